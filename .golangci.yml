@@ -1,0 +1,96 @@
+version: "2"
+
+linters:
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - forbidigo
+    - gochecknoinits
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  settings:
+    misspell:
+      ignore-rules: [cancelled]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    forbidigo:
+      forbid:
+        - pattern: ^(fmt\.Print.*|print|println|log\.(Print|Fatal|Panic).*|os\.(Chdir|Setenv|Exit|Stdout|Stderr)|signal\.Notify.*)$
+          msg: only workflow/cli and examples own the process
+    depguard:
+      rules:
+        metrics:
+          files: ["${base-path}/metrics/**", "!$test"]
+          deny:
+            - { pkg: "github.com/tenon-go/tenon/runs", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon/provider", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon/tool", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon/agent", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon/workflow", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon$", desc: only workflow/cli and examples import the root }
+        runs:
+          files: ["${base-path}/runs/**", "!$test"]
+          deny:
+            - { pkg: "github.com/tenon-go/tenon/provider", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon/tool", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon/agent", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon/workflow", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon$", desc: only workflow/cli and examples import the root }
+        provider:
+          files: ["${base-path}/provider/**", "!$test"]
+          deny:
+            - { pkg: "github.com/tenon-go/tenon/tool", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon/agent", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon/workflow", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon$", desc: only workflow/cli and examples import the root }
+        tool:
+          files: ["${base-path}/tool/**", "!$test"]
+          deny:
+            - { pkg: "github.com/tenon-go/tenon/provider", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon/agent", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon/workflow", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon$", desc: only workflow/cli and examples import the root }
+        agent:
+          files: ["${base-path}/agent/**", "!$test"]
+          deny:
+            - { pkg: "github.com/tenon-go/tenon/workflow", desc: imports point one way }
+            - { pkg: "github.com/tenon-go/tenon$", desc: only workflow/cli and examples import the root }
+        workflow:
+          files: ["${base-path}/workflow/**", "!${base-path}/workflow/cli/**", "!$test"]
+          deny:
+            - { pkg: "github.com/tenon-go/tenon$", desc: only workflow/cli and examples import the root }
+        root:
+          files: ["${base-path}/*.go", "!$test"]
+          deny:
+            - { pkg: "github.com/tenon-go/tenon/workflow", desc: imports point one way }
+        public-api-only:
+          files: ["${base-path}/agent/explain/**", "${base-path}/agent/edit/**", "${base-path}/agent/configure/**", "${base-path}/examples/**", "!$test"]
+          deny:
+            - { pkg: "github.com/tenon-go/tenon/internal", desc: ready-made jobs use what users can use }
+        cobra:
+          files: ["$all", "!${base-path}/workflow/cli/**", "!${base-path}/examples/**"]
+          deny:
+            - { pkg: "github.com/spf13/cobra", desc: only the command line links it }
+        gonja:
+          files: ["$all", "!${base-path}/agent/template/**"]
+          deny:
+            - { pkg: "github.com/nikolalohinski/gonja", desc: only agent/template links it }
+        langchaingo:
+          files: ["$all"]
+          deny:
+            - { pkg: "github.com/tmc/langchaingo/prompts", desc: it brings 27 modules }
+            - { pkg: "github.com/tmc/langchaingo/llms/googleai", desc: it adds 17 MB }
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - path: (^examples/|^workflow/cli/|_test\.go$)
+        linters: [forbidigo]
+
+formatters:
+  enable: [gofmt, goimports]

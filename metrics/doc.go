@@ -1,0 +1,16 @@
+// Package metrics is the vocabulary in which Tenon reports what it does and what that costs.
+//
+// [Usage] counts tokens in one form for every vendor, [Cost] is money that knows when it is
+// incomplete, and [Summary] totals the calls of an agent or a run.
+//
+// Tenon is silent until someone listens. Put an [Observer] in the context, and everything that runs
+// under it reports each [Event] as it happens:
+//
+//	ctx = metrics.WithObserver(ctx, metrics.ObserverFunc(func(_ context.Context, e metrics.Event) {
+//		if e.Kind == metrics.TextDelta {
+//			fmt.Print(e.Text)
+//		}
+//	}))
+//
+// [Log] is an observer that writes to a zap logger, and [Trace] one that keeps the events.
+package metrics

@@ -1,0 +1,129 @@
+package metrics
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Kind says what an [Event] reports. Later versions may add kinds.
+type Kind string
+
+// A start and its end have the same Position. A call that is answered from the journal has only an end.
+const (
+	RunStart   Kind = "run_start"
+	RunEnd     Kind = "run_end"
+	StepStart  Kind = "step_start"
+	StepEnd    Kind = "step_end"
+	AgentStart Kind = "agent_start"
+	AgentEnd   Kind = "agent_end"
+	ModelStart Kind = "model_start"
+	ModelEnd   Kind = "model_end"  // Text is the reply
+	ToolStart  Kind = "tool_start" // Text is the arguments
+	ToolEnd    Kind = "tool_end"   // Text is the result
+	CallStart  Kind = "call_start" // any other journaled call
+	CallEnd    Kind = "call_end"
+
+	// Turn precedes each model call of an agent.
+	Turn Kind = "turn"
+	// TextDelta and ReasoningDelta carry the next piece of a reply in Text.
+	TextDelta      Kind = "text_delta"
+	ReasoningDelta Kind = "reasoning_delta"
+	// Retry says that an attempt failed with Err and another follows after Duration.
+	// Discard the deltas seen at this Position so far.
+	Retry Kind = "retry"
+	// Warning says, in Text, that something was cut, skipped or guessed.
+	Warning Kind = "warning"
+	// Progress is a line for a person, in Text.
+	Progress Kind = "progress"
+)
+
+// Event is one thing that happened. Fields that do not apply to its Kind are zero.
+// Known secrets are already redacted.
+type Event struct {
+	Kind Kind
+	Time time.Time
+	// RunID and Position say where it happened. They are empty outside a run.
+	RunID    string
+	Position string
+	// Name is that of the run, step, agent, model or tool.
+	Name string
+	// Text may hold a user's code or prompts.
+	Text string
+	// Provider and RequestID, the vendor's id of the call, come with ModelEnd.
+	Provider  string
+	RequestID string
+	// Number counts turns or attempts, from 1.
+	Number int
+	// Messages is the length of the history, with Turn and AgentEnd.
+	Messages int
+	// Usage and Cost come with every end and include the calls inside it, so add up only one kind.
+	Usage    Usage
+	Cost     Cost
+	Duration time.Duration
+	// Replayed is set when the result came from the journal and nothing was paid again.
+	Replayed bool
+	Err      error
+}
+
+// An Observer receives events on the goroutine where they happen. It must be quick and safe for
+// concurrent use.
+type Observer interface {
+	Observe(ctx context.Context, e Event)
+}
+
+// ObserverFunc makes an [Observer] of a function.
+type ObserverFunc func(ctx context.Context, e Event)
+
+// Observe calls f.
+func (f ObserverFunc) Observe(ctx context.Context, e Event) { f(ctx, e) }
+
+type observerKey struct{}
+
+// WithObserver returns a context whose events go to o, as well as to the observers that ctx has.
+// A nil o adds nothing.
+func WithObserver(ctx context.Context, o Observer) context.Context {
+	if o == nil {
+		return ctx
+	}
+	if outer := ObserverFrom(ctx); outer != nil {
+		o = observerPair{outer, o}
+	}
+	return context.WithValue(ctx, observerKey{}, o)
+}
+
+// ObserverFrom returns the observers of ctx as one, or nil when nobody listens.
+func ObserverFrom(ctx context.Context) Observer {
+	o, _ := ctx.Value(observerKey{}).(Observer)
+	return o
+}
+
+type observerPair [2]Observer
+
+func (p observerPair) Observe(ctx context.Context, e Event) {
+	p[0].Observe(ctx, e)
+	p[1].Observe(ctx, e)
+}
+
+// Trace is an [Observer] that keeps every event. Its zero value is ready to use.
+type Trace struct {
+	mu     sync.Mutex
+	events []Event
+}
+
+// Observe keeps e.
+func (t *Trace) Observe(_ context.Context, e Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.events = append(t.events, e)
+}
+
+// Events returns the events of the given kinds in order, or all of them if no kind is given.
+func (t *Trace) Events(kinds ...Kind) []Event {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(t.events), func(e Event) bool {
+		return len(kinds) > 0 && !slices.Contains(kinds, e.Kind)
+	})
+}

@@ -1,0 +1,101 @@
+package provider
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// Role says who wrote a message.
+type Role string
+
+// The results of all the calls of one assistant message travel in one message of role Tools.
+const (
+	User      Role = "user"
+	Assistant Role = "assistant"
+	Tools     Role = "tool"
+)
+
+// Message is one turn of a conversation. It survives JSON without loss. Once it is in a history it
+// is shared, and must not be changed.
+type Message struct {
+	Role  Role   `json:"role"`
+	Parts []Part `json:"parts,omitempty"`
+}
+
+// Part is one block of a message. One of its fields is set.
+type Part struct {
+	Text      string      `json:"text,omitempty"`
+	Reasoning *Reasoning  `json:"reasoning,omitempty"`
+	Call      *ToolCall   `json:"call,omitempty"`
+	Result    *ToolResult `json:"result,omitempty"`
+}
+
+// Reasoning is a block of a model's thinking.
+type Reasoning struct {
+	// Text is what the vendor shows of it, which may be nothing.
+	Text string `json:"text,omitempty"`
+	// Format names the wire format that produced the block. No other is sent it.
+	Format string `json:"format,omitempty"`
+	// Opaque is what the vendor needs back unchanged, such as a signature.
+	Opaque string `json:"opaque,omitempty"`
+}
+
+// ToolCall is a model's request to run a tool.
+type ToolCall struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Arguments is a JSON object in a history. In a fresh reply it is whatever the model wrote,
+	// which is why it is not a json.RawMessage.
+	Arguments string `json:"arguments"`
+	// Opaque is what the vendor needs back unchanged with this call.
+	Opaque string `json:"opaque,omitempty"`
+}
+
+// ToolResult answers a [ToolCall].
+type ToolResult struct {
+	CallID  string `json:"call_id"`
+	Name    string `json:"name"`
+	Text    string `json:"text"`
+	IsError bool   `json:"is_error,omitempty"`
+	// Data is for the program. No model is sent it.
+	Data json.RawMessage `json:"data,omitempty"`
+}
+
+// TextMessage returns a message that holds only text.
+func TextMessage(role Role, text string) Message {
+	return Message{Role: role, Parts: []Part{{Text: text}}}
+}
+
+// Text returns the message's text, without reasoning, calls or results.
+func (m Message) Text() string {
+	if len(m.Parts) == 1 {
+		return m.Parts[0].Text
+	}
+	var text strings.Builder
+	for _, part := range m.Parts {
+		text.WriteString(part.Text)
+	}
+	return text.String()
+}
+
+// Calls returns the message's tool calls in order.
+func (m Message) Calls() []ToolCall {
+	var calls []ToolCall
+	for _, part := range m.Parts {
+		if part.Call != nil {
+			calls = append(calls, *part.Call)
+		}
+	}
+	return calls
+}
+
+// Results returns the message's tool results in order.
+func (m Message) Results() []ToolResult {
+	var results []ToolResult
+	for _, part := range m.Parts {
+		if part.Result != nil {
+			results = append(results, *part.Result)
+		}
+	}
+	return results
+}
