@@ -1,0 +1,148 @@
+// Package schema describes Go types to a model as JSON Schema, and holds what the model writes
+// against that description.
+//
+// [For] derives a schema and [Compile] reads one. [Schema.Normalize] undoes the slips whose meaning
+// is certain, [Schema.Check] reports the rest in words that a model can act on, and [Schema.Decode]
+// does both and fills a value.
+//
+// The common keywords are checked on the JSON text itself, without allocating. A schema that uses
+// any other is also given to github.com/google/jsonschema-go, so nothing passes that it would refuse.
+package schema
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// Schema is a JSON Schema that is ready for use. It is safe for concurrent use.
+type Schema struct {
+	raw  json.RawMessage
+	root *node
+	// library is nil when root covers every keyword.
+	library *jsonschema.Resolved
+	// typedNumbers says that no number can be decoded into an interface.
+	typedNumbers bool
+}
+
+// For derives the schema of what encoding/json decodes into a T.
+//
+// A struct allows only its own fields, and requires those without omitempty or omitzero. A required
+// pointer field may be null, unless it points to an array. The tag jsonschema:"text" describes a
+// field, and enum:"a,b" lists its values, or those of its elements. A type that contains itself, or
+// that JSON cannot carry, is an error.
+func For[T any]() (*Schema, error) {
+	t := reflect.TypeFor[T]()
+	d := deriver{parsers: map[*jsonschema.Schema]reflect.Type{}}
+	source, err := d.describe(t)
+	if err != nil {
+		return nil, fmt.Errorf("cannot describe %v as JSON Schema: %w", t, err)
+	}
+	raw, err := json.Marshal(source)
+	if err != nil {
+		return nil, fmt.Errorf("cannot describe %v as JSON Schema: %w", t, err)
+	}
+	s, err := build(raw, source, d.parsers)
+	if err != nil {
+		return nil, err
+	}
+	s.typedNumbers = !d.sawInterface
+	return s, nil
+}
+
+// Compile reads a schema of draft 2020-12 or draft-07. It loads no references from elsewhere.
+func Compile(raw json.RawMessage) (*Schema, error) {
+	raw = bytes.TrimPrefix(raw, []byte("\ufeff"))
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, raw); err != nil {
+		return nil, fmt.Errorf("invalid JSON Schema: %w", err)
+	}
+	source := new(jsonschema.Schema)
+	if err := json.Unmarshal(raw, source); err != nil {
+		return nil, fmt.Errorf("invalid JSON Schema: %w", err)
+	}
+	switch version := source.Schema; version {
+	case "", "https://json-schema.org/draft/2020-12/schema",
+		"http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft-07/schema#":
+	default:
+		return nil, fmt.Errorf("unsupported JSON Schema version %q: use draft 2020-12 or draft-07", version)
+	}
+	return build(compact.Bytes(), source, nil)
+}
+
+func build(raw []byte, source *jsonschema.Schema, parsers map[*jsonschema.Schema]reflect.Type) (*Schema, error) {
+	resolved, err := source.Resolve(nil)
+	if err != nil {
+		return nil, fmt.Errorf("invalid JSON Schema: %w", err)
+	}
+	c := compiler{root: source, parsers: parsers, nodes: map[*jsonschema.Schema]*node{}}
+	s := &Schema{raw: slices.Clip(raw), root: c.compile(source)}
+	if c.err != nil {
+		return nil, fmt.Errorf("invalid JSON Schema: %w", c.err)
+	}
+	if c.partial {
+		s.library = resolved
+	}
+	return s, nil
+}
+
+// JSON returns the schema: always the same bytes, with fields in the order of their declaration.
+// The caller must not change them.
+func (s *Schema) JSON() json.RawMessage { return s.raw }
+
+// IsObject reports whether the schema says "type": "object".
+func (s *Schema) IsObject() bool { return s.root.kinds == kindObject }
+
+// Check returns nil if data matches the schema. Its error names the fields at fault and says what
+// they allow. Beyond the schema's own rules, it refuses a declared field that is given twice.
+func (s *Schema) Check(data []byte) error {
+	if !json.Valid(data) {
+		return fmt.Errorf("not valid JSON: %w", json.Unmarshal(data, new(json.RawMessage)))
+	}
+	if found := s.root.check(bytes.TrimSpace(data)); found != nil {
+		return found
+	}
+	if s.library == nil {
+		return nil
+	}
+	var value any
+	if err := decodeKeepingDigits(data, &value); err != nil {
+		return err
+	}
+	if err := s.library.Validate(value); err != nil {
+		// The library quotes whole values, and the reason comes after them.
+		return errors.New(abridge(strings.TrimPrefix(err.Error(), "validating root: "), maxLibraryMessage))
+	}
+	return nil
+}
+
+// Decode normalizes and checks data, then decodes it into the value that target points to.
+// A number that lands in an interface is a json.Number.
+func (s *Schema) Decode(data []byte, target any) error {
+	data = s.Normalize(data)
+	if err := s.Check(data); err != nil {
+		return err
+	}
+	decode := decodeKeepingDigits
+	if s.typedNumbers {
+		decode = json.Unmarshal // allocates less
+	}
+	err := decode(data, target)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		text := fmt.Sprintf("is of type %v and cannot hold the %s", mismatch.Type.Kind(), abridge(mismatch.Value, maxQuoted))
+		return problems{{path: mismatch.Field, text: text}}
+	}
+	return err
+}
+
+func decodeKeepingDigits(data []byte, target any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode(target)
+}
