@@ -1,0 +1,104 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"time"
+)
+
+// grace is how long a command has to end after it is asked to, and how long a child that it left
+// behind may hold its output open.
+const grace = time.Second
+
+// Host runs commands on this machine, with no terminal, editor or pager. When a command ends, or
+// is stopped, its whole process group is killed. On Windows only a stopped command's children are.
+//
+// The zero Host passes on nothing of this process's environment; see [HostFromEnv].
+type Host struct {
+	// Env holds the NAME=value entries that every command starts with. Programs are looked up in
+	// the command's PATH or, if it has none, as os/exec does.
+	Env []string
+}
+
+// Run implements [Executor].
+func (h *Host) Run(ctx context.Context, command Command) (Result, error) {
+	notStarted := Result{ExitCode: -1}
+	if len(command.Args) == 0 {
+		return notStarted, errors.New("shell: the command has no program")
+	}
+	if command.Timeout < 0 || command.MaxOutput < 0 {
+		return notStarted, errors.New("shell: Timeout and MaxOutput must not be negative")
+	}
+	env := slices.Concat(h.Env, unattended(), command.Env)
+	program, err := lookPath(command.Args[0], env)
+	if err != nil {
+		return notStarted, err
+	}
+
+	timeout := command.Timeout
+	if timeout == 0 {
+		timeout = DefaultTimeout
+	}
+	timed, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%w after %s", ErrTimeout, timeout))
+	defer cancel()
+	running, stop := context.WithCancelCause(timed)
+	defer stop(nil)
+
+	output := newHeadTail(command.MaxOutput)
+	cmd := exec.CommandContext(running, program, command.Args[1:]...) //nolint:gosec // Running the caller's command is the purpose.
+	cmd.Dir, cmd.Env, cmd.Stdin = command.Dir, env, command.Stdin
+	cmd.Stdout, cmd.Stderr = output, output
+	cmd.WaitDelay = grace
+	isolate(cmd)
+	if command.Stdout == nil {
+		err = runGroup(cmd)
+	} else {
+		err = runStreaming(cmd, command.Stdout, stop)
+	}
+
+	result := Result{ExitCode: cmd.ProcessState.ExitCode()}
+	result.Output, result.Omitted = output.text()
+	var exit *exec.ExitError
+	switch {
+	case err == nil:
+		return result, nil
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	case running.Err() != nil:
+		err = context.Cause(running)
+	case errors.As(err, &exit):
+		return result, nil
+	}
+	return result, fmt.Errorf("%s: %w", command.Args[0], err)
+}
+
+// runGroup runs cmd and then kills whatever it left behind.
+func runGroup(cmd *exec.Cmd) error {
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	defer killGroup(cmd)
+	if err := cmd.Wait(); !errors.Is(err, exec.ErrWaitDelay) {
+		return err
+	}
+	return nil
+}
+
+// runStreaming copies the standard output itself: os/exec would drop what a slow writer had not
+// taken when WaitDelay ran out.
+func runStreaming(cmd *exec.Cmd, stdout io.Writer, stop context.CancelCauseFunc) error {
+	stream, err := newStream(stdout, stop)
+	if err != nil {
+		return err
+	}
+	cmd.Stdout = stream.writeEnd
+	err = runGroup(cmd)
+	if copyErr := stream.finish(); copyErr != nil {
+		return copyErr
+	}
+	return err
+}
