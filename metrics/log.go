@@ -20,8 +20,8 @@ import (
 //
 // Deltas are not logged, and at no level are prompts, replies, arguments or results. The message of
 // a failed tool call is a result too, and may quote a user's code, so only its code and size are
-// logged; the journal has the text. Control characters are escaped. An event below the logger's level
-// allocates nothing.
+// logged; the journal has the text. The messages of other errors are logged whole. Control characters
+// are escaped. An event below the logger's level is not formatted.
 func Log(logger *zap.Logger) Observer {
 	if logger == nil {
 		logger = zap.NewNop()

@@ -5,13 +5,17 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+
+	"github.com/tenon-go/tenon/internal/schema"
 )
 
 const maxNameLength = 64
 
+var errNotObject = errors.New(`its schema must have "type": "object"`)
+
 // Check reports all that would keep tools from being offered to a model together: a nil tool, an
 // illegal or repeated name, a schema that is missing, invalid or not of an object, and a type that
-// [New] could not describe. It is cheap for tools that New made; the schemas of others are compiled.
+// [New] could not describe. It is cheap for tools that New made; the schemas of others are parsed.
 func Check(tools ...Tool) error {
 	var errs []error
 	names := make(map[string]bool, len(tools))
@@ -46,6 +50,9 @@ func checkSchema(t Tool, spec Spec) error {
 	if len(spec.Schema) == 0 {
 		return errors.New(`it has no schema: a tool without arguments has {"type":"object","properties":{}}`)
 	}
-	_, err := compileObject(spec.Schema)
+	shape, err := schema.ShapeOf(spec.Schema)
+	if err == nil && !shape.IsObject() {
+		return errNotObject
+	}
 	return err
 }

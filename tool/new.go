@@ -69,7 +69,11 @@ func (t *funcTool) Call(ctx context.Context, args json.RawMessage) (_ Result, er
 
 func schemaOf[In any](spec Spec) (*schema.Schema, error) {
 	if len(spec.Schema) > 0 {
-		return compileObject(spec.Schema)
+		s, err := schema.Compile(spec.Schema)
+		if err == nil && !s.IsObject() {
+			return nil, errNotObject
+		}
+		return s, err
 	}
 	in := reflect.TypeFor[In]()
 	if in.Kind() == reflect.Pointer {
@@ -78,14 +82,6 @@ func schemaOf[In any](spec Spec) (*schema.Schema, error) {
 	s, err := schema.For[In]()
 	if err == nil && (in.Kind() != reflect.Struct || !s.IsObject()) {
 		return nil, fmt.Errorf("its input is %v: use a struct of arguments, or set Spec.Schema", reflect.TypeFor[In]())
-	}
-	return s, err
-}
-
-func compileObject(raw json.RawMessage) (*schema.Schema, error) {
-	s, err := schema.Compile(raw)
-	if err == nil && !s.IsObject() {
-		return nil, errors.New(`its schema must have "type": "object"`)
 	}
 	return s, err
 }
@@ -128,7 +124,7 @@ func Normalize(t Tool, args []byte) []byte {
 		return made.schema.Normalize(args)
 	}
 	if schema.MayNeedNormalizing(args) {
-		if s, err := schema.Compile(t.Spec().Schema); err == nil {
+		if s, err := schema.ShapeOf(t.Spec().Schema); err == nil {
 			return s.Normalize(args)
 		}
 	}

@@ -16,7 +16,7 @@ const maxDepth = 64
 //
 // All other values keep their text and order. If nothing changes, or data is not JSON, it returns
 // data itself.
-func (s *Schema) Normalize(data []byte) []byte {
+func (s Shape) Normalize(data []byte) []byte {
 	if !MayNeedNormalizing(data) || !json.Valid(data) {
 		return data
 	}
@@ -76,7 +76,7 @@ func (n *node) normalize(value []byte, depth int) []byte {
 			return whole
 		}
 	case kindArray, kindObject:
-		if shape := n.shapeOf(kind); shape != nil {
+		if shape := n.describing(kind); shape != nil {
 			return shape.normalizeContainer(value, depth-1)
 		}
 	}
@@ -131,8 +131,8 @@ func (n *node) admits(kind kinds) bool {
 	return count > 0
 }
 
-// shapeOf returns the one node that describes values of that kind, or nil if there is doubt.
-func (n *node) shapeOf(kind kinds) *node {
+// describing returns the one node that describes values of that kind, or nil if there is doubt.
+func (n *node) describing(kind kinds) *node {
 	budget := maxDepth
 	if count, shape := n.shapes(kind, &budget); count == 1 {
 		return shape

@@ -1,7 +1,7 @@
 // Package schema describes Go types to a model as JSON Schema, and holds what the model writes
 // against that description.
 //
-// [For] derives a schema and [Compile] reads one. [Schema.Normalize] undoes the slips whose meaning
+// [For] derives a schema and [Compile] reads one. [Shape.Normalize] undoes the slips whose meaning
 // is certain, [Schema.Check] reports the rest in words that a model can act on, and [Schema.Decode]
 // does both and fills a value.
 //
@@ -23,9 +23,8 @@ import (
 
 // Schema is a JSON Schema that is ready for use. It is safe for concurrent use.
 type Schema struct {
-	raw  json.RawMessage
-	root *node
-	// library is nil when root covers every keyword.
+	Shape
+	raw     json.RawMessage
 	library *jsonschema.Resolved
 	// typedNumbers says that no number can be decoded into an interface.
 	typedNumbers bool
@@ -58,14 +57,9 @@ func For[T any]() (*Schema, error) {
 
 // Compile reads a schema of draft 2020-12 or draft-07. It loads no references from elsewhere.
 func Compile(raw json.RawMessage) (*Schema, error) {
-	raw = bytes.TrimPrefix(raw, []byte("\ufeff"))
-	var compact bytes.Buffer
-	if err := json.Compact(&compact, raw); err != nil {
-		return nil, fmt.Errorf("invalid JSON Schema: %w", err)
-	}
-	source := new(jsonschema.Schema)
-	if err := json.Unmarshal(raw, source); err != nil {
-		return nil, fmt.Errorf("invalid JSON Schema: %w", err)
+	compact, source, err := parse(raw)
+	if err != nil {
+		return nil, err
 	}
 	switch version := source.Schema; version {
 	case "", "https://json-schema.org/draft/2020-12/schema",
@@ -73,31 +67,69 @@ func Compile(raw json.RawMessage) (*Schema, error) {
 	default:
 		return nil, fmt.Errorf("unsupported JSON Schema version %q: use draft 2020-12 or draft-07", version)
 	}
-	return build(compact.Bytes(), source, nil)
+	return build(compact, source, nil)
+}
+
+// Shape is what can be known of a schema without being able to check against it.
+type Shape struct {
+	root     *node
+	isObject bool
+	// partial says that root does not cover every keyword.
+	partial bool
+}
+
+// ShapeOf reads a schema that someone else enforces. Unlike [Compile], it accepts other drafts,
+// references to elsewhere and patterns that Go cannot run.
+func ShapeOf(raw json.RawMessage) (Shape, error) {
+	_, source, err := parse(raw)
+	if err != nil {
+		return Shape{}, err
+	}
+	return shapeOf(source, nil)
+}
+
+// IsObject reports whether the schema says "type": "object".
+func (s Shape) IsObject() bool { return s.isObject }
+
+func parse(raw []byte) ([]byte, *jsonschema.Schema, error) {
+	var compact bytes.Buffer
+	source := new(jsonschema.Schema)
+	err := json.Compact(&compact, bytes.TrimPrefix(raw, []byte("\ufeff")))
+	if err == nil {
+		err = json.Unmarshal(compact.Bytes(), source)
+	}
+	if err != nil {
+		return nil, nil, invalid(err)
+	}
+	return compact.Bytes(), source, nil
+}
+
+func shapeOf(source *jsonschema.Schema, parsers map[*jsonschema.Schema]reflect.Type) (Shape, error) {
+	c := compiler{root: source, parsers: parsers, nodes: map[*jsonschema.Schema]*node{}}
+	root := c.compile(source)
+	if c.err != nil {
+		return Shape{}, invalid(c.err)
+	}
+	return Shape{root: root, isObject: source.Type == "object", partial: c.partial}, nil
 }
 
 func build(raw []byte, source *jsonschema.Schema, parsers map[*jsonschema.Schema]reflect.Type) (*Schema, error) {
-	resolved, err := source.Resolve(nil)
+	library, err := source.Resolve(nil)
 	if err != nil {
-		return nil, fmt.Errorf("invalid JSON Schema: %w", err)
+		return nil, invalid(err)
 	}
-	c := compiler{root: source, parsers: parsers, nodes: map[*jsonschema.Schema]*node{}}
-	s := &Schema{raw: slices.Clip(raw), root: c.compile(source)}
-	if c.err != nil {
-		return nil, fmt.Errorf("invalid JSON Schema: %w", c.err)
+	shape, err := shapeOf(source, parsers)
+	if err != nil {
+		return nil, err
 	}
-	if c.partial {
-		s.library = resolved
-	}
-	return s, nil
+	return &Schema{Shape: shape, raw: slices.Clip(raw), library: library}, nil
 }
+
+func invalid(err error) error { return fmt.Errorf("invalid JSON Schema: %w", err) }
 
 // JSON returns the schema: always the same bytes, with fields in the order of their declaration.
 // The caller must not change them.
 func (s *Schema) JSON() json.RawMessage { return s.raw }
-
-// IsObject reports whether the schema says "type": "object".
-func (s *Schema) IsObject() bool { return s.root.kinds == kindObject }
 
 // Check returns nil if data matches the schema. Its error names the fields at fault and says what
 // they allow. Beyond the schema's own rules, it refuses a declared field that is given twice.
@@ -108,7 +140,7 @@ func (s *Schema) Check(data []byte) error {
 	if found := s.root.check(bytes.TrimSpace(data)); found != nil {
 		return found
 	}
-	if s.library == nil {
+	if !s.partial {
 		return nil
 	}
 	var value any
