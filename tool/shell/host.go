@@ -49,7 +49,7 @@ func (h *Host) Run(ctx context.Context, command Command) (Result, error) {
 	defer stop(nil)
 
 	output := newHeadTail(command.MaxOutput)
-	cmd := exec.CommandContext(running, program, command.Args[1:]...) //nolint:gosec // Running the caller's command is the purpose.
+	cmd := exec.CommandContext(running, program, command.Args[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdin = command.Dir, env, command.Stdin
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.WaitDelay = grace

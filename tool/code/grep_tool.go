@@ -1,0 +1,81 @@
+package code
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tenon-go/tenon/tool"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+type grepArgs struct {
+	Pattern    string `json:"pattern"`
+	Literal    bool   `json:"literal,omitempty"`
+	IgnoreCase bool   `json:"ignore_case,omitempty"`
+	Path       string `json:"path,omitempty"`
+	Glob       string `json:"glob,omitempty" jsonschema:"such as *.go"`
+	Output     string `json:"output,omitempty" enum:"content,files,count"`
+	Offset     int    `json:"offset,omitempty"`
+}
+
+// GrepTool returns search_code, which is [Grep]. It shows the matching lines, the files that hold
+// them, or how many each file holds.
+func GrepTool(ws *workspace.Workspace) tool.Tool {
+	spec := tool.Spec{Name: "search_code", Description: "Finds lines that match a regex or literal text.", ReadOnly: true}
+	return tool.New(spec, func(ctx context.Context, args grepArgs) (tool.Result, error) {
+		p, err := newPage(ctx, args.Offset)
+		if err != nil {
+			return tool.Result{}, err
+		}
+		q := GrepQuery{
+			Pattern: args.Pattern, Literal: args.Literal, IgnoreCase: args.IgnoreCase,
+			Path: literal(args.Path), Glob: literal(args.Glob),
+		}
+		if args.Output == "files" || args.Output == "count" {
+			return matchingFiles(ctx, ws, q, p, args.Output == "count")
+		}
+		return matchingLines(ctx, ws, q, p)
+	})
+}
+
+func matchingLines(ctx context.Context, ws *workspace.Workspace, q GrepQuery, p *page) (tool.Result, error) {
+	var spans []Span
+	width := min(searchWidth, p.limit/4)
+	skipped, err := Grep(ctx, ws, q, func(m Match) error {
+		if span := (Span{m.Path, m.Line, m.Line}); p.add(span.String() + ":" + window(m.Text, m.Offset, width)) {
+			spans = append(spans, span)
+		}
+		return nil
+	})
+	if err != nil {
+		return tool.Result{}, err
+	}
+	text, shown, err := p.list("matches", skipped)
+	if err != nil {
+		return tool.Result{}, err
+	}
+	return record{Spans: spans[:shown]}.result(text)
+}
+
+func matchingFiles(ctx context.Context, ws *workspace.Workspace, q GrepQuery, p *page, withCounts bool) (tool.Result, error) {
+	var files []string
+	counts := map[string]int{}
+	skipped, err := Grep(ctx, ws, q, func(m Match) error {
+		if counts[m.Path]++; counts[m.Path] == 1 {
+			files = append(files, m.Path)
+		}
+		return nil
+	})
+	if err != nil {
+		return tool.Result{}, err
+	}
+	for _, file := range files {
+		if withCounts {
+			p.add(fmt.Sprintf("%s (%s)", printable(file), plural(counts[file], "line")))
+		} else {
+			p.add(printable(file))
+		}
+	}
+	text, _, err := p.list("matching files", skipped)
+	return tool.Result{Text: text}, err
+}

@@ -1,0 +1,109 @@
+package code
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/tool"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+type readArgs struct {
+	Path   string `json:"path"`
+	Offset int    `json:"offset,omitempty" jsonschema:"first line, from 1"`
+	Limit  int    `json:"limit,omitempty" jsonschema:"number of lines"`
+}
+
+// ReadTool returns read_file, which shows a file's lines with their numbers. Its results tell
+// [Shown] and [Viewed] what they showed.
+func ReadTool(ws *workspace.Workspace) tool.Tool {
+	spec := tool.Spec{Name: "read_file", Description: "Reads a file, with line numbers.", ReadOnly: true}
+	return tool.New(spec, func(ctx context.Context, args readArgs) (tool.Result, error) {
+		if args.Offset < 0 || args.Limit < 0 {
+			return tool.Result{}, errors.New("offset and limit must not be negative")
+		}
+		text, err := ws.ReadText(literal(args.Path))
+		switch {
+		case errors.Is(err, workspace.ErrBinary):
+			return tool.Result{Text: notes(err.Error())}, nil
+		case errors.Is(err, fs.ErrNotExist):
+			return tool.Result{}, withNamesakes(ctx, ws, args.Path, err)
+		case err != nil:
+			return tool.Result{}, err
+		}
+		return showFile(text, max(args.Offset, 1), args.Limit, tool.ResultLimit(ctx))
+	})
+}
+
+func showFile(text workspace.Text, first, count, maxBytes int) (tool.Result, error) {
+	view := View{Path: text.Path, Hash: text.Hash(), Lossless: !text.Lossy}
+	if text.Content == "" {
+		view.Whole = true
+		return record{View: &view}.result("[empty file]")
+	}
+	total := strings.Count(strings.TrimSuffix(text.Content, "\n"), "\n") + 1
+	if first > total {
+		return tool.Result{}, fmt.Errorf("offset %d is past the end: %s has %s", first, text.Path, plural(total, "line"))
+	}
+	width := min(readWidth, maxBytes/4)
+	if count == 1 {
+		width = maxBytes / 2
+	}
+
+	p := page{limit: maxBytes}
+	var cut []bool
+	number := 0
+	for line := range strings.Lines(text.Content) {
+		if number++; number < first {
+			continue
+		}
+		line = strings.TrimSuffix(line, "\n")
+		if len(p.lines) == cmp.Or(count, total) || !p.add(numbered(number, window(line, 0, width))) {
+			break
+		}
+		cut = append(cut, len(line) > width)
+	}
+	out, shown, err := p.render(func(shown int) string {
+		var more, long, lossy string
+		if last := first + shown - 1; last < total {
+			more = fmt.Sprintf("Lines %d-%d of %d. Continue with offset=%d.", first, last, total, last+1)
+		}
+		if slices.Contains(cut[:shown], true) {
+			long = "For more of a cut line, read it with limit=1 or use search_code."
+		}
+		if text.Lossy {
+			lossy = "Not valid UTF-8: \uFFFD stands for other bytes."
+		}
+		return notes(more, long, lossy)
+	})
+	if err != nil {
+		return tool.Result{}, err
+	}
+	view.Whole = shown == total && !slices.Contains(cut, true)
+	return record{Spans: []Span{{text.Path, first, first + shown - 1}}, View: &view}.result(out)
+}
+
+// withNamesakes adds the files of the same name, since a wrong directory is the usual mistake.
+func withNamesakes(ctx context.Context, ws *workspace.Workspace, name string, missing error) error {
+	const enough = 3
+	var found []string
+	_, err := ws.Walk(ctx, workspace.WalkOptions{}, func(entry workspace.Entry) error {
+		if strings.EqualFold(path.Base(entry.Path), path.Base(name)) {
+			found = append(found, printable(entry.Path))
+		}
+		if len(found) == enough {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	if err != nil || len(found) == 0 {
+		return missing
+	}
+	return fmt.Errorf("%w; did you mean %s?", missing, strings.Join(found, " or "))
+}
