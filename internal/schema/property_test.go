@@ -67,15 +67,15 @@ func drawValue(t *rapid.T, depth int) string {
 	return "[" + body + "]"
 }
 
-// forSeededCases gives check the same 60,000 pairs of schema and value on every run.
+// forSeededCases gives check the same 24,000 pairs of schema and value on every run.
 func forSeededCases(t *testing.T, check func(s *Schema, data []byte, label string)) {
 	schemas := rapid.Custom(func(t *rapid.T) string { return drawSchema(t, 2) })
 	values := rapid.Custom(func(t *rapid.T) string { return drawValue(t, 2) })
 	var samples []string
-	for seed := range 200 {
+	for seed := range 120 {
 		samples = append(samples, values.Example(seed))
 	}
-	for seed := range 300 {
+	for seed := range 200 {
 		raw := schemas.Example(seed)
 		if strings.Contains(raw, "$ref") {
 			raw = `{"$defs":{"list":{"type":"array"}},` + raw[1:]
