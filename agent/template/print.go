@@ -1,0 +1,219 @@
+package template
+
+import (
+	"fmt"
+	"math/big"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/nikolalohinski/gonja/v2/exec"
+)
+
+// text returns a value as {{ }} prints it.
+func (r *renderer) text(value any) string {
+	if text, ok := value.(string); ok {
+		return text
+	}
+	p := printer{r: r}
+	p.print(value, 0)
+	return p.out.String()
+}
+
+func (r *renderer) join(items []any, separator string) string {
+	var out strings.Builder
+	for i, item := range items {
+		if i > 0 {
+			r.write(&out, separator)
+		}
+		r.write(&out, r.text(defined(item)))
+	}
+	return out.String()
+}
+
+// printer writes a value in the notation of Python, as Jinja does, or as JSON.
+type printer struct {
+	r      *renderer
+	out    strings.Builder
+	json   bool
+	indent *string // nil for one line
+}
+
+func (p *printer) write(text string) { p.r.write(&p.out, text) }
+
+func (p *printer) pick(python, json string) string {
+	if p.json {
+		return json
+	}
+	return python
+}
+
+func (p *printer) print(value any, level int) {
+	p.r.spend(1)
+	switch v := value.(type) {
+	case nil:
+		p.write(p.pick("None", "null"))
+	case bool:
+		p.write(p.pick(exec.AsValue(v).String(), strconv.FormatBool(v)))
+	case int, *big.Int, float64:
+		p.write(exec.AsValue(v).String())
+	case string:
+		if p.json {
+			p.write(quoteJSON(v))
+		} else {
+			p.write(quotePython(v))
+		}
+	case []any:
+		p.sequence("[", "]", v, level, p.print)
+	case tuple:
+		closer := ")"
+		if len(v) == 1 {
+			closer = ",)"
+		}
+		p.sequence(p.pick("(", "["), p.pick(closer, "]"), v, level, p.print)
+	case *dict:
+		keys := v.keys
+		if p.json {
+			keys = slices.SortedFunc(slices.Values(keys), p.r.compare)
+		}
+		p.sequence("{", "}", keys, level, func(key any, level int) {
+			if p.json {
+				p.print(p.r.text(key), level)
+			} else {
+				p.print(key, level)
+			}
+			p.write(": ")
+			p.print(v.values[key], level)
+		})
+	default:
+		p.r.failf("%s cannot be printed", describe(v))
+	}
+}
+
+func (p *printer) sequence(opener, closer string, items []any, level int, printItem func(any, int)) {
+	p.write(opener)
+	for i, item := range items {
+		if i > 0 {
+			p.write(",")
+		}
+		if p.indent != nil {
+			p.write("\n" + p.r.repeat(*p.indent, level+1))
+		} else if i > 0 {
+			p.write(" ")
+		}
+		p.r.descend(func() { printItem(item, level+1) })
+	}
+	if p.indent != nil && len(items) > 0 {
+		p.write("\n" + p.r.repeat(*p.indent, level))
+	}
+	p.write(closer)
+}
+
+// quoteJSON escapes as Jinja's tojson does: all but ASCII, and what is special in HTML.
+func quoteJSON(text string) string {
+	out := []byte{'"'}
+	for _, c := range text {
+		switch short := strings.IndexRune("\"\\\b\f\n\r\t", c); {
+		case short >= 0:
+			out = append(out, '\\', `"\bfnrt`[short])
+		case c < ' ' || c > '~' || strings.ContainsRune("<>&'", c):
+			for _, unit := range utf16.AppendRune(nil, c) {
+				out = fmt.Appendf(out, `\u%04x`, unit)
+			}
+		default:
+			out = append(out, byte(c))
+		}
+	}
+	return string(out) + `"`
+}
+
+func quotePython(text string) string {
+	quote := '\''
+	if strings.Contains(text, "'") && !strings.Contains(text, `"`) {
+		quote = '"'
+	}
+	var out strings.Builder
+	for _, c := range text {
+		switch {
+		case c == quote || c == '\\':
+			out.WriteString(`\` + string(c))
+		case unicode.IsPrint(c):
+			out.WriteRune(c)
+		default:
+			out.WriteString(strings.Trim(strconv.QuoteRune(c), "'"))
+		}
+	}
+	return string(quote) + out.String() + string(quote)
+}
+
+var percentField = regexp.MustCompile(`%(?:\(([^)]*)\))?([-+ #0]*\d{0,5})(\.\d{1,5})?(?s:(.?))`)
+
+// printf is the % operator on a string.
+func (r *renderer) printf(format string, operand any) string {
+	values, isTuple := operand.(tuple)
+	if !isTuple {
+		values = tuple{operand}
+	}
+	r.spend(len(format))
+	size := len(format)
+	text := percentField.ReplaceAllStringFunc(format, func(field string) string {
+		parts := percentField.FindStringSubmatch(field)
+		var value any
+		switch {
+		case field == "%%":
+			return "%"
+		case parts[1] != "":
+			value = defined(r.item(operand, parts[1], nil))
+		case len(values) == 0:
+			r.failf("format %q has more fields than values", format)
+		default:
+			value, values = values[0], values[1:]
+		}
+		piece := r.formatField(parts[2], parts[3], parts[4], value)
+		size += len(piece)
+		r.allowText(size, 1)
+		r.spendOn(piece)
+		return piece
+	})
+	if _, byName := operand.(*dict); len(values) > 0 && !byName {
+		r.failf("format %q has fewer fields than values", format)
+	}
+	return text
+}
+
+func (r *renderer) formatField(flags, precision, verb string, value any) string {
+	number, isNumber := asFloat(value)
+	switch verb {
+	case "s":
+		return fmt.Sprintf("%"+flags+precision+"s", r.text(value))
+	case "r":
+		p := printer{r: r}
+		p.print(value, 0)
+		return fmt.Sprintf("%"+flags+precision+"s", p.out.String())
+	case "d", "i", "x", "X", "o":
+		if isNumber {
+			return fmt.Sprintf("%"+flags+precision+strings.Replace(verb, "i", "d", 1), truncated(value))
+		}
+	case "f", "F", "e", "E", "g", "G":
+		if precision == "" {
+			precision = ".6"
+		}
+		if isNumber {
+			return fmt.Sprintf("%"+flags+precision+verb, number)
+		}
+	}
+	r.failf("%%%s%s%s cannot format %s", flags, precision, verb, describe(value))
+	return ""
+}
+
+// truncated returns the whole part of a number.
+func truncated(number any) *big.Int {
+	whole, ok := asWhole(number)
+	if !ok {
+		whole, _ = big.NewFloat(number.(float64)).Int(nil)
+	}
+	return whole
+}
