@@ -1,0 +1,162 @@
+package tenon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/tenon-go/tenon/internal/config"
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/anthropic"
+	"github.com/tenon-go/tenon/provider/ollama"
+	"github.com/tenon-go/tenon/provider/openai"
+	"github.com/tenon-go/tenon/runs"
+)
+
+// ErrConfig matches every error of [Load] but that of an ended context, and [ErrNoProvider].
+var ErrConfig = errors.New("configuration")
+
+// ErrNoProvider is for a caller that needs a model and finds [Config.Provider] nil. Its text shows
+// the user how to add one.
+var ErrNoProvider = fmt.Errorf(`%w: no model is set up. Any one of these adds one:
+  export ANTHROPIC_API_KEY=...          use Anthropic
+  export OPENAI_API_KEY=...             use OpenAI
+  export OPENAI_BASE_URL=... OPENAI_MODEL=...
+                                        use a server that speaks OpenAI's API
+  ollama serve; ollama pull qwen3       use Ollama (https://ollama.com)
+  examples/with-local-model COMMAND...  download a small model and run the command with it; needs no key`, ErrConfig)
+
+// Options says what [Load] reads. Its zero value reads the process's environment and no file.
+type Options struct {
+	// File is a TOML file, and EnvFile one of NAME=value lines. One that is named must exist. Neither
+	// is searched for. Never name a file of a repository under study: it chooses where keys are sent.
+	File, EnvFile string
+	// LookupEnv stands in for os.LookupEnv, to give a test or a tenant its own environment.
+	LookupEnv func(name string) (value string, ok bool)
+	// Registry adds providers to the stock ones: anthropic, openai, openai-compatible and ollama.
+	// It replaces one of the same name.
+	Registry *provider.Registry
+
+	// These are a command's flags. One that is set wins over every other source.
+	Provider, Model, BaseURL, RunsDir string
+	Verbose                           bool
+
+	// Log receives the log as lines for a person, in colour if it is a terminal and NO_COLOR is not
+	// set. If it is nil, nothing is logged but to each run's own file.
+	Log io.Writer
+	// HTTPClient, if set, carries every request of the provider, and the search for an Ollama.
+	HTTPClient *http.Client
+}
+
+// Config is what [Load] has set up. It prints without secrets.
+type Config struct {
+	// Provider is nil if none was configured or found. See [ErrNoProvider].
+	Provider provider.Provider
+	// Reason is one line that says which provider and model were taken and why, or why none was.
+	Reason string
+	// Runs keeps runs in Settings.RunsDir, with the settings in force, and redacts every credential
+	// that Load came across. Nothing is written before a run starts.
+	Runs *runs.Manager
+	// Logger is never nil.
+	Logger   *zap.Logger
+	Settings Settings
+}
+
+// Settings are the values in force.
+type Settings struct {
+	// MaxIterations is the turn limit for an agent that has none of its own.
+	MaxIterations int
+	// Temperature is nil if none is set. The provider already applies it.
+	Temperature *float64
+	// Timeout is how long the server may stay silent. The provider already applies it. Zero is the
+	// provider's default: 60 seconds, or 10 minutes for a local model.
+	Timeout time.Duration
+	RunsDir string
+	// Verbose says that the log is at debug level.
+	Verbose bool
+}
+
+// Format prints the reason and the settings, and nothing of what the provider holds.
+func (c Config) Format(f fmt.State, _ rune) {
+	_, _ = fmt.Fprintf(f, "{Reason:%s Settings:%+v}", c.Reason, c.Settings)
+}
+
+// Load sets up a provider, a run manager and a logger. A setting is taken from the first of these
+// that has it: the flags in opts, the environment, the env file, the TOML file, the defaults.
+// docs/configuration.md lists them.
+//
+// The provider is the one that is named, else one whose key or endpoint is set, else an Ollama that
+// answers within 2 seconds. With none of these Load succeeds, and Config.Provider is nil.
+//
+// An unknown key, a wrong type, a value out of range or an unset ${VAR} that the chosen provider needs
+// is an [ErrConfig] that names the file, line and key. Load changes neither the environment nor any
+// file, and its only requests are those that ask Ollama for its models.
+func Load(ctx context.Context, opts Options) (*Config, error) {
+	if opts.LookupEnv == nil {
+		opts.LookupEnv = os.LookupEnv
+	}
+	cfg, err := load(ctx, opts)
+	if err != nil && (ctx.Err() == nil || !errors.Is(err, ctx.Err())) {
+		return nil, fmt.Errorf("%w: %w", ErrConfig, err)
+	}
+	return cfg, err
+}
+
+func load(ctx context.Context, opts Options) (*Config, error) {
+	stock, err := stockProviders()
+	if err != nil {
+		return nil, err
+	}
+	read, err := config.Read(config.Sources{
+		File: opts.File, EnvFile: opts.EnvFile, LookupEnv: opts.LookupEnv,
+		Provider: opts.Provider, Model: opts.Model, BaseURL: opts.BaseURL, RunsDir: opts.RunsDir, Verbose: opts.Verbose,
+		Registries: []*provider.Registry{stock, opts.Registry},
+	})
+	if err != nil {
+		return nil, err
+	}
+	choice, err := read.Choose(ctx, opts.HTTPClient)
+	if err != nil {
+		return nil, err
+	}
+	effective, err := read.Effective(choice)
+	if err != nil {
+		return nil, err
+	}
+	agents := read.Agents
+	if choice.Provider != nil {
+		agents.Temperature, agents.Timeout = choice.Config.Temperature, choice.Config.Timeout
+	}
+	logger := config.NewLogger(opts.Log, zapcore.Level(agents.LogLevel), opts.LookupEnv)
+	return &Config{
+		Provider: choice.Provider,
+		Reason:   choice.Reason,
+		Runs:     &runs.Manager{Store: runs.NewFileStore(agents.RunsDir), Config: effective, Logger: logger, Secrets: read.Secrets(choice)},
+		Logger:   logger,
+		Settings: Settings{
+			MaxIterations: agents.MaxIterations, Temperature: agents.Temperature, Timeout: agents.Timeout,
+			RunsDir: agents.RunsDir, Verbose: agents.Verbose,
+		},
+	}, nil
+}
+
+func stockProviders() (*provider.Registry, error) {
+	stock := &provider.Registry{}
+	return stock, errors.Join(
+		register(stock, config.Anthropic, anthropic.New),
+		register(stock, config.OpenAI, openai.New),
+		register(stock, config.Compatible, openai.NewCompatible),
+		register(stock, config.Ollama, ollama.New),
+	)
+}
+
+func register(r *provider.Registry, name string, build func(provider.Config) (provider.Provider, error)) error {
+	return provider.Register(r, name, func(base provider.Config, _ struct{}) (provider.Provider, error) { return build(base) })
+}
