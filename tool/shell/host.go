@@ -1,10 +1,12 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"slices"
 	"time"
@@ -33,16 +35,17 @@ func (h *Host) Run(ctx context.Context, command Command) (Result, error) {
 	if command.Timeout < 0 || command.MaxOutput < 0 {
 		return notStarted, errors.New("shell: Timeout and MaxOutput must not be negative")
 	}
+	// Starting the program would blame it, not the directory.
+	if _, err := os.Stat(cmp.Or(command.Dir, ".")); err != nil {
+		return notStarted, fmt.Errorf("shell: working directory: %w", err)
+	}
 	env := slices.Concat(h.Env, unattended(), command.Env)
 	program, err := lookPath(command.Args[0], env)
 	if err != nil {
 		return notStarted, err
 	}
 
-	timeout := command.Timeout
-	if timeout == 0 {
-		timeout = DefaultTimeout
-	}
+	timeout := cmp.Or(command.Timeout, DefaultTimeout)
 	timed, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%w after %s", ErrTimeout, timeout))
 	defer cancel()
 	running, stop := context.WithCancelCause(timed)

@@ -11,7 +11,10 @@ import (
 	"github.com/git-pkgs/gitignore"
 )
 
-const maxLinks = 8
+const (
+	maxLinks      = 8
+	maxPathLength = 4096
+)
 
 const secretPatterns = `
 .env .env.* *.env .envrc .dev.vars
@@ -46,57 +49,61 @@ func (w *Workspace) isSecret(name string, isDir bool) bool {
 // followed. The file need not exist. The empty path is the root, ".". It fails with [ErrOutside]
 // or [ErrHidden] if the path, or any link on the way, is either.
 func (w *Workspace) Resolve(name string) (string, error) {
-	resolved := path.Clean(filepath.ToSlash(name))
-	for range maxLinks + 1 {
-		next, followed, err := w.followFirstLink(resolved)
-		if err != nil {
-			return "", pathError(name, err)
-		}
-		if !followed {
-			return resolved, nil
-		}
-		resolved = next
+	if len(name) > maxPathLength {
+		return "", fmt.Errorf("a path of %d bytes is too long: the limit is %d", len(name), maxPathLength)
 	}
-	return "", pathError(name, errors.New("too many levels of symbolic links"))
+	clean := path.Clean(filepath.ToSlash(name))
+	if !filepath.IsLocal(clean) {
+		return "", pathError(name, fmt.Errorf("%w; use a path relative to its root", ErrOutside))
+	}
+	at, parts := ".", strings.Split(clean, "/")
+	for links := 0; len(parts) > 0; {
+		next := path.Join(at, parts[0])
+		parts = parts[1:]
+		target, err := w.inspect(next, len(parts) > 0)
+		switch {
+		case err != nil:
+			return "", pathError(name, err)
+		case target == "":
+			at = next
+		case links == maxLinks:
+			return "", pathError(name, errors.New("too many levels of symbolic links"))
+		default:
+			links++
+			parts = append(strings.Split(target, "/"), parts...)
+		}
+	}
+	return at, nil
 }
 
-// followFirstLink checks each part of a clean path up to its first link, and replaces that link.
-func (w *Workspace) followFirstLink(name string) (next string, followed bool, err error) {
+// inspect checks the last part of a path whose others are resolved. If that is a link, it returns
+// the target.
+func (w *Workspace) inspect(name string, isParent bool) (target string, err error) {
 	if name == "." {
-		return name, false, nil
+		return "", nil
 	}
 	if !filepath.IsLocal(name) {
-		return "", false, fmt.Errorf("%w; use a path relative to its root", ErrOutside)
+		return "", ErrOutside
 	}
-	parts := strings.Split(name, "/")
-	at, exists := "", true
-	for i, part := range parts {
-		at = path.Join(at, part)
-		var mode fs.FileMode
-		if exists {
-			info, err := w.root.Lstat(at)
-			if exists = err == nil; exists {
-				mode = info.Mode()
-			} else if !errors.Is(err, fs.ErrNotExist) {
-				return "", false, err
-			}
-		}
-		if isPrivate(part) || w.isSecret(at, mode.IsDir() || i < len(parts)-1) {
-			return "", false, ErrHidden
-		}
-		if mode&fs.ModeSymlink == 0 {
-			continue
-		}
-		target, err := w.root.Readlink(at)
-		if err != nil {
-			return "", false, err
-		}
-		if target = filepath.ToSlash(target); path.IsAbs(target) || filepath.VolumeName(target) != "" {
-			return "", false, fmt.Errorf("a link to an absolute path counts as %w", ErrOutside)
-		}
-		return path.Join(path.Dir(at), target, path.Join(parts[i+1:]...)), true, nil
+	var mode fs.FileMode
+	if info, err := w.root.Lstat(name); err == nil {
+		mode = info.Mode()
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return "", err
 	}
-	return name, false, nil
+	if isPrivate(path.Base(name)) || w.isSecret(name, mode.IsDir() || isParent) {
+		return "", ErrHidden
+	}
+	if mode&fs.ModeSymlink == 0 {
+		return "", nil
+	}
+	if target, err = w.root.Readlink(name); err != nil {
+		return "", err
+	}
+	if target = filepath.ToSlash(target); path.IsAbs(target) || filepath.VolumeName(target) != "" {
+		return "", fmt.Errorf("a link to an absolute path counts as %w", ErrOutside)
+	}
+	return target, nil
 }
 
 // Stat describes the file or directory that a path leads to.
