@@ -25,7 +25,7 @@ var (
 
 // Error is a failed model call. It holds no credentials.
 type Error struct {
-	// Kind is one of this package's sentinel errors.
+	// Kind is one of this package's sentinel errors, or the context's error if that ended the call.
 	Kind     error
 	Provider string
 	// Status is the HTTP status, or 0.

@@ -22,12 +22,14 @@ type Message struct {
 	Parts []Part `json:"parts,omitempty"`
 }
 
-// Part is one block of a message. One of its fields is set.
+// Part is one block of a message. One of Text, Reasoning, Call and Result is set.
 type Part struct {
 	Text      string      `json:"text,omitempty"`
 	Reasoning *Reasoning  `json:"reasoning,omitempty"`
 	Call      *ToolCall   `json:"call,omitempty"`
 	Result    *ToolResult `json:"result,omitempty"`
+	// Phase is a vendor's label of Text, such as "commentary", which it wants back.
+	Phase string `json:"phase,omitempty"`
 }
 
 // Reasoning is a block of a model's thinking.

@@ -118,13 +118,25 @@ type Price struct {
 	Output     metrics.USD `toml:"output"`
 	CacheRead  metrics.USD `toml:"cache_read"`
 	CacheWrite metrics.USD `toml:"cache_write"`
+	// Long, if set, is the price of a whole call whose prompt has more than LongAbove tokens.
+	Long      *Price `toml:"long,omitempty"`
+	LongAbove int    `toml:"long_above,omitempty"`
 }
 
-// Cost returns what usage costs. With a nil price that is unknown.
+// For returns the price of a call whose prompt has that many tokens.
+func (p *Price) For(promptTokens int) *Price {
+	if p != nil && p.Long != nil && promptTokens > p.LongAbove {
+		return p.Long
+	}
+	return p
+}
+
+// Cost returns what the usage of one call costs. With a nil price that is unknown.
 func (p *Price) Cost(usage metrics.Usage) metrics.Cost {
 	if p == nil {
 		return metrics.Cost{Unknown: true}
 	}
+	p = p.For(usage.Prompt())
 	return metrics.Cost{USD: (p.Input*metrics.USD(usage.Input) +
 		p.Output*metrics.USD(usage.Output) +
 		p.CacheRead*metrics.USD(usage.CacheRead) +

@@ -1,0 +1,158 @@
+package wire
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/provider"
+)
+
+// Done is the event with which Chat Completions end a stream, and some gateways any stream.
+const Done = "[DONE]"
+
+// ErrEnd is what an [EventFunc] returns for the event that ends the reply.
+var ErrEnd = errors.New("end of the reply")
+
+// An EventFunc adds one event of a stream to a [Reply]. It must not keep the slice.
+type EventFunc func(event []byte) error
+
+// BlockKind says what a [Block] becomes.
+type BlockKind int
+
+// The kinds of block.
+const (
+	Text BlockKind = iota
+	Reasoning
+	ToolCall
+)
+
+// A Block is a part of a reply that is still arriving.
+type Block struct {
+	Kind                    BlockKind
+	ID, Name, Opaque, Phase string
+	text                    strings.Builder
+	onDelta                 func(provider.Delta)
+}
+
+// Write adds to the block's text, reasoning or arguments.
+func (b *Block) Write(piece string) {
+	b.text.WriteString(piece)
+	switch {
+	case piece == "" || b.onDelta == nil:
+	case b.Kind == Text:
+		b.onDelta(provider.Delta{Text: piece})
+	case b.Kind == Reasoning:
+		b.onDelta(provider.Delta{Reasoning: piece})
+	}
+}
+
+// Complete makes whole the block's content, for a server that repeats at the end what it has streamed.
+func (b *Block) Complete(whole string) {
+	if rest, ok := strings.CutPrefix(whole, b.text.String()); ok {
+		b.Write(rest)
+	} else if b.Kind == ToolCall && whole != "" {
+		b.text.Reset()
+		b.Write(whole)
+	}
+}
+
+// String returns what has been written.
+func (b *Block) String() string { return b.text.String() }
+
+// A Reply is what a stream has said so far.
+type Reply struct {
+	// Stop is empty until the server has said that the reply is whole.
+	Stop  provider.StopReason
+	Usage metrics.Usage
+
+	blocks  []*Block
+	onDelta func(provider.Delta)
+}
+
+// Add starts a block.
+func (r *Reply) Add(kind BlockKind) *Block {
+	block := &Block{Kind: kind, onDelta: r.onDelta}
+	r.blocks = append(r.blocks, block)
+	return block
+}
+
+// Only returns the reply's one block of a kind, and starts it if need be.
+func (r *Reply) Only(kind BlockKind) *Block {
+	for _, block := range r.blocks {
+		if block.Kind == kind {
+			return block
+		}
+	}
+	return r.Add(kind)
+}
+
+// Write adds a piece, if it is not empty, to the reply's one block of a kind.
+func (r *Reply) Write(kind BlockKind, piece string) {
+	if piece != "" {
+		r.Only(kind).Write(piece)
+	}
+}
+
+// Read folds a whole stream into the reply. A stream that ends before the reply does is an error.
+func (r *Reply) Read(body io.Reader, handle EventFunc) error {
+	err := readEvents(body, handle)
+	if !errors.Is(err, ErrEnd) && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if r.Stop == "" {
+		return &provider.Error{Kind: provider.ErrUnavailable, Message: "the stream ended before the reply did"}
+	}
+	return nil
+}
+
+// Response returns the finished reply, with its reasoning marked as being of the given format.
+func (r *Reply) Response(format string) *provider.Response {
+	resp := &provider.Response{Message: provider.Message{Role: provider.Assistant}, Stop: cmp.Or(r.Stop, provider.StopEnd), Usage: r.counted()}
+	resp.Usage.Estimated = resp.Usage.Prompt() == 0
+	for _, block := range r.blocks {
+		var part provider.Part
+		switch text := block.String(); {
+		case block.Kind == ToolCall:
+			part.Call = &provider.ToolCall{ID: block.ID, Name: block.Name, Arguments: text, Opaque: block.Opaque}
+		case block.Kind == Reasoning && (text != "" || block.Opaque != ""):
+			part.Reasoning = &provider.Reasoning{Text: text, Format: format, Opaque: block.Opaque}
+		case text != "":
+			part.Text, part.Phase = text, block.Phase
+		default:
+			continue
+		}
+		resp.Message.Parts = append(resp.Message.Parts, part)
+	}
+	return resp
+}
+
+// counted returns the usage without negative counts, which would refund a budget.
+func (r *Reply) counted() metrics.Usage {
+	usage := r.Usage
+	for _, count := range []*int{&usage.Input, &usage.Output, &usage.CacheRead, &usage.CacheWrite, &usage.Reasoning} {
+		*count = max(*count, 0)
+	}
+	return usage
+}
+
+// Arguments returns the text of a call's arguments, which servers send as a string or as an object.
+func Arguments(field json.RawMessage) string {
+	var text string
+	if json.Unmarshal(field, &text) == nil {
+		return text
+	}
+	return string(field)
+}
+
+// ResultText returns a tool's result for a format that has no mark for a failure.
+func ResultText(result provider.ToolResult) string {
+	const mark = "error"
+	if result.IsError && !strings.EqualFold(result.Text[:min(len(mark), len(result.Text))], mark) {
+		return "Error: " + result.Text
+	}
+	return result.Text
+}

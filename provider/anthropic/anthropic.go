@@ -1,0 +1,66 @@
+// Package anthropic reaches Claude through the Messages API, at Anthropic or behind a gateway.
+//
+//	p, err := anthropic.New(provider.Config{APIKey: key})
+//	routed, err := anthropic.New(provider.Config{
+//		BaseURL: "https://openrouter.ai/api", Model: "anthropic/claude-sonnet-5.5", APIKey: routerKey,
+//	})
+//
+// The system prompt, the tools and the history are marked for the prompt cache, so an agent pays the
+// full price only for what each turn adds.
+package anthropic
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/tenon-go/tenon/internal/wire"
+	"github.com/tenon-go/tenon/provider"
+)
+
+// The defaults of a [provider.Config].
+const (
+	DefaultBaseURL = "https://api.anthropic.com"
+	DefaultModel   = "claude-sonnet-5-5"
+)
+
+const name = "anthropic"
+
+// New returns the provider "anthropic". Anthropic itself needs a key; a server at another cfg.BaseURL
+// may not. What cfg.Token gives is sent to Anthropic as a bearer token, unless it is an API key. It does
+// not contact the server: see [provider.Check].
+func New(cfg provider.Config) (provider.Provider, error) {
+	cfg.Model = cmp.Or(cfg.Model, DefaultModel)
+	base, err := wire.APIRoot(cmp.Or(strings.TrimSpace(cfg.BaseURL), DefaultBaseURL))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	client, err := wire.NewClient(name, base, cfg)
+	if err != nil {
+		return nil, err
+	}
+	official := base.Hostname() == "api.anthropic.com"
+	client.Header.Set("Anthropic-Version", "2023-06-01")
+	client.Authorize = func(header http.Header, key string) {
+		// Gateways differ in which of the two they read.
+		bearer := cfg.Token != nil && !strings.HasPrefix(key, "sk-ant-api")
+		if bearer || !official {
+			header.Set("Authorization", "Bearer "+key)
+		}
+		if !bearer || !official {
+			header.Set("X-Api-Key", key)
+		}
+	}
+	w := &writer{model: cfg.Model, reasoning: cfg.Reasoning, cache: !cfg.NoCache, official: official, family: familyOf(cfg.Model)}
+	dialect := wire.Dialect{Path: "/messages", Write: w.write, Read: read, Fallbacks: fallbacks()}
+	if official {
+		if err := client.RequireKey(); err != nil {
+			return nil, err
+		}
+		client.Info.OutputWithTools = true
+		dialect.Probe = func(ctx context.Context) error { return client.JSON(ctx, "/models/"+cfg.Model, nil, &struct{}{}) }
+	}
+	return client.Provider(dialect)
+}

@@ -1,0 +1,117 @@
+package provider
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+const (
+	maxMessageBytes = 1000
+	maxRetryAfter   = 365 * 24 * time.Hour
+	// statusProxyTimeout is Cloudflare's form of 504.
+	statusProxyTimeout = 524
+)
+
+// HTTPError describes a server's refusal. It goes by the body as well as the status, since servers
+// report a spent quota as 429 and an oversized prompt as 500. For an error that arrived inside a
+// stream, status is 200. The header may be nil. Redact the body first: its message is kept.
+func HTTPError(provider string, status int, header http.Header, body []byte) *Error {
+	message, labels, code := readErrorBody(body)
+	effective := status
+	if status == http.StatusOK && code >= http.StatusBadRequest {
+		effective = code
+	}
+	failure := &Error{
+		Kind:       classify(effective, strings.ToLower(labels+" "+message)),
+		Provider:   provider,
+		Status:     status,
+		Message:    oneLine(message),
+		RetryAfter: retryAfter(header),
+		RequestID:  cmp.Or(header.Get("Request-Id"), header.Get("X-Request-Id")),
+		Accepted:   status == http.StatusOK || status == http.StatusGatewayTimeout || status == statusProxyTimeout,
+	}
+	return failure
+}
+
+// readErrorBody finds the explanation, the machine-readable labels and a numeric status in any of the
+// shapes that servers use. A body of no known shape is its own explanation.
+func readErrorBody(body []byte) (message, labels string, code int) {
+	var fields struct {
+		Error         json.RawMessage
+		Message, Type string
+		Code          json.RawMessage
+		Metadata      struct{ Raw string } // OpenRouter puts the upstream's words here.
+	}
+	if json.Unmarshal(body, &message) == nil {
+		return message, "", 0
+	}
+	_ = json.Unmarshal(body, &fields) // A field of another type leaves the rest usable.
+	if len(fields.Error) > 0 && string(fields.Error) != "null" {
+		return readErrorBody(fields.Error)
+	}
+	code, _ = strconv.Atoi(strings.Trim(string(fields.Code), `"`))
+	message = strings.TrimSpace(fields.Message + " " + fields.Metadata.Raw)
+	return cmp.Or(message, string(body)), fields.Type + " " + string(fields.Code), code
+}
+
+func classify(status int, text string) error {
+	says := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+	}
+	inStream := status == http.StatusOK
+	switch {
+	case status == http.StatusUnauthorized:
+		return ErrAuth
+	case status == http.StatusPaymentRequired,
+		says("insufficient_quota", "billing_error", "billing_hard_limit", "credit balance", "insufficient credits",
+			"insufficient balance", "usage limit", "spend limit", "spending limit"):
+		return ErrQuota
+	case status == http.StatusTooManyRequests, inStream && says("rate_limit"):
+		return ErrRateLimit
+	case status == http.StatusRequestEntityTooLarge,
+		says("context_length_exceeded", "exceed_context_size", "prompt is too long", "prompt too long", "input is too long",
+			"maximum context length", "context size has been exceeded", "maximum model length", "exceed context limit"),
+		says("exceed", "longer than", "too long") && says("context window", "context length", "context size"):
+		return ErrContextOverflow
+	case status == http.StatusForbidden, says("authentication_error", "permission_error", "invalid_api_key"):
+		return ErrAuth
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed,
+		says("model_not_found", "not_found_error", "not a valid model"):
+		return ErrModelNotFound
+	case status == http.StatusNotImplemented, inStream && says("invalid_request", "invalid_prompt"):
+		return ErrInvalidRequest
+	case inStream, status == http.StatusRequestTimeout, status == http.StatusConflict, status >= http.StatusInternalServerError:
+		return ErrUnavailable
+	}
+	return ErrInvalidRequest
+}
+
+func retryAfter(header http.Header) time.Duration {
+	var seconds float64
+	if millis, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil {
+		seconds = millis / 1000
+	} else if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		seconds = time.Until(at).Seconds()
+	} else {
+		seconds, _ = strconv.ParseFloat(header.Get("Retry-After"), 64)
+	}
+	if seconds > 0 {
+		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
+	}
+	return 0
+}
+
+// oneLine makes a server's words fit a log or a terminal.
+func oneLine(text string) string {
+	if len(text) > maxMessageBytes {
+		text = text[:maxMessageBytes] + " [cut]"
+	}
+	blank := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, ""), blank), " ")
+}

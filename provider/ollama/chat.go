@@ -1,0 +1,169 @@
+package ollama
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/tenon-go/tenon/internal/wire"
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/provider"
+)
+
+type message struct {
+	Role       string     `json:"role"`
+	Content    string     `json:"content"`
+	Thinking   string     `json:"thinking,omitempty"`
+	ToolCalls  []toolCall `json:"tool_calls,omitempty"`
+	ToolName   string     `json:"tool_name,omitempty"`
+	ToolCallID string     `json:"tool_call_id,omitempty"`
+}
+
+type toolCall struct {
+	ID       string   `json:"id,omitempty"`
+	Function function `json:"function"`
+}
+
+type function struct {
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
+}
+
+type chat struct {
+	client    *wire.Client
+	window    int
+	reasoning string
+}
+
+func (c *chat) write(_ context.Context, call *wire.Call) (wire.Body, error) {
+	// The estimate errs high. Closer calls are left to the server, which has the tokenizer.
+	if estimate := provider.EstimateTokens(call.Request); c.window > 0 && (estimate > 2*c.window || words(call.Request) > c.window) {
+		return nil, c.client.Errorf(provider.ErrContextOverflow, "the prompt has about %d tokens, and the window holds %d", estimate, c.window)
+	}
+	options := wire.Body{"num_predict": call.MaxTokens}
+	body := wire.Body{
+		"model": c.client.Info.Model, "messages": messages(call.Request), "options": options,
+		"stream": true, "truncate": false, "shift": false,
+	}
+	if c.window > 0 {
+		options["num_ctx"] = c.window
+	}
+	if call.Temperature != nil {
+		options["temperature"] = *call.Temperature
+	}
+	switch {
+	case len(call.Output) > 0:
+		// To think before a constrained answer the server generates twice, with the whole limit each time.
+		body["format"], body["think"] = call.Output, false
+		if c.reasoning != "" && c.reasoning != "none" {
+			call.Warn("reasoning is off while an output schema binds the answer")
+		}
+	case c.reasoning == "none":
+		body["think"] = false
+	case c.reasoning != "":
+		body["think"] = c.reasoning
+	}
+	if call.ToolChoice == provider.ToolsRequired {
+		call.Warn("Ollama cannot require a tool call, so the model decides")
+	}
+	if len(call.Tools) > 0 && call.ToolChoice != provider.ToolsNone {
+		var tools []wire.Body
+		for _, tool := range call.Tools {
+			tools = append(tools, wire.Body{"type": "function", "function": wire.Body{
+				"name": tool.Name, "description": tool.Description, "parameters": tool.Schema,
+			}})
+		}
+		body["tools"] = tools
+	}
+	return body, nil
+}
+
+func messages(req *provider.Request) []message {
+	var all []message
+	if req.System != "" {
+		all = append(all, message{Role: "system", Content: req.System})
+	}
+	for _, turn := range req.Messages {
+		if turn.Role == provider.Tools {
+			for _, result := range turn.Results() {
+				all = append(all, message{Role: "tool", Content: wire.ResultText(result), ToolName: result.Name, ToolCallID: result.CallID})
+			}
+			continue
+		}
+		out := message{Role: string(turn.Role), Content: turn.Text()}
+		for _, part := range turn.Parts {
+			if part.Reasoning != nil {
+				out.Thinking += part.Reasoning.Text
+			} else if call := part.Call; call != nil {
+				out.ToolCalls = append(out.ToolCalls, toolCall{call.ID, function{call.Name, json.RawMessage(call.Arguments)}})
+			}
+		}
+		all = append(all, out)
+	}
+	return all
+}
+
+// words counts the words that any chat template shows the model. A word is at least one token.
+func words(req *provider.Request) int {
+	count := 0
+	add := func(text string) {
+		for range strings.FieldsSeq(text) {
+			count++
+		}
+	}
+	add(req.System)
+	for _, turn := range req.Messages {
+		for _, part := range turn.Parts {
+			if add(part.Text); part.Result != nil {
+				add(part.Result.Text)
+			}
+		}
+	}
+	return count
+}
+
+// verify catches a server that cut the prompt although it was told not to.
+func (c *chat) verify(call *wire.Call, usage metrics.Usage) *provider.Error {
+	const smallestWindow = 1024
+	read, estimate := usage.Prompt(), provider.EstimateTokens(call.Request)
+	switch {
+	case read == 0 || estimate < smallestWindow:
+	case read < words(call.Request)*9/10, c.window > 0 && read >= c.window:
+		return &provider.Error{Kind: provider.ErrContextOverflow, Message: fmt.Sprintf(
+			"the server read only %d tokens of a prompt of about %d; the model's window is smaller than the prompt", read, estimate)}
+	case read < estimate/4:
+		call.Warn("the server read far fewer tokens than the prompt seems to hold, and may have cut it")
+	}
+	return nil
+}
+
+func read(reply *wire.Reply) wire.EventFunc {
+	return func(event []byte) error {
+		var chunk struct {
+			Message    message
+			Done       bool
+			DoneReason string `json:"done_reason"`
+			Prompt     int    `json:"prompt_eval_count"`
+			Output     int    `json:"eval_count"`
+		}
+		if err := wire.Decode(event, &chunk); err != nil {
+			return err
+		}
+		reply.Write(wire.Reasoning, chunk.Message.Thinking)
+		reply.Write(wire.Text, chunk.Message.Content)
+		for _, call := range chunk.Message.ToolCalls { // Each arrives whole, whatever its index.
+			block := reply.Add(wire.ToolCall)
+			block.ID, block.Name = call.ID, call.Function.Name
+			block.Write(wire.Arguments(call.Function.Arguments))
+		}
+		if !chunk.Done {
+			return nil
+		}
+		reply.Usage, reply.Stop = metrics.Usage{Input: chunk.Prompt, Output: chunk.Output}, provider.StopEnd
+		if chunk.DoneReason == "length" {
+			reply.Stop = provider.StopLength
+		}
+		return wire.ErrEnd
+	}
+}

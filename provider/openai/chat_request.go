@@ -1,0 +1,150 @@
+package openai
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/tmc/langchaingo/llms"
+	langchain "github.com/tmc/langchaingo/llms/openai"
+
+	"github.com/tenon-go/tenon/internal/wire"
+	"github.com/tenon-go/tenon/provider"
+)
+
+type chatMessage struct {
+	Role       string         `json:"role"`
+	Content    any            `json:"content"`
+	ToolCalls  []chatToolCall `json:"tool_calls,omitempty"`
+	ToolCallID string         `json:"tool_call_id,omitempty"`
+	chatReasoning
+}
+
+// chatReasoning is the fields in which servers give reasoning, and want it back.
+type chatReasoning struct {
+	ReasoningContent string            `json:"reasoning_content,omitempty"`
+	ReasoningDetails []json.RawMessage `json:"reasoning_details,omitempty"`
+}
+
+type chatToolCall struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Function struct {
+		Name      string          `json:"name"`
+		Arguments json.RawMessage `json:"arguments"`
+	} `json:"function"`
+	// Extra is where Gemini keeps the signature of a call.
+	Extra json.RawMessage `json:"extra_content,omitempty"`
+}
+
+// draftChat opens langchaingo's client with every setting that it would take from the environment. The
+// model is a placeholder too, since for some names the client moves the system prompt.
+func draftChat(doer wire.Doer) (llms.Model, error) {
+	return langchain.New(langchain.WithHTTPClient(doer), langchain.WithToken("draft"), langchain.WithModel("draft"),
+		langchain.WithBaseURL("http://draft.invalid"), langchain.WithOrganization(""))
+}
+
+func (s *server) writeChat(ctx context.Context, call *wire.Call) (wire.Body, error) {
+	var draft struct {
+		Messages []chatMessage
+		Tools    json.RawMessage
+	}
+	if err := call.Draft(ctx, draftChat, &draft); err != nil {
+		return nil, err
+	}
+	patchChat(draft.Messages, call.Messages)
+	body := wire.Body{
+		"model": s.model, "messages": draft.Messages,
+		"stream": true, "stream_options": wire.Body{"include_usage": true},
+	}
+	// Other servers may ignore the newer field, and then nothing would bound the reply.
+	if s.official {
+		body["max_completion_tokens"] = call.MaxTokens
+	} else {
+		body["max_tokens"] = call.MaxTokens
+	}
+	s.sample(call, body)
+	if s.reasoning != "" {
+		body["reasoning_effort"] = s.reasoning
+	}
+	if len(call.Output) > 0 {
+		body["response_format"] = wire.Body{"type": "json_schema", "json_schema": outputFormat(call.Output)}
+	}
+	if len(call.Tools) > 0 && (len(call.Output) == 0 || s.official) {
+		body["tools"], body["parallel_tool_calls"] = draft.Tools, true // llama.cpp allows one call unless told.
+		if call.ToolChoice != provider.ToolsAuto {
+			body["tool_choice"] = call.ToolChoice
+		}
+	}
+	if s.cache && strings.HasPrefix(s.model, "anthropic/") { // A gateway caches these only on request.
+		body["cache_control"] = wire.Body{"type": "ephemeral"}
+	}
+	return body, nil
+}
+
+// patchChat adds what langchaingo's messages cannot hold. The draft ends with one message for each
+// turn of the history, or for each result.
+func patchChat(draft []chatMessage, history []provider.Message) {
+	if draft[0].Role == "system" {
+		draft = draft[1:]
+	}
+	for _, turn := range history {
+		if turn.Role == provider.Tools {
+			for _, result := range turn.Results() {
+				draft[0].Content, draft = wire.ResultText(result), draft[1:]
+			}
+			continue
+		}
+		message := &draft[0]
+		message.Content, draft = turn.Text(), draft[1:] // Not every server takes a list of parts.
+		for i, call := range turn.Calls() {
+			if json.Valid([]byte(call.Opaque)) {
+				message.ToolCalls[i].Extra = json.RawMessage(call.Opaque)
+			}
+		}
+		for _, part := range turn.Parts {
+			if part.Reasoning != nil && json.Unmarshal([]byte(part.Reasoning.Opaque), &message.ReasoningDetails) != nil {
+				message.ReasoningContent += part.Reasoning.Text
+			}
+		}
+	}
+}
+
+func chatFallbacks() []wire.Fallback {
+	return []wire.Fallback{
+		{Words: []string{"max_completion_tokens"}, Apply: func(body wire.Body) bool {
+			limit, had := body["max_tokens"]
+			if had {
+				body["max_completion_tokens"] = limit
+				delete(body, "max_tokens")
+			}
+			return had
+		}},
+		wire.Without("temperature", wire.NoTemperature),
+		wire.Without("reasoning_effort", "the server does not accept this reasoning setting, so none is sent"),
+		wire.Without("stream_options", ""),
+		wire.Without("parallel_tool_calls", ""),
+		wire.Without("cache_control", "the server does not accept the request for prompt caching"),
+		{Words: []string{"invalid schema", "strict"}, Warning: notStrict, ThisCallOnly: true, Apply: func(body wire.Body) bool {
+			format, _ := body["response_format"].(wire.Body)
+			return relax(format["json_schema"])
+		}},
+		thisCallOnly(wire.Without("response_format", notStrict)),
+		{Words: []string{"reasoning_content", "reasoning_details"}, Apply: dropChatReasoning,
+			Warning: "the server does not take earlier reasoning back, so it is left out"},
+	}
+}
+
+func thisCallOnly(fallback wire.Fallback) wire.Fallback {
+	fallback.ThisCallOnly = true
+	return fallback
+}
+
+func dropChatReasoning(body wire.Body) bool {
+	messages, had := body["messages"].([]chatMessage), false
+	for i, message := range messages {
+		had = had || message.ReasoningContent != "" || len(message.ReasoningDetails) > 0
+		messages[i].chatReasoning = chatReasoning{}
+	}
+	return had
+}

@@ -1,0 +1,124 @@
+package openai
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+
+	"github.com/tenon-go/tenon/internal/wire"
+	"github.com/tenon-go/tenon/provider"
+)
+
+func (s *server) writeResponses(_ context.Context, call *wire.Call) (wire.Body, error) {
+	body := wire.Body{
+		"model": s.model, "input": inputItems(call.Messages), "max_output_tokens": call.MaxTokens,
+		"stream": true, "store": false,
+	}
+	if call.System != "" {
+		body["instructions"] = call.System
+	}
+	s.sample(call, body)
+	if s.reasoning != "" || reasoningModel.MatchString(s.model) {
+		reasoning := wire.Body{}
+		if s.reasoning != "" {
+			reasoning["effort"] = s.reasoning
+		}
+		if s.reasoning != "none" {
+			// Summaries also keep the stream from going silent while the model thinks.
+			reasoning["summary"], body["include"] = "auto", []string{"reasoning.encrypted_content"}
+		}
+		body["reasoning"] = reasoning
+	}
+	if len(call.Output) > 0 {
+		format := outputFormat(call.Output)
+		format["type"] = "json_schema"
+		body["text"] = wire.Body{"format": format}
+	}
+	if len(call.Tools) > 0 {
+		var tools []wire.Body
+		for _, tool := range call.Tools {
+			tools = append(tools, wire.Body{
+				"type": "function", "name": tool.Name, "description": tool.Description, "parameters": withProperties(tool.Schema),
+				"strict": false, // Strict mode would make every optional argument required.
+			})
+		}
+		body["tools"], body["parallel_tool_calls"] = tools, true
+		if call.ToolChoice != provider.ToolsAuto {
+			body["tool_choice"] = call.ToolChoice
+		}
+	}
+	if s.cache && s.official { // Requests that begin alike go to the machine that has their prefix.
+		sum := sha256.Sum256([]byte(call.System + "\x00" + call.Messages[0].Text()))
+		body["prompt_cache_key"] = hex.EncodeToString(sum[:16])
+	}
+	return body, nil
+}
+
+// withProperties adds the member without which the server refuses the schema of an object.
+func withProperties(schema json.RawMessage) json.RawMessage {
+	if node, _ := wire.ParseObject(schema); wire.IsObjectSchema(node) && node.Get("properties") == nil {
+		return node.With("properties", json.RawMessage("{}")).JSON()
+	}
+	return schema
+}
+
+// inputItems holds reasoning items as json.RawMessage, and all others as wire.Body.
+func inputItems(history []provider.Message) []any {
+	var items []any
+	for _, turn := range history {
+		for _, part := range turn.Parts {
+			switch {
+			case part.Reasoning != nil:
+				if json.Valid([]byte(part.Reasoning.Opaque)) {
+					items = append(items, json.RawMessage(part.Reasoning.Opaque))
+				}
+			case part.Call != nil:
+				items = append(items, wire.Body{"type": "function_call", "call_id": part.Call.ID, "name": part.Call.Name, "arguments": part.Call.Arguments})
+			case part.Result != nil:
+				items = append(items, wire.Body{"type": "function_call_output", "call_id": part.Result.CallID, "output": wire.ResultText(*part.Result)})
+			default:
+				items = append(items, messageItem(turn.Role, part))
+			}
+		}
+	}
+	return items
+}
+
+func messageItem(role provider.Role, part provider.Part) wire.Body {
+	kind := "input_text"
+	if role == provider.Assistant {
+		kind = "output_text"
+	}
+	item := wire.Body{"type": "message", "role": role, "content": []wire.Body{{"type": kind, "text": part.Text}}}
+	if part.Phase != "" {
+		item["phase"] = part.Phase
+	}
+	return item
+}
+
+func responsesFallbacks() []wire.Fallback {
+	return []wire.Fallback{
+		wire.Without("temperature", wire.NoTemperature),
+		{Words: []string{"reasoning.summary", "reasoning summaries"}, Apply: func(body wire.Body) bool {
+			reasoning, _ := body["reasoning"].(wire.Body)
+			return wire.Without("summary", "").Apply(reasoning)
+		}},
+		{Words: []string{"invalid schema"}, Warning: notStrict, ThisCallOnly: true, Apply: func(body wire.Body) bool {
+			text, _ := body["text"].(wire.Body)
+			return relax(text["format"])
+		}},
+		{Words: []string{"encrypted content", "encrypted_content"}, ThisCallOnly: true,
+			Warning: "the server cannot read the earlier reasoning, so it is left out",
+			Apply: func(body wire.Body) bool {
+				items := body["input"].([]any)
+				kept := slices.DeleteFunc(items, func(item any) bool {
+					_, isReasoning := item.(json.RawMessage)
+					return isReasoning
+				})
+				body["input"] = kept
+				return len(kept) < len(items)
+			}},
+	}
+}

@@ -1,0 +1,149 @@
+package openai
+
+import (
+	"cmp"
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"github.com/tenon-go/tenon/internal/wire"
+	"github.com/tenon-go/tenon/provider"
+)
+
+type responsesEvent struct {
+	Type         string
+	OutputIndex  int    `json:"output_index"`
+	ItemID       string `json:"item_id"`
+	SummaryIndex int    `json:"summary_index"`
+	Delta        json.RawMessage
+	Item         outputItem
+	Response     struct {
+		Status     string
+		Error      json.RawMessage
+		Output     []outputItem
+		Incomplete struct{ Reason string } `json:"incomplete_details"`
+		Usage      struct {
+			Input         int           `json:"input_tokens"`
+			Output        int           `json:"output_tokens"`
+			InputDetails  promptDetails `json:"input_tokens_details"`
+			OutputDetails outputDetails `json:"output_tokens_details"`
+		}
+	}
+}
+
+type outputItem struct {
+	Type, ID, Name, Phase, Status string
+	CallID                        string `json:"call_id"`
+	Arguments                     json.RawMessage
+	Content                       []struct{ Text, Refusal string }
+	Summary                       json.RawMessage
+	Encrypted                     string `json:"encrypted_content"`
+}
+
+// itemKey finds a block by the item's id or, where a server sends none, by its position.
+type itemKey struct {
+	kind wire.BlockKind
+	id   string
+}
+
+type responsesStream struct {
+	reply   *wire.Reply
+	blocks  map[itemKey]*wire.Block
+	refused bool
+	cut     bool
+	called  bool
+}
+
+func readResponses(reply *wire.Reply) wire.EventFunc {
+	return (&responsesStream{reply: reply, blocks: map[itemKey]*wire.Block{}}).read
+}
+
+func (s *responsesStream) block(kind wire.BlockKind, id string, index int) *wire.Block {
+	key := itemKey{kind, cmp.Or(id, strconv.Itoa(index))}
+	if s.blocks[key] == nil {
+		s.blocks[key] = s.reply.Add(kind)
+	}
+	return s.blocks[key]
+}
+
+func (s *responsesStream) read(data []byte) error {
+	if string(data) == wire.Done {
+		return wire.ErrEnd
+	}
+	var event responsesEvent
+	if err := wire.Decode(data, &event); err != nil {
+		return err
+	}
+	write := func(kind wire.BlockKind, piece string) { s.block(kind, event.ItemID, event.OutputIndex).Write(piece) }
+	switch kind := strings.TrimPrefix(event.Type, "response."); kind {
+	case "output_text.delta", "refusal.delta":
+		s.refused = s.refused || kind == "refusal.delta"
+		write(wire.Text, wire.Arguments(event.Delta))
+	case "reasoning_summary_text.delta", "reasoning_text.delta":
+		write(wire.Reasoning, wire.Arguments(event.Delta))
+	case "reasoning_summary_part.added":
+		if event.SummaryIndex > 0 {
+			write(wire.Reasoning, "\n\n")
+		}
+	case "output_item.done": // Calls are taken only when whole: nobody listens to their pieces.
+		s.complete(event.Item, event.OutputIndex)
+	case "completed", "incomplete", "failed":
+		return s.finish(kind, &event)
+	}
+	return nil
+}
+
+func (s *responsesStream) complete(item outputItem, index int) {
+	var text strings.Builder
+	for _, content := range item.Content {
+		text.WriteString(content.Text + content.Refusal)
+		s.refused = s.refused || content.Refusal != ""
+	}
+	s.cut = s.cut || item.Status == "incomplete"
+	switch item.Type {
+	case "message":
+		block := s.block(wire.Text, item.ID, index)
+		block.Phase = item.Phase
+		block.Complete(text.String())
+	case "function_call":
+		block := s.reply.Add(wire.ToolCall)
+		block.ID, block.Name = item.CallID, item.Name
+		block.Write(wire.Arguments(item.Arguments))
+		s.called = true
+	case "reasoning":
+		block := s.block(wire.Reasoning, item.ID, index)
+		block.Complete(text.String())
+		if item.Encrypted != "" { // Without it the server would look for an item that it never stored.
+			if !wire.Present(item.Summary) {
+				item.Summary = json.RawMessage("[]")
+			}
+			opaque, _ := json.Marshal(wire.Body{"type": item.Type, "id": item.ID, "summary": item.Summary, "encrypted_content": item.Encrypted})
+			block.Opaque = string(opaque)
+		}
+	}
+}
+
+func (s *responsesStream) finish(kind string, event *responsesEvent) error {
+	response := &event.Response
+	usage := response.Usage
+	s.reply.Usage = normalUsage(usage.Input, usage.Output, usage.InputDetails, usage.OutputDetails)
+	if kind == "failed" {
+		return wire.Reported(cmp.Or(string(response.Error), "the response failed"))
+	}
+	// Some servers give an item only here.
+	empty, called := len(s.blocks) == 0 && !s.called, s.called
+	for index, item := range response.Output {
+		if empty || (item.Type == "function_call" && !called) {
+			s.complete(item, index)
+		}
+	}
+	switch {
+	case s.refused || response.Incomplete.Reason == "content_filter":
+		s.reply.Stop = provider.StopRefusal
+	case s.cut || kind == "incomplete" || response.Status == "incomplete":
+		s.reply.Stop = provider.StopLength
+	default:
+		s.reply.Stop = provider.StopEnd
+	}
+	return wire.ErrEnd
+}
