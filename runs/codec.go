@@ -31,3 +31,28 @@ func hashOf(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:16])
 }
+
+// roundTrip returns value as the journal holds it, and as it comes back from there.
+func roundTrip[T any](value T, secrets *secretSet) (json.RawMessage, T, error) {
+	data, err := encode(value)
+	if err != nil {
+		return nil, value, err
+	}
+	data = secrets.redactJSON(data)
+	decoded, err := decode[T](data)
+	if err != nil {
+		return nil, value, err
+	}
+	return data, decoded, nil
+}
+
+// indented is encode for people.
+func indented(value any) ([]byte, error) {
+	data, err := encode(value)
+	if err != nil {
+		return nil, err
+	}
+	var buf bytes.Buffer
+	err = json.Indent(&buf, append(data, '\n'), "", "  ")
+	return buf.Bytes(), err
+}

@@ -1,0 +1,172 @@
+package runs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/tenon-go/tenon/internal/firstdiff"
+)
+
+// lookUp returns what the journal has at the call's position, having checked that it is this call.
+func (s *callScope) lookUp(call *Call) (past entry, err error) {
+	s.state.hash = call.Hash
+	if call.Hash == "" {
+		input, err := s.encodeInput(call)
+		if err != nil {
+			return past, err
+		}
+		call.Input, s.state.hash = input, hashOf(input)
+	}
+	r := s.run
+	r.mu.Lock()
+	if e := r.history.calls[s.position]; e != nil {
+		e.visited = true
+		past = *e
+	}
+	stopped := r.stopped
+	r.mu.Unlock()
+	s.state.generation = past.generation
+	s.parent.caller().setLastFailure(nil)
+
+	switch {
+	case stopped != nil:
+		return past, stopped
+	case r.replay && (call.Effect == Composite || call.Kind == KindPin):
+	case past.begin == nil && r.replay:
+		return past, r.stop(fmt.Errorf("%w: it has no call at %s", ErrDiverged, s.position))
+	case past.begin == nil, past.retry && !r.replay:
+		// What failed may well have been changed in order to mend it.
+	case past.begin.Hash != s.state.hash:
+		return past, r.stop(s.divergence(call, past.begin))
+	}
+	return past, nil
+}
+
+func (s *callScope) encodeInput(call *Call) (json.RawMessage, error) {
+	if call.Input == nil {
+		return nil, nil
+	}
+	input, err := encode(call.Input)
+	if err != nil {
+		return nil, fmt.Errorf("%w: the input of %s cannot be journaled: %w", ErrInvalid, s.position, err)
+	}
+	return secretsOf(&s.ctx).redactJSON(input), nil
+}
+
+func (s *callScope) divergence(call *Call, recorded *Record) error {
+	var difference string
+	if explainer, ok := call.Input.(interface{ Difference(string) string }); ok {
+		difference = explainer.Difference(recorded.Hash)
+	} else {
+		input, _ := s.encodeInput(call)
+		difference = "its input " + firstdiff.Describe(string(recorded.Input), string(input))
+	}
+	advice := ""
+	if !s.run.replay {
+		step := s.position
+		for around := &s.scope; around.parent != nil; around = around.parent {
+			if s.run.isStep(around.position) {
+				step = around.name
+				break
+			}
+		}
+		if call.Kind == KindPin {
+			step = "the first step that this affects"
+		}
+		advice = "; undo the change, start a new run, or rerun from " + step
+	}
+	return fmt.Errorf("%w at %s: %s%s", ErrDiverged, s.position, difference, advice)
+}
+
+// begin journals the intent. Only that of a call that must not be repeated has to reach the disk.
+func (s *callScope) begin(call *Call) error {
+	input, encoded := call.Input.(json.RawMessage)
+	if !encoded || call.Hash != "" {
+		var err error
+		if input, err = s.encodeInput(call); err != nil {
+			return err
+		}
+	}
+	return s.run.append(&Record{
+		Type: RecordBegin, Position: s.position, Kind: call.Kind, Name: call.Name, Effect: call.Effect,
+		Needs: call.Needs, Hash: s.state.hash, Input: input,
+	}, call.Effect == Once)
+}
+
+// suspend journals that the call stopped without an outcome, if it did, and returns why.
+func (s *callScope) suspend(call *Call, err error) error {
+	record := Record{Type: RecordSuspend, Position: s.position, Status: Interrupted}
+	stopped := s.run.failure()
+	switch {
+	case stopped != nil && (err != nil || call.Effect == Composite):
+		err = stopped
+	case err == nil:
+		return nil
+	case errors.Is(err, ErrPaused):
+		record.Status = Paused
+		if call.Kind == KindPause {
+			record.Key = pauseID(&s.ctx)
+		}
+	case s.ctx.Err() == nil || s.timedOut():
+		return nil
+	}
+	record.Spent = s.takeSpent()
+	if err := s.run.append(new(record), true); err != nil {
+		return err
+	}
+	return RedactError(&s.ctx, err)
+}
+
+// timedOut reports a deadline that the caller set for this call and may handle. That is an outcome,
+// unless the call may have acted.
+func (s *callScope) timedOut() bool {
+	return s.state.effect != Once && errors.Is(s.ctx.Err(), context.DeadlineExceeded) && s.parent.caller().ctx.Err() == nil
+}
+
+func (s *callScope) takeSpent() *Spend {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state.takeSpent()
+}
+
+func (c *callState) takeSpent() *Spend {
+	if !c.settled {
+		return nil
+	}
+	c.settled = false
+	return new(c.spent)
+}
+
+// failure describes err as the outcome of this scope. Code that formats an error with %v hides its
+// cause, so a failure with none is put down to the call that failed just before.
+func (s *scope) failure(err error) *Failure {
+	failure := failureOf(err, secretsOf(&s.ctx))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(failure.Causes) == 0 && s.rare != nil && s.rare.lastFailure != nil {
+		failure.Causes = s.rare.lastFailure.causes
+	}
+	return failure
+}
+
+// failed returns the error that the call gives for its end record. cause is the original, if at hand.
+func (s *callScope) failed(end *Record, cause error) error {
+	if end.Error == nil {
+		return nil
+	}
+	err := end.Error.at(s.position, cause)
+	if s.state.effect != Once { // A guess must not repeat a side effect.
+		s.parent.caller().setLastFailure(err)
+	}
+	return err
+}
+
+func (s *scope) setLastFailure(err *callError) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil || s.rare != nil {
+		s.more().lastFailure = err
+	}
+}

@@ -1,0 +1,77 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+)
+
+// The states of a call or a run, for errors.Is.
+var (
+	// ErrOutcomeUnknown is a call with the effect [Once] that began and was never seen to end.
+	ErrOutcomeUnknown = NewError("outcome_unknown", "the call was interrupted, and may or may not have taken effect")
+	// ErrDiverged is a run whose code, prompts or input no longer match its journal.
+	ErrDiverged = NewError("diverged", "the run differs from its journal")
+	// ErrOverlap is two calls of one name at once in one scope. Give each goroutine a [Scope].
+	ErrOverlap = NewError("overlap", "calls of one name overlap in one scope")
+	// ErrPaused is a run that waits for an answer. Return it, and resume after [Manager.Answer].
+	ErrPaused = NewError("paused", "the run is waiting for an answer")
+	// ErrDenied is an approval that was refused.
+	ErrDenied = NewError("denied", "approval was denied")
+	// ErrBudget is a call that a budget cannot pay for.
+	ErrBudget = NewError("budget", "the budget is used up")
+	// ErrNoPrice is a call of a model without a price under a limit in dollars.
+	ErrNoPrice = NewError("no_price", "a limit in dollars needs the model's price")
+	// ErrStore is a store that failed. The run makes no further call, and can be resumed.
+	ErrStore = NewError("store", "the run's store failed")
+	// ErrBusy is a run that has another owner.
+	ErrBusy = NewError("busy", "the run is owned by another process or goroutine")
+	// ErrNotFound is a run or a pause that does not exist.
+	ErrNotFound = NewError("not_found", "not found")
+	// ErrAnswered is a pause that already has its answer.
+	ErrAnswered = NewError("answered", "the pause was already answered")
+	// ErrInvalid is an id, a name, an option or an answer that cannot be used.
+	ErrInvalid = NewError("invalid_option", "invalid argument")
+	// ErrCorrupt is a journal that cannot be read.
+	ErrCorrupt = NewError("corrupt", "the journal cannot be read")
+	// ErrNoRun is something that works only inside [Execute].
+	ErrNoRun = NewError("no_run", "there is no run in the context")
+	// ErrPanic matches a [PanicError].
+	ErrPanic = NewError("panic", "panic")
+)
+
+type codedError struct{ code, message string }
+
+// NewError returns a sentinel error whose code is journaled, so that errors.Is still recognises it
+// after a resume, even if the message has been reworded. The error has a method Code() string.
+func NewError(code, message string) error { return &codedError{code, message} }
+
+func (e *codedError) Error() string { return e.message }
+func (e *codedError) Code() string  { return e.code }
+
+// PanicError is a panic that was caught, so that it ends one call and not the process.
+type PanicError struct {
+	// Value is what was passed to panic, as text.
+	Value string
+	stack []byte
+}
+
+func (e *PanicError) Error() string { return "panic: " + e.Value }
+
+// Stack returns the stack of the goroutine at the panic.
+func (e *PanicError) Stack() string { return string(e.stack) }
+
+// Unwrap returns [ErrPanic].
+func (e *PanicError) Unwrap() error { return ErrPanic }
+
+// Recover, when deferred, turns a panic into a [PanicError] in *err.
+func Recover(err *error) {
+	if value := recover(); value != nil {
+		*err = &PanicError{Value: fmt.Sprint(value), stack: debug.Stack()}
+	}
+}
+
+func guarded[T any](ctx context.Context, fn func(context.Context) (T, error)) (value T, err error) {
+	defer Recover(&err)
+	return fn(ctx)
+}

@@ -1,0 +1,265 @@
+package runs
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tenon-go/tenon/internal/firstdiff"
+	"github.com/tenon-go/tenon/metrics"
+)
+
+// Options describe one run.
+type Options struct {
+	// Name says what kind of run this is, such as "audit".
+	Name string
+	// ID has up to 128 letters, digits, dots, hyphens and underscores. If empty, it is [NewID](Name).
+	ID string
+	// Repository is what the run works on, for people who read its files.
+	Repository string
+	// Budget limits the run as a whole, over all its resumes. A resume may give another.
+	Budget Budget
+	// RerunFrom names a step, or gives a position, that a resume makes again, with all that depends on
+	// it. What those calls cost stays spent.
+	RerunFrom string
+	Cleanup   Cleanup
+
+	// savedInput is set by Resume, whose input may encode differently since its type gained a field.
+	savedInput bool
+}
+
+// Cleanup says whether a run is deleted once it has succeeded. One that has not is always kept.
+type Cleanup int
+
+const (
+	// CleanupDefault keeps the run, unless its workflow has another default.
+	CleanupDefault Cleanup = iota
+	// CleanupOnSuccess deletes it. Its id then starts a new run.
+	CleanupOnSuccess
+	// CleanupNever keeps it.
+	CleanupNever
+)
+
+// NewID returns "<name>_<YYYYMMDD_HHMMSS>_<random>", with the time in UTC.
+func NewID(name string) string {
+	name = strings.Trim(strings.Map(func(r rune) rune {
+		if isIDRune(r) {
+			return r
+		}
+		return '-'
+	}, name), "._-")
+	if name == "" {
+		name = "run"
+	}
+	return fmt.Sprintf("%.64s_%s_%s", name, time.Now().UTC().Format("20060102_150405"), strings.ToLower(rand.Text()[:8]))
+}
+
+// Execute runs fn as the run that opts names, and journals its input, its calls and its outcome.
+//
+// If the run exists and has not succeeded, Execute resumes it. If it has succeeded, Execute returns its
+// result without calling fn. Either way the name and the input must be the recorded ones, or the error
+// is [ErrDiverged]. While another Execute owns the run, the error is [ErrBusy].
+//
+// In and Out must survive JSON, as for [Do]. If fn fails, its value is returned beside the error.
+// A panic in fn is returned as a [PanicError].
+func Execute[In, Out any](ctx context.Context, m *Manager, opts Options, in In, fn func(context.Context, In) (Out, error)) (out Out, err error) {
+	if opts.ID == "" {
+		opts.ID = NewID(opts.Name)
+	}
+	if err := errors.Join(m.check(), CheckID(opts.ID), opts.Budget.check()); err != nil {
+		return out, err
+	}
+	if opts.Name == "" {
+		return out, fmt.Errorf("%w: a run needs Options.Name", ErrInvalid)
+	}
+	ctx = WithSecrets(ctx, m.Secrets...)
+	input, in, err := roundTrip(in, secretsOf(ctx))
+	if err != nil {
+		return out, fmt.Errorf("%w: the input of a run must survive JSON: %w", ErrInvalid, err)
+	}
+	if opts.RerunFrom != "" { // Acquiring would create it.
+		if _, err := m.Store.Read(ctx, opts.ID); err != nil {
+			return out, err
+		}
+	}
+	lease, err := m.Store.Acquire(ctx, opts.ID)
+	if err != nil {
+		return out, err
+	}
+	r := &run{id: opts.ID, store: m.Store, lease: lease, secrets: secretsOf(ctx), background: context.WithoutCancel(ctx)}
+	ctx = m.observe(ctx)
+	defer func() {
+		r.close()
+		if err := r.write(lease.Release); err != nil {
+			warn(ctx, "run %s could not be released: %v", r.id, err)
+		}
+		if err == nil && opts.Cleanup == CleanupOnSuccess {
+			if err := r.write(func(ctx context.Context) error { return m.Store.Delete(ctx, r.id) }); err != nil {
+				warn(ctx, "run %s could not be cleaned up: %v", r.id, err)
+			}
+		}
+	}()
+	defer Recover(&err)
+	return own(ctx, m, r, opts, input, func(ctx context.Context) (Out, error) { return fn(ctx, in) })
+}
+
+// own does what Execute does while it holds the lease.
+func own[Out any](ctx context.Context, m *Manager, r *run, opts Options, input []byte, fn func(context.Context) (Out, error)) (out Out, err error) {
+	torn, err := r.load(ctx, opts, input)
+	if err != nil {
+		return out, err
+	}
+	if r.history.done() && opts.RerunFrom == "" {
+		return recall[Out](ctx, m, r, opts)
+	}
+	if err := r.start(opts, input); err != nil {
+		return out, err
+	}
+	files := newReporter(r, m, opts)
+	defer files.stop()
+	ctx, err = r.withBudgets(metrics.WithObserver(ctx, files), opts.Budget)
+	root := r.enter(ctx)
+	ctx = &root.ctx
+	Emit(ctx, metrics.Event{Kind: metrics.RunStart, Name: opts.Name})
+	if torn > 0 {
+		warn(ctx, "the journal ended in %d bytes of an unfinished record, which were removed", torn)
+	}
+	if err == nil {
+		out, err = guarded(ctx, fn)
+	}
+
+	record := &Record{Type: RecordFinish}
+	if stopped := r.failure(); stopped != nil {
+		err = stopped
+	}
+	if err == nil {
+		if record.Output, out, err = roundTrip(out, r.secrets); err != nil {
+			err = fmt.Errorf("the result of the run does not survive JSON: %w", err)
+		}
+	}
+	if err != nil {
+		record.Error = root.failure(err)
+		if r.failure() != nil {
+			record.Error.Causes = nil
+		}
+	}
+	record.Status, record.Summary = statusOf(ctx, err), new(r.summary())
+	if saveErr := r.append(record, true); saveErr != nil && !errors.Is(err, ErrStore) {
+		err = errors.Join(err, saveErr)
+	}
+	err = RedactError(ctx, err)
+	summary := r.summary()
+	Emit(ctx, metrics.Event{Kind: metrics.RunEnd, Name: opts.Name, Usage: summary.Usage, Cost: summary.Cost, Duration: summary.Duration, Err: err})
+	files.finish(ctx, out, err)
+	return out, err
+}
+
+// recall returns the result of a run that has succeeded.
+func recall[Out any](ctx context.Context, m *Manager, r *run, opts Options) (out Out, err error) {
+	if out, err = decode[Out](r.history.finish.Output); err != nil {
+		return out, fmt.Errorf("%w: the result of run %s no longer fits its type: %w", ErrDiverged, r.id, err)
+	}
+	if _, err := r.withBudgets(ctx, opts.Budget); err != nil {
+		return out, err
+	}
+	ctx = &r.enter(ctx).ctx
+	// The owner may have died between the last record and the files.
+	if state, _ := m.Store.ReadFile(ctx, r.id, stateFile); parseState(r.id, state).Status != Done {
+		newReporter(r, m, opts).finish(ctx, out, nil)
+	}
+	summary := r.summary()
+	Emit(ctx, metrics.Event{Kind: metrics.RunEnd, Name: opts.Name, Usage: summary.Usage, Cost: summary.Cost, Replayed: true})
+	return out, nil
+}
+
+// load reads the journal and checks that it is this run's.
+func (r *run) load(ctx context.Context, opts Options, input []byte) (torn int, err error) {
+	journal, err := r.store.Read(ctx, r.id)
+	if err != nil {
+		return 0, err
+	}
+	records, torn, err := parseJournal(journal)
+	if err == nil {
+		r.history, err = readHistory(records)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("run %s: %w", r.id, err)
+	}
+	switch start := r.history.start; {
+	case start == nil:
+	case start.Name != opts.Name:
+		return 0, fmt.Errorf("%w: %s is a run of %q, not of %q", ErrDiverged, r.id, start.Name, opts.Name)
+	case start.Hash != hashOf(input) && !opts.savedInput:
+		return 0, fmt.Errorf("%w: the input of run %s %s", ErrDiverged, r.id, firstdiff.Describe(string(start.Input), string(input)))
+	}
+	return torn, nil
+}
+
+func (r *run) start(opts Options, input []byte) error {
+	if r.history.start == nil {
+		return r.append(&Record{Type: RecordStart, Version: FormatVersion, Name: opts.Name, Key: rand.Text(), Hash: hashOf(input), Input: input}, true)
+	}
+	if opts.RerunFrom == "" {
+		return r.append(&Record{Type: RecordResume}, true)
+	}
+	void, err := r.history.voidRecord(opts.RerunFrom)
+	if err != nil {
+		return err
+	}
+	if err := r.append(&Record{Type: RecordResume}, false); err != nil {
+		return err
+	}
+	return r.append(void, true)
+}
+
+func (r *run) summary() metrics.Summary {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.history.summary()
+}
+
+// Summary totals the run that ctx belongs to so far: all its resumes, and attempts that were lost or
+// voided too. Outside a run it is zero.
+func Summary(ctx context.Context) metrics.Summary {
+	if r := runOf(ctx); r != nil {
+		return r.summary()
+	}
+	return metrics.Summary{}
+}
+
+// Resume is [Execute] with the saved input, for a run that exists. With no Options.ID it takes
+// [Manager.Latest]; with no Options.Name, the run's own.
+func Resume[In, Out any](ctx context.Context, m *Manager, opts Options, fn func(context.Context, In) (Out, error)) (out Out, err error) {
+	if opts.ID == "" {
+		if opts.ID, err = m.Latest(ctx, opts.Name); err != nil {
+			return out, err
+		}
+	}
+	_, h, err := m.read(ctx, opts.ID)
+	if err != nil {
+		return out, err
+	}
+	if opts.Name == "" {
+		opts.Name = h.start.Name
+	}
+	if opts.Name != h.start.Name {
+		return out, fmt.Errorf("%w: %s is a run of %q, not of %q", ErrDiverged, opts.ID, h.start.Name, opts.Name)
+	}
+	in, err := savedInput[In](h)
+	if err != nil {
+		return out, err
+	}
+	opts.savedInput = true
+	return Execute(ctx, m, opts, in, fn)
+}
+
+func savedInput[In any](h *history) (In, error) {
+	in, err := decode[In](h.start.Input)
+	if err != nil {
+		return in, fmt.Errorf("%w: the saved input no longer fits its type: %w", ErrDiverged, err)
+	}
+	return in, nil
+}

@@ -1,0 +1,101 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+)
+
+// Failure is an error as the journal keeps it. It matches, under errors.Is, the sentinels that the
+// original matched. It does not bring back the original's type.
+type Failure struct {
+	Message string `json:"message"`
+	// Codes are those of the sentinels made by [NewError].
+	Codes []string `json:"codes,omitempty"`
+	// Sentinels are the texts of other errors at the end of the chain.
+	Sentinels []string `json:"sentinels,omitempty"`
+	// Causes are the positions of the failed calls that led to this failure.
+	Causes []string `json:"causes,omitempty"`
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// Is reports whether the original error matched target.
+func (f *Failure) Is(target error) bool {
+	if coded, ok := target.(*codedError); ok { //nolint:errorlint // errors.Is does the unwrapping.
+		return slices.Contains(f.Codes, coded.code)
+	}
+	return slices.Contains(f.Sentinels, target.Error())
+}
+
+// callError ties an error to the call that returned it, so that a resume knows what to retry.
+type callError struct {
+	err     error
+	message string
+	causes  []string
+}
+
+func (e *callError) Error() string { return e.message }
+func (e *callError) Unwrap() error { return e.err }
+
+// RedactError returns err with the secrets known to ctx taken out of its message.
+func RedactError(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if clean := Redact(ctx, err.Error()); clean != err.Error() {
+		return &callError{err: err, message: clean}
+	}
+	return err
+}
+
+func failureOf(err error, secrets *secretSet) *Failure {
+	f := &Failure{Message: secrets.redact(err.Error())}
+	f.collect(err, secrets)
+	// System errors match these through an Is method, which a text cannot carry.
+	for _, standard := range [...]error{
+		fs.ErrNotExist, fs.ErrExist, fs.ErrPermission, errors.ErrUnsupported, context.Canceled, context.DeadlineExceeded,
+	} {
+		if errors.Is(err, standard) {
+			f.Sentinels = append(f.Sentinels, standard.Error())
+		}
+	}
+	for _, list := range []*[]string{&f.Codes, &f.Sentinels, &f.Causes} {
+		slices.Sort(*list)
+		*list = slices.Compact(*list)
+	}
+	return f
+}
+
+// A longer text is a message and not a sentinel, and need not be stored twice.
+const maxSentinelBytes = 200
+
+func (f *Failure) collect(err error, secrets *secretSet) {
+	switch e := err.(type) { //nolint:errorlint // This is the walk of the chain.
+	case nil:
+	case *codedError:
+		f.Codes = append(f.Codes, e.code)
+	case *Failure:
+		f.Codes = append(f.Codes, e.Codes...)
+		f.Sentinels = append(f.Sentinels, e.Sentinels...)
+	case *callError:
+		f.Causes = append(f.Causes, e.causes...)
+		f.collect(e.err, secrets)
+	case interface{ Unwrap() error }:
+		f.collect(e.Unwrap(), secrets)
+	case interface{ Unwrap() []error }:
+		for _, inner := range e.Unwrap() {
+			f.collect(inner, secrets)
+		}
+	default:
+		if text := err.Error(); len(text) <= maxSentinelBytes {
+			f.Sentinels = append(f.Sentinels, secrets.redact(text))
+		}
+	}
+}
+
+// at returns what the call at position gives its caller for this failure. err is the original, or f.
+func (f *Failure) at(position string, err error) *callError {
+	return &callError{err: err, message: f.Message, causes: append(slices.Clone(f.Causes), position)}
+}

@@ -1,0 +1,177 @@
+package runs
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tenon-go/tenon/metrics"
+)
+
+// history is what a journal says, brought up to date with each record, whether read or appended.
+type history struct {
+	start *Record
+	// finish is nil while an owner is at work, or if the last one crashed.
+	finish *Record
+	calls  map[string]*entry
+	// inputs finds a call's input by its hash, or by a dot-separated part of that.
+	inputs map[string]json.RawMessage
+	notes  []Note
+	// budgets is what was charged to each budget inside the run.
+	budgets map[string]Amount
+	total   tally
+	// provider and model are those of the latest paid call.
+	provider, model string
+	records         int
+	worked          time.Duration
+	last            time.Time
+}
+
+// entry is the state of one position.
+type entry struct {
+	// begin is nil once the call has been voided.
+	begin, end *Record
+	// order is the number of its first begin record.
+	order int
+	// inDoubt is set while the call may have acted and has no outcome.
+	inDoubt bool
+	// retry is set when end is a failure that ended the run.
+	retry bool
+	// generation counts how often it was voided.
+	generation int
+	pauseID    string
+	held       *Hold
+	// spent is what all attempts at this position cost.
+	spent   Spend
+	visited bool
+}
+
+func readHistory(records []Record) (*history, error) {
+	h := &history{calls: map[string]*entry{}, inputs: map[string]json.RawMessage{}, budgets: map[string]Amount{}}
+	for i := range records {
+		if err := h.apply(&records[i]); err != nil {
+			return nil, fmt.Errorf("%w: record %d: %w", ErrCorrupt, i+1, err)
+		}
+	}
+	return h, nil
+}
+
+func (h *history) apply(r *Record) error {
+	h.records++
+	if r.Type != RecordStart && r.Type != RecordResume {
+		h.worked += max(0, r.Time.Sub(h.last))
+	}
+	h.last = r.Time
+	switch r.Type {
+	case RecordStart:
+		h.start = r
+	case RecordResume:
+		h.finish = nil
+		h.chargeLostAttempts()
+	case RecordBegin:
+		h.applyBegin(r)
+	case RecordReserve, RecordEnd, RecordSuspend:
+		return h.applyToCall(r)
+	case RecordNote:
+		h.notes = append(h.notes, Note{Topic: r.Name, Position: r.Position, Data: r.Input})
+	case RecordVoid:
+		h.applyVoid(r)
+	case RecordFinish:
+		h.applyFinish(r)
+	default:
+		return fmt.Errorf("unknown type %q", r.Type)
+	}
+	return nil
+}
+
+func (h *history) applyBegin(r *Record) {
+	e := h.calls[r.Position]
+	if e == nil {
+		e = &entry{}
+		h.calls[r.Position] = e
+	}
+	if e.begin == nil {
+		e.order = h.records
+	}
+	e.begin, e.end, e.inDoubt, e.retry = r, nil, true, false
+	for part := range strings.SplitSeq(r.Hash, ".") {
+		if _, known := h.inputs[part]; !known {
+			h.inputs[part] = r.Input
+		}
+	}
+}
+
+func (h *history) applyToCall(r *Record) error {
+	e := h.calls[r.Position]
+	if e == nil || e.begin == nil {
+		return fmt.Errorf("%s of %s, which never began", r.Type, r.Position)
+	}
+	if r.Spent != nil {
+		h.charge(e, *r.Spent)
+	} else if e.held != nil {
+		h.charge(e, e.held.Spend)
+	}
+	switch {
+	case r.Type == RecordEnd:
+		e.end, e.inDoubt = r, false
+		h.total.count(e.begin.Kind, e.begin.Name, r.Error != nil, r.Spent != nil)
+	case r.Reserved != nil:
+		e.held, h.provider, h.model = r.Reserved, r.Reserved.Provider, r.Reserved.Model
+	case r.Status == Paused:
+		e.inDoubt, e.pauseID = false, r.Key
+	}
+	return nil
+}
+
+func (h *history) applyFinish(r *Record) {
+	h.finish = r
+	if r.Error == nil {
+		return
+	}
+	for _, position := range r.Error.Causes {
+		e := h.calls[position]
+		if e != nil && e.end != nil && e.end.Error != nil {
+			e.retry = e.begin.Effect != Once || !e.end.Error.Is(ErrOutcomeUnknown)
+		}
+	}
+}
+
+func (h *history) charge(e *entry, spend Spend) {
+	if e.held != nil {
+		for _, id := range e.held.Budgets {
+			h.budgets[id] = h.budgets[id].plus(spend.amount())
+		}
+	}
+	e.held = nil
+	e.spent.Usage, e.spent.Cost = e.spent.Usage.Add(spend.Usage), e.spent.Cost.Add(spend.Cost)
+	h.total.charge(spend)
+}
+
+// chargeLostAttempts counts the calls that were in flight at a crash at their reservations.
+func (h *history) chargeLostAttempts() {
+	for _, e := range h.begun(func(e *entry) bool { return e.held != nil }) {
+		h.charge(e, e.held.Spend)
+	}
+}
+
+// begun returns the calls that keep accepts, in the order in which they began.
+func (h *history) begun(keep func(*entry) bool) []*entry {
+	var entries []*entry
+	for _, e := range h.calls {
+		if e.begin != nil && keep(e) {
+			entries = append(entries, e)
+		}
+	}
+	slices.SortFunc(entries, func(a, b *entry) int { return a.order - b.order })
+	return entries
+}
+
+func (h *history) summary() metrics.Summary {
+	summary := h.total.summary()
+	summary.Duration = h.worked
+	return summary
+}
+
+func (h *history) done() bool { return h.finish != nil && h.finish.Status == Done }

@@ -1,0 +1,135 @@
+package runs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/tenon-go/tenon/internal/schema"
+)
+
+// Question is what a run asks of a person.
+type Question struct {
+	// Name gives the pause its position, as a call's name does.
+	Name string `json:"name"`
+	Text string `json:"text"`
+	// Detail is what the person needs in order to decide, such as a patch or a tool's arguments.
+	Detail string `json:"detail,omitempty"`
+}
+
+// Pause is a question that a run waits at.
+type Pause struct {
+	// ID is what [Manager.Answer] takes.
+	ID       string `json:"id"`
+	Position string `json:"position"`
+	Question
+	// Approval is set if the answer is a [Decision].
+	Approval bool `json:"approval,omitempty"`
+	// Schema is the JSON Schema of the answer.
+	Schema json.RawMessage `json:"schema"`
+	// Answer is set once one has been given. The run takes it when it is resumed.
+	Answer json.RawMessage `json:"answer,omitempty"`
+}
+
+// Decision answers [Approve].
+type Decision struct {
+	Approved bool   `json:"approved"`
+	Reason   string `json:"reason,omitempty"`
+}
+
+type pauseInput struct {
+	Question
+	Approval bool            `json:"approval,omitempty"`
+	Schema   json.RawMessage `json:"schema"`
+}
+
+// Await returns a person's answer to q. Until there is one it returns [ErrPaused]: hand that up, and the
+// run ends as [Paused] once its other branches have gone as far as they can. The calls around a pause
+// are entered again on a resume, so ask before acting.
+func Await[T any](ctx context.Context, q Question) (answer T, err error) {
+	r := runOf(ctx)
+	if r == nil {
+		return answer, fmt.Errorf("nobody can be asked %q: %w", q.Text, ErrNoRun)
+	}
+	shape, err := schema.For[T]()
+	if err != nil {
+		return answer, fmt.Errorf("%w: the answer to %s: %w", ErrInvalid, q.Name, err)
+	}
+	_, approval := any(answer).(Decision)
+	call := Call{Name: q.Name, Input: pauseInput{q, approval, shape.JSON()}, Effect: Idempotent, Kind: KindPause}
+	return Do(ctx, call, func(ctx context.Context) (T, error) {
+		answers, err := r.store.Answers(ctx, r.id)
+		if err != nil {
+			return answer, r.stop(fmt.Errorf("%w: %w", ErrStore, err))
+		}
+		data, ok := answers[pauseID(ctx)]
+		if !ok {
+			return answer, fmt.Errorf("%w: %s", ErrPaused, q.Text)
+		}
+		return decode[T](data)
+	})
+}
+
+// Approve waits, as [Await] does, for a [Decision]. A refusal is an error that matches [ErrDenied].
+func Approve(ctx context.Context, q Question) error {
+	decision, err := Await[Decision](ctx, q)
+	switch {
+	case err != nil || decision.Approved:
+		return err
+	case decision.Reason != "":
+		return fmt.Errorf("%w: %s", ErrDenied, decision.Reason)
+	default:
+		return ErrDenied
+	}
+}
+
+// pauseID comes from the position, not the idempotency key: each attempt at a step asks anew.
+func pauseID(ctx context.Context) string {
+	return hashOf([]byte(IdempotencyKey(ctx) + scopeOf(ctx).position))[:12]
+}
+
+func (m *Manager) pauses(ctx context.Context, id string, h *history) ([]Pause, error) {
+	waiting := h.begun(func(e *entry) bool { return e.pauseID != "" && e.end == nil })
+	if len(waiting) == 0 {
+		return nil, nil
+	}
+	answers, err := m.Store.Answers(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	pauses := make([]Pause, len(waiting))
+	for i, e := range waiting {
+		if err := json.Unmarshal(e.begin.Input, &pauses[i]); err != nil {
+			return nil, fmt.Errorf("%w: the pause at %s: %w", ErrCorrupt, e.begin.Position, err)
+		}
+		pauses[i].ID, pauses[i].Position, pauses[i].Answer = e.pauseID, e.begin.Position, answers[e.pauseID]
+	}
+	return pauses, nil
+}
+
+// Answer gives a pause of run id its answer, which must fit the type that the run asked for. It needs
+// no lease, and does not resume the run. The first answer wins: a later one gets [ErrAnswered].
+func (m *Manager) Answer(ctx context.Context, id, pauseID string, answer any) error {
+	_, h, err := m.read(ctx, id)
+	if err != nil {
+		return err
+	}
+	asked := h.begun(func(e *entry) bool { return e.pauseID == pauseID && pauseID != "" })
+	if len(asked) == 0 {
+		return fmt.Errorf("pause %q of run %s: %w", pauseID, id, ErrNotFound)
+	}
+	var input pauseInput
+	if err := json.Unmarshal(asked[0].begin.Input, &input); err != nil {
+		return fmt.Errorf("%w: pause %s: %w", ErrCorrupt, pauseID, err)
+	}
+	shape, err := schema.Compile(input.Schema)
+	data, encodeErr := encode(answer)
+	if err = errors.Join(err, encodeErr); err == nil {
+		err = shape.Check(data)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: the answer does not fit the question: %w", ErrInvalid, err)
+	}
+	return m.Store.Answer(ctx, id, pauseID, secretsOf(WithSecrets(ctx, m.Secrets...)).redactJSON(data))
+}

@@ -1,0 +1,100 @@
+package runs
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/tenon-go/tenon/metrics"
+)
+
+// FormatVersion is the version of the journals that this release writes. It reads all earlier ones.
+const FormatVersion = 1
+
+// RecordType says what a [Record] notes.
+type RecordType string
+
+// The types of record. docs/runs.md lists the fields of each.
+const (
+	RecordStart   RecordType = "start"   // the run's first record
+	RecordResume  RecordType = "resume"  // a new owner goes on
+	RecordBegin   RecordType = "begin"   // a call is about to be made
+	RecordReserve RecordType = "reserve" // an attempt at a paid call is about to be made
+	RecordEnd     RecordType = "end"     // a call has its outcome
+	RecordSuspend RecordType = "suspend" // a call stopped without one: it was paused or cancelled
+	RecordNote    RecordType = "note"    // see Attach
+	RecordVoid    RecordType = "void"    // calls are to be made again
+	RecordFinish  RecordType = "finish"  // the owner stops
+)
+
+// Record is one line of a journal. Fields that do not apply to its Type are zero.
+type Record struct {
+	Type     RecordType `json:"type"`
+	Version  int        `json:"version,omitempty"`
+	Time     time.Time  `json:"time"`
+	Position string     `json:"position,omitempty"`
+	Kind     Kind       `json:"kind,omitempty"`
+	Name     string     `json:"name,omitempty"`
+	Effect   Effect     `json:"effect,omitempty"`
+	Needs    []string   `json:"needs,omitempty"`
+	Hash     string     `json:"hash,omitempty"`
+	// Key is the run's random key in its first record, and the pause's id where one suspends.
+	Key    string          `json:"key,omitempty"`
+	Status Status          `json:"status,omitempty"`
+	Input  json.RawMessage `json:"input,omitempty"`
+	Output json.RawMessage `json:"output,omitempty"`
+	Error  *Failure        `json:"error,omitempty"`
+	// Spent settles the last reservation at this position, and Reserved is the next.
+	Spent    *Spend `json:"spent,omitempty"`
+	Reserved *Hold  `json:"reserved,omitempty"`
+	// Summary totals a call and those inside it, or the run.
+	Summary *metrics.Summary `json:"summary,omitempty"`
+	// Void are the calls to forget, and Reopen the calls around them, which are entered again.
+	Void   []string `json:"void,omitempty"`
+	Reopen []string `json:"reopen,omitempty"`
+}
+
+// Spend is what one attempt at a paid call used.
+type Spend struct {
+	Usage metrics.Usage `json:"usage"`
+	Cost  metrics.Cost  `json:"cost"`
+	// RequestID is the vendor's id of the call, if it gave one.
+	RequestID string `json:"request_id,omitempty"`
+}
+
+// Hold is what was set aside for one attempt. An attempt that is never settled counts at it.
+type Hold struct {
+	Spend
+	Provider string `json:"provider,omitempty"`
+	Model    string `json:"model,omitempty"`
+	// Conclude says that the model was told to give its last answer.
+	Conclude bool `json:"conclude,omitempty"`
+	// Budgets names the budgets inside the run that the attempt is charged to.
+	Budgets []string `json:"budgets,omitempty"`
+}
+
+// parseJournal returns the whole records, and how many bytes of a torn one follow them.
+func parseJournal(data []byte) (records []Record, torn int, err error) {
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	whole := bytes.LastIndexByte(data, '\n') + 1
+	number := 0
+	for line := range bytes.Lines(data[:whole]) {
+		number++
+		if len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		var record Record
+		err := json.Unmarshal(line, &record)
+		switch {
+		case len(records) == 0 && record.Version > FormatVersion:
+			return nil, 0, fmt.Errorf("%w: it has format %d, and this release reads up to %d", ErrCorrupt, record.Version, FormatVersion)
+		case err != nil:
+			return nil, 0, fmt.Errorf("%w: line %d: %w", ErrCorrupt, number, err)
+		case (len(records) == 0) != (record.Type == RecordStart):
+			return nil, 0, fmt.Errorf("%w: line %d: a journal has one start record, its first", ErrCorrupt, number)
+		}
+		records = append(records, record)
+	}
+	return records, len(data) - whole, nil
+}

@@ -1,0 +1,223 @@
+package runs
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/tenon-go/tenon/metrics"
+)
+
+const (
+	stateFile = "state.json"
+	// reportDelay gathers the changes to the state file and the log into one write.
+	reportDelay = 250 * time.Millisecond
+)
+
+// reporter keeps the files that describe a run to people. The journal does not depend on them.
+type reporter struct {
+	run        *run
+	repository string
+	log        metrics.Observer
+
+	mu       sync.Mutex
+	lines    bytes.Buffer
+	progress metrics.Event
+	messages int
+	timer    *time.Timer
+	stopped  bool
+
+	// saving keeps writes in order, and guards err.
+	saving sync.Mutex
+	err    error
+}
+
+func newReporter(r *run, m *Manager, opts Options) *reporter {
+	p := &reporter{run: r, repository: opts.Repository}
+	config := zap.NewDevelopmentEncoderConfig()
+	p.log = metrics.Log(zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(config), zapcore.AddSync(logWriter{p}), zapcore.DebugLevel)))
+	if start := r.history.start; r.history.records == 1 || !p.has("input.json") {
+		p.writeJSON("input.json", struct {
+			Time       time.Time       `json:"time"`
+			Agent      string          `json:"agent"`
+			Repository string          `json:"repository"`
+			Arguments  json.RawMessage `json:"arguments"`
+		}{start.Time, start.Name, opts.Repository, start.Input})
+	}
+	p.write("config.toml", m.Config)
+	p.writeJSON(stateFile, p.state())
+	return p
+}
+
+func (p *reporter) has(name string) bool {
+	return p.run.write(func(ctx context.Context) error {
+		_, err := p.run.store.ReadFile(ctx, p.run.id, name)
+		return err
+	}) == nil
+}
+
+type logWriter struct{ *reporter }
+
+func (w logWriter) Write(line []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.lines.Write(line)
+}
+
+func (p *reporter) Observe(ctx context.Context, e metrics.Event) {
+	if e.Kind == metrics.TextDelta || e.Kind == metrics.ReasoningDelta || e.RunID != p.run.id {
+		return
+	}
+	p.log.Observe(ctx, e)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch e.Kind {
+	case metrics.StepStart, metrics.Turn, metrics.Progress:
+		p.progress = e
+	}
+	if e.Messages > 0 {
+		p.messages = e.Messages
+	}
+	if p.timer == nil && !p.stopped {
+		p.timer = time.AfterFunc(reportDelay, p.saveProgress)
+	}
+}
+
+func (p *reporter) state() State {
+	p.run.mu.Lock()
+	state := p.run.history.state(p.run.id)
+	p.run.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	state.Messages = p.messages
+	switch e := p.progress; e.Kind {
+	case metrics.StepStart:
+		state.Progress = "step " + e.Name
+	case metrics.Turn:
+		state.Progress = fmt.Sprintf("%s, turn %d", e.Name, e.Number)
+	default:
+		state.Progress = e.Text
+	}
+	return state
+}
+
+func (p *reporter) saveProgress() {
+	p.saving.Lock()
+	defer p.saving.Unlock()
+	p.mu.Lock()
+	stopped := p.stopped
+	p.timer = nil
+	p.mu.Unlock()
+	if !stopped {
+		p.saveLog()
+		p.writeJSON(stateFile, p.state())
+	}
+}
+
+func (p *reporter) saveLog() {
+	p.mu.Lock()
+	lines := p.run.secrets.redact(p.lines.String())
+	p.lines.Reset()
+	p.mu.Unlock()
+	p.note(p.run.write(func(ctx context.Context) error { return p.run.lease.AppendFile(ctx, "run.log", []byte(lines)) }))
+}
+
+// stop ends the writes in the background, and waits for one that is under way.
+func (p *reporter) stop() {
+	p.saving.Lock()
+	defer p.saving.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stopped = true
+	if p.timer != nil {
+		p.timer.Stop()
+	}
+}
+
+func (p *reporter) finish(ctx context.Context, out any, err error) {
+	p.stop()
+	state := p.state()
+	if state.Status == Running { // The last record could not be saved.
+		state.Status, state.Error = Failed, err.Error()
+	}
+	p.run.mu.Lock()
+	provider, model := p.run.history.provider, p.run.history.model
+	p.run.mu.Unlock()
+	response := markdownOf(out)
+	p.write("response.md", []byte(response))
+	p.writeJSON("metrics.json", struct {
+		metrics.Summary
+		Provider string `json:"provider"`
+		Model    string `json:"model"`
+	}{state.Summary, provider, model})
+	p.write("summary.md", summaryPage(state, p.repository, provider, model, response))
+	p.saveLog()
+	p.writeJSON(stateFile, state)
+	if p.err != nil && !errors.Is(err, ErrStore) {
+		warn(ctx, "the journal is whole, but a file that describes the run could not be saved: %v", p.err)
+	}
+}
+
+func (p *reporter) write(name string, data []byte) {
+	data = []byte(p.run.secrets.redact(string(data)))
+	p.note(p.run.write(func(ctx context.Context) error { return p.run.lease.WriteFile(ctx, name, data) }))
+}
+
+func (p *reporter) writeJSON(name string, value any) {
+	data, err := indented(value)
+	p.note(err)
+	p.write(name, data)
+}
+
+func (p *reporter) note(err error) {
+	if p.err == nil {
+		p.err = err
+	}
+}
+
+// markdownOf gives a result as its Markdown method has it, as text, or else as JSON.
+func markdownOf(out any) string {
+	if out == nil || reflect.ValueOf(out).IsZero() {
+		return ""
+	}
+	switch out := out.(type) {
+	case interface{ Markdown() string }:
+		return out.Markdown()
+	case string:
+		return out
+	}
+	data, _ := indented(out)
+	return "```json\n" + string(data) + "```\n"
+}
+
+func summaryPage(state State, repository, provider, model, response string) []byte {
+	page := fmt.Appendf(nil, "# %s\n\n", state.ID)
+	for _, row := range [][2]string{
+		{"Name", state.Name},
+		{"Status", string(state.Status)},
+		{"Error", state.Error},
+		{"Repository", repository},
+		{"Started", state.Started.Format(time.RFC3339)},
+		{"Provider", provider},
+		{"Model", model},
+		{"Progress", state.Progress},
+		{"Messages", fmt.Sprint(state.Messages)},
+		{"Work", state.Summary.String()},
+	} {
+		if row[1] != "" {
+			page = fmt.Appendf(page, "- **%s**: %s\n", row[0], row[1])
+		}
+	}
+	if response != "" {
+		page = fmt.Appendf(page, "\n## Response\n\n%s\n", response)
+	}
+	return page
+}
