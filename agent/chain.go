@@ -1,0 +1,193 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/runs"
+)
+
+const (
+	// A token has at least one byte. These bound what a chat template adds to a part, and to a request:
+	// its markers, its instructions on tools, and the loop's notices.
+	partOverhead    = 16
+	requestOverhead = 384
+	toolsOverhead   = 768
+	// leastGrowth is what the next turn is expected to add, in bytes, until a larger one has been seen.
+	leastGrowth = 4 << 10
+)
+
+// chain follows a conversation from request to request, so that sizing and hashing one costs only as
+// much as what it adds.
+type chain struct {
+	messages []provider.Message
+	links    []link
+
+	settings       settings
+	settingsBytes  int
+	settingsDigest string
+
+	// known is what the server counted for the first knownMessages messages and its reply to them.
+	known         metrics.Usage
+	knownMessages int
+	largestGrowth int
+}
+
+// link describes a message together with all before it.
+type link struct {
+	bytes int
+	// digest is empty until it is needed.
+	digest string
+}
+
+// settings are all of a request but its messages.
+type settings struct {
+	System      string              `json:"system,omitempty"`
+	Tools       []provider.Tool     `json:"tools,omitempty"`
+	ToolChoice  provider.ToolChoice `json:"tool_choice,omitempty"`
+	Output      json.RawMessage     `json:"output,omitempty"`
+	Temperature *float64            `json:"temperature,omitempty"`
+	MaxTokens   int                 `json:"max_tokens,omitempty"`
+}
+
+func (c *chain) follow(req *provider.Request) {
+	next := settings{req.System, req.Tools, req.ToolChoice, req.Output, req.Temperature, req.MaxTokens}
+	if !c.settings.samePrompt(&next) {
+		c.settingsDigest, c.known = "", metrics.Usage{}
+		c.settingsBytes = len(next.System) + len(next.Output)
+		for _, t := range next.Tools {
+			c.settingsBytes += len(t.Name) + len(t.Description) + len(t.Schema) + partOverhead
+		}
+	}
+	if c.settings.ToolChoice != next.ToolChoice || c.settings.Temperature != next.Temperature || c.settings.MaxTokens != next.MaxTokens {
+		c.settingsDigest = ""
+	}
+	c.settings = next
+	c.followMessages(req.Messages)
+}
+
+func (s *settings) samePrompt(other *settings) bool {
+	return s.System == other.System && bytes.Equal(s.Output, other.Output) && slices.EqualFunc(s.Tools, other.Tools, func(a, b provider.Tool) bool {
+		return a.Name == b.Name && a.Description == b.Description && bytes.Equal(a.Schema, b.Schema)
+	})
+}
+
+func (c *chain) followMessages(messages []provider.Message) {
+	shared := sharedPrefix(c.messages, messages)
+	if shared < c.knownMessages {
+		c.known = metrics.Usage{}
+	}
+	c.messages, c.links = messages, c.links[:shared]
+	for _, message := range messages[shared:] {
+		size := message.Size() + partOverhead*len(message.Parts)
+		for _, part := range message.Parts {
+			if part.Reasoning != nil {
+				size += len(part.Reasoning.Opaque)
+			}
+		}
+		c.links = append(c.links, link{bytes: c.bytes(len(c.links)) + size})
+	}
+	if shared > 0 {
+		c.largestGrowth = max(c.largestGrowth, c.bytes(len(c.links))-c.bytes(shared))
+	}
+}
+
+// sharedPrefix compares by identity, since a message in a history is never changed.
+func sharedPrefix(a, b []provider.Message) int {
+	n := min(len(a), len(b))
+	if n == 0 || &a[0] == &b[0] {
+		return n
+	}
+	for i := range n {
+		if a[i].Role != b[i].Role || len(a[i].Parts) != len(b[i].Parts) || len(a[i].Parts) > 0 && &a[i].Parts[0] != &b[i].Parts[0] {
+			return i
+		}
+	}
+	return n
+}
+
+// bytes returns the size of the first n messages.
+func (c *chain) bytes(n int) int {
+	if n == 0 {
+		return 0
+	}
+	return c.links[n-1].bytes
+}
+
+func (c *chain) measured(usage metrics.Usage) {
+	if !usage.Estimated {
+		c.known, c.knownMessages = usage, len(c.links)
+	}
+}
+
+// size splits the request into tokens that a server has counted and bytes that none has.
+func (c *chain) size() (tokens, bytes int) {
+	if c.known.Prompt() > 0 {
+		return c.known.Total(), c.bytes(len(c.links)) - c.bytes(c.knownMessages)
+	}
+	return 0, c.settingsBytes + c.bytes(len(c.links))
+}
+
+func (c *chain) likelyTokens() int {
+	tokens, bytes := c.size()
+	return tokens + bytes/provider.BytesPerToken
+}
+
+// mostTokens is an upper bound on the request's input.
+func (c *chain) mostTokens() int {
+	tokens, bytes := c.size()
+	if tokens == 0 && len(c.settings.Tools) > 0 {
+		bytes += toolsOverhead + c.settingsBytes/2 // Templates print schemas with spaces.
+	}
+	return tokens + bytes + requestOverhead
+}
+
+// nextTokens is what mostTokens is likely to be after one more turn.
+func (c *chain) nextTokens() int {
+	return c.likelyTokens() + max(leastGrowth, c.largestGrowth) + requestOverhead
+}
+
+// hash identifies the request: the digest of its messages, a dot, and that of its settings.
+func (c *chain) hash(ctx context.Context) string {
+	if c.settingsDigest == "" {
+		c.settingsDigest = digest(ctx, "settings", c.settings)
+	}
+	return c.digest(ctx) + "." + c.settingsDigest
+}
+
+func (c *chain) digest(ctx context.Context) string {
+	first := len(c.links)
+	for first > 0 && c.links[first-1].digest == "" {
+		first--
+	}
+	previous := "none"
+	if first > 0 {
+		previous = c.links[first-1].digest
+	}
+	for i := first; i < len(c.links); i++ {
+		previous = digest(ctx, previous, c.messages[i])
+		c.links[i].digest = previous
+	}
+	return previous
+}
+
+// digest hashes value as the journal will hold it, so that a key may change between resumes.
+func digest[T settings | provider.Message](ctx context.Context, previous string, value T) string {
+	sum := sha256.Sum256([]byte(previous + runs.Redact(ctx, marshal(value))))
+	return hex.EncodeToString(sum[:16])
+}
+
+// marshal is for values that always encode, and leaves code readable.
+func marshal(value any) string {
+	var buf bytes.Buffer
+	encoder := json.NewEncoder(&buf)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value)
+	return string(bytes.TrimSpace(buf.Bytes()))
+}

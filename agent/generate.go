@@ -1,0 +1,243 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool"
+)
+
+// Generate makes one model call as an agent does: journaled, budgeted, counted and observed. Use it in
+// place of p.Generate in middleware and in an [Agent] of your own. It sets req's callbacks itself.
+func Generate(ctx context.Context, p provider.Provider, req *provider.Request) (*provider.Response, error) {
+	c := &caller{provider: p, info: p.Info()}
+	return c.generate(runs.WithSecrets(ctx, c.info.Secrets...), req)
+}
+
+// shortage is why a model is told to conclude.
+type shortage string
+
+const (
+	shortOfTurns  shortage = "turns"
+	shortOfWindow shortage = "context window"
+	shortOfBudget shortage = "budget"
+)
+
+func (s shortage) err() error {
+	switch s {
+	case shortOfTurns:
+		return ErrTurnLimit
+	case shortOfWindow:
+		return provider.ErrContextOverflow
+	case shortOfBudget:
+		return runs.ErrBudget
+	default:
+		return ErrInvalidOutput
+	}
+}
+
+// circumstances are how a request was changed after it was hashed, for reasons that a resume or a
+// replay need not share.
+type circumstances struct {
+	Short shortage `json:"short_of,omitempty"`
+	// Unbound says that the output schema was only described, since the model could not both be bound
+	// by it and call tools.
+	Unbound bool `json:"unbound,omitempty"`
+}
+
+// reply is the output of a model record.
+type reply struct {
+	provider.Response
+	circumstances
+}
+
+func (r reply) String() string { return r.Message.Text() }
+
+// caller makes the model calls of one conversation.
+type caller struct {
+	provider       provider.Provider
+	info           provider.Info
+	answerWhenFull bool
+	chain          chain
+	last           circumstances
+	// short is why the conversation was concluded, once it has been.
+	short shortage
+}
+
+func (c *caller) generate(ctx context.Context, req *provider.Request) (*provider.Response, error) {
+	call := runs.Call{Name: "model", Label: c.info.Model, Kind: runs.KindModel, Effect: runs.Idempotent}
+	c.chain.follow(req)
+	if runs.ID(ctx) != "" {
+		call.Hash, call.Input = c.chain.hash(ctx), modelInput{ctx, &c.chain}
+	}
+	a := &attempt{caller: c, req: *req}
+	var err error
+	if a.reply, err = runs.Do(ctx, call, a.send); err != nil {
+		return nil, err
+	}
+	c.last = a.reply.circumstances
+	c.chain.measured(a.reply.Usage)
+	return &a.reply.Response, nil
+}
+
+// The output limit that a budget reserves for a model that states none.
+const fallbackMaxTokens = 4096
+
+func (c *caller) maxTokens(req *provider.Request) int {
+	return cmp.Or(req.MaxTokens, c.info.MaxTokens, fallbackMaxTokens)
+}
+
+// room returns the tokens of the window that neither the conversation nor an answer needs.
+func (c *caller) room() int {
+	window := c.info.ContextWindow
+	return window - min(cmp.Or(c.info.MaxTokens, fallbackMaxTokens), window/4) - c.chain.likelyTokens()
+}
+
+// resultLimit shares among the calls of one turn what the window can spare.
+func (c *caller) resultLimit(calls int) int {
+	if c.info.ContextWindow == 0 {
+		return tool.DefaultResultLimit
+	}
+	tokens := min(c.info.ContextWindow/4, c.room()/calls)
+	return max(minResultBytes, min(tokens*provider.BytesPerToken, tool.DefaultResultLimit))
+}
+
+// attempt is one live call, with its retries.
+type attempt struct {
+	*caller
+	ctx         context.Context
+	req         provider.Request
+	quote       runs.Quote
+	reservation runs.Reservation
+	// open is set while the reservation is unsettled.
+	open  bool
+	reply reply
+}
+
+func (a *attempt) send(ctx context.Context) (r reply, err error) {
+	a.ctx = ctx
+	if window, fixed := a.info.ContextWindow, a.chain.settingsBytes/provider.BytesPerToken; window > 0 && fixed >= window {
+		return r, fmt.Errorf("%w: the system prompt and the tool definitions alone take about %d tokens of the %d that %s has",
+			provider.ErrContextOverflow, fixed, window, a.info.Model)
+	}
+	a.quote = a.newQuote()
+	if a.reservation, err = runs.Reserve(ctx, a.quote); err != nil {
+		return r, err
+	}
+	a.open = true
+	defer a.settle(nil, nil) // In case the provider panics.
+	r.circumstances = a.adapt()
+	a.req.OnDelta, a.req.OnRetry = nil, a.retry
+	if metrics.ObserverFrom(ctx) != nil {
+		a.req.OnDelta = a.stream
+	}
+
+	resp, err := a.provider.Generate(ctx, &a.req)
+	if resp == nil && err == nil {
+		err = fmt.Errorf("provider %s returned neither a reply nor an error", a.info.Name)
+	}
+	a.settle(resp, err)
+	switch {
+	case err != nil:
+		return reply{}, err
+	case resp.Stop == provider.StopLength && a.reservation.MaxOutput < a.quote.MaxOutput:
+		return reply{}, fmt.Errorf("%w: the reply was cut off at the %d tokens that were left", runs.ErrBudget, a.reservation.MaxOutput)
+	}
+	r.Response = *resp
+	return r, nil
+}
+
+func (a *attempt) mayCallTools() bool {
+	return len(a.req.Tools) > 0 && a.req.ToolChoice != provider.ToolsNone
+}
+
+func (a *attempt) newQuote() runs.Quote {
+	q := runs.Quote{
+		Provider: a.info.Name, Model: a.info.Model, Unpriced: a.info.Price == nil,
+		Input: a.chain.likelyTokens(), MaxInput: a.chain.mostTokens(), MaxOutput: a.maxTokens(&a.req),
+	}
+	if price := a.info.Price; price != nil {
+		q.InputPrice, q.OutputPrice = max(price.Input, price.CacheRead, price.CacheWrite), price.Output
+	}
+	if a.mayCallTools() {
+		q.NextInput = a.chain.nextTokens()
+	}
+	return q
+}
+
+// adapt fits the request to the reservation, the window and the model.
+func (a *attempt) adapt() (c circumstances) {
+	if runs.Budgeted(a.ctx) {
+		a.req.MaxTokens = a.reservation.MaxOutput
+	}
+	const leastUsefulRoom = 2 * minResultBytes / provider.BytesPerToken
+	switch {
+	case a.reservation.Conclude:
+		c.Short = shortOfBudget
+	case a.answerWhenFull && a.mayCallTools() && a.info.ContextWindow > 0 && a.room() < leastUsefulRoom:
+		c.Short = shortOfWindow
+	}
+	if c.Short != "" {
+		a.req.ToolChoice = provider.ToolsNone
+		a.req.Messages = append(slices.Clip(a.req.Messages), provider.TextMessage(provider.User, concludeNotice))
+	}
+	if a.req.Output != nil && !a.info.OutputWithTools {
+		// Such servers turn the schema into a grammar, and never show it to the model.
+		a.req.System += "\n\nYour final answer must be one JSON object that matches this schema:\n" + string(a.req.Output)
+		if c.Unbound = a.mayCallTools(); c.Unbound {
+			a.req.Output = nil
+		}
+	}
+	return c
+}
+
+func (a *attempt) stream(delta provider.Delta) {
+	e := metrics.Event{Kind: metrics.TextDelta, Name: a.info.Model, Text: delta.Text}
+	if delta.Reasoning != "" {
+		e.Kind, e.Text = metrics.ReasoningDelta, delta.Reasoning
+	}
+	runs.Emit(a.ctx, e)
+}
+
+// retry pays for the failed attempt and reserves for the next, whose output limit is already set.
+func (a *attempt) retry(failed provider.Retry) (err error) {
+	a.settle(nil, failed.Err)
+	runs.Emit(a.ctx, metrics.Event{Kind: metrics.Retry, Name: a.info.Model, Number: failed.Attempt, Duration: failed.Wait, Err: failed.Err})
+	quote := a.quote
+	quote.MaxOutput = a.reservation.MaxOutput
+	next, err := runs.Reserve(a.ctx, quote)
+	if err == nil && next.MaxOutput < quote.MaxOutput {
+		next.Settle(a.ctx, runs.Spend{})
+		err = fmt.Errorf("%w: it cannot pay for another attempt", runs.ErrBudget)
+	}
+	if err != nil {
+		return errors.Join(err, failed.Err)
+	}
+	a.reservation, a.open = next, true
+	return nil
+}
+
+func (a *attempt) settle(resp *provider.Response, err error) {
+	if !a.open {
+		return
+	}
+	a.open = false
+	if resp != nil && err == nil {
+		if resp.Usage.Total() == 0 {
+			resp.Usage = metrics.Usage{Input: a.quote.Input, Output: resp.Message.Size()/provider.BytesPerToken + 1, Estimated: true}
+		}
+		a.reservation.Settle(a.ctx, runs.Spend{Usage: resp.Usage, Cost: a.info.Price.Cost(resp.Usage), RequestID: resp.RequestID})
+		return
+	}
+	if failure, ok := errors.AsType[*provider.Error](err); ok && !failure.Accepted {
+		a.reservation.Settle(a.ctx, runs.Spend{RequestID: failure.RequestID})
+		return
+	}
+	a.reservation.Forfeit(a.ctx)
+}

@@ -1,0 +1,118 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool"
+)
+
+// The defaults of a [Loop].
+const (
+	DefaultMaxTurns  = 30
+	DefaultMaxStalls = 6
+)
+
+// Loop is the standard [Agent]. It calls the model, runs the tools that the model asks for, and repeats
+// until a reply asks for none. Neighbouring calls of read-only tools run in parallel, and others in order.
+// A tool's error or panic goes back to the model, unless it is [Fatal].
+//
+// Do not change a Loop while it runs.
+type Loop struct {
+	// Name appears in events and journal positions. It defaults to "agent".
+	Name string
+	// Prompt is the system prompt. It is required, unless every Request has System.
+	Prompt   string
+	Provider provider.Provider
+	Tools    []tool.Tool
+	// MaxTurns bounds the model calls of one request. It defaults to [DefaultMaxTurns].
+	MaxTurns int
+	// AnswerOnLastTurn has the model answer, with no more tools, when it is out of turns or its window is
+	// nearly full. Without it, the first is [ErrTurnLimit].
+	AnswerOnLastTurn bool
+	// MaxStalls is how many turns in a row may bring only errors and results seen before. The model is
+	// warned halfway, and then the error is [ErrStuck]. It defaults to [DefaultMaxStalls]. Raise it for
+	// an agent that polls.
+	MaxStalls int
+	// Temperature, from 0 to 2, overrides the provider's.
+	Temperature *float64
+	// Middleware is listed from the outside in.
+	Middleware []Middleware
+}
+
+// Check reports all that is wrong with the declaration, as errors that match [ErrInvalid]. Run does the
+// same; call Check to learn it when your service starts.
+func (l *Loop) Check() error { return l.invalid(errors.Join(l.check(""), tool.Check(l.Tools...))) }
+
+func (l *Loop) check(system string) error {
+	var problems []error
+	if strings.TrimSpace(l.Prompt) == "" && strings.TrimSpace(system) == "" {
+		problems = append(problems, errors.New("it has no Prompt"))
+	}
+	if l.Provider == nil {
+		problems = append(problems, errors.New("it has no Provider"))
+	}
+	if l.MaxTurns < 0 || l.MaxStalls < 0 {
+		problems = append(problems, fmt.Errorf("MaxTurns (%d) and MaxStalls (%d) cannot be negative", l.MaxTurns, l.MaxStalls))
+	}
+	if t := l.Temperature; t != nil && !(*t >= 0 && *t <= 2) {
+		problems = append(problems, fmt.Errorf("its Temperature is %v, and must be from 0 to 2", *t))
+	}
+	if i := slices.IndexFunc(l.Middleware, func(m Middleware) bool { return m == nil }); i >= 0 {
+		problems = append(problems, fmt.Errorf("its Middleware[%d] is nil", i))
+	}
+	return errors.Join(problems...)
+}
+
+func (l *Loop) name() string { return cmp.Or(l.Name, "agent") }
+
+func (l *Loop) invalid(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %s: %w", ErrInvalid, l.name(), err)
+}
+
+// Run implements [Agent]. Its Result is never nil.
+func (l *Loop) Run(ctx context.Context, req Request) (*Result, error) {
+	res := &Result{Messages: req.History, History: req.History}
+	if err := l.invalid(errors.Join(l.check(req.System), req.check())); err != nil {
+		return res, err
+	}
+	info := l.Provider.Info()
+	ctx, section, err := runs.Enter(runs.WithSecrets(withPolicy(ctx, req), info.Secrets...), l.name())
+	if err != nil {
+		return res, err
+	}
+	defer section.Leave()
+	started := time.Now()
+	runs.Emit(ctx, metrics.Event{Kind: metrics.AgentStart, Name: l.name()})
+
+	s := newSession(ctx, l, &req, info)
+	res.Text, err = s.run(ctx)
+	err = runs.RedactError(ctx, err)
+	res.Messages, res.History = slices.Clip(s.transcript.whole()), slices.Clip(s.transcript.working)
+	res.Concluded, res.Summary = s.concluded, section.Summary()
+	res.Summary.Duration = time.Since(started)
+	runs.Emit(ctx, metrics.Event{
+		Kind: metrics.AgentEnd, Name: l.name(), Text: res.Text, Messages: len(res.Messages),
+		Usage: res.Summary.Usage, Cost: res.Summary.Cost, Duration: res.Summary.Duration, Err: err,
+	})
+	return res, err
+}
+
+func (req *Request) check() error {
+	problem := errors.Join(CheckHistory(req.History), checkPatterns(req.Allow), checkPatterns(req.Deny))
+	if strings.TrimSpace(req.Prompt) == "" && (len(req.History) == 0 || req.History[len(req.History)-1].Role == provider.Assistant) {
+		problem = errors.Join(problem, errors.New("the request has no Prompt"))
+	}
+	return problem
+}

@@ -1,0 +1,52 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+)
+
+// policy is the Allow and Deny of one request, inside those of the requests around it.
+type policy struct {
+	allow, deny []string
+	outer       *policy
+}
+
+type policyKey struct{}
+
+func policyOf(ctx context.Context) *policy {
+	p, _ := ctx.Value(policyKey{}).(*policy)
+	return p
+}
+
+func withPolicy(ctx context.Context, req Request) context.Context {
+	if req.Allow == nil && len(req.Deny) == 0 {
+		return ctx
+	}
+	return context.WithValue(ctx, policyKey{}, &policy{req.Allow, req.Deny, policyOf(ctx)})
+}
+
+// Allowed reports whether the requests that ctx runs inside permit a tool. [Loop] obeys it, and so should
+// an [Agent] of your own that can be a sub-agent.
+func Allowed(ctx context.Context, name string) bool {
+	matches := func(pattern string) bool {
+		ok, _ := path.Match(pattern, name)
+		return ok
+	}
+	for p := policyOf(ctx); p != nil; p = p.outer {
+		if slices.ContainsFunc(p.deny, matches) || p.allow != nil && !slices.ContainsFunc(p.allow, matches) {
+			return false
+		}
+	}
+	return true
+}
+
+func checkPatterns(patterns []string) error {
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("the tool name %q: %w", pattern, err)
+		}
+	}
+	return nil
+}
