@@ -30,8 +30,8 @@ type Dialect struct {
 	Write func(ctx context.Context, call *Call) (Body, error)
 	// Read returns the function that folds a stream's events into reply.
 	Read func(reply *Reply) EventFunc
-	// Verify, if set, can still reject a reply that arrived whole.
-	Verify func(call *Call, usage metrics.Usage) *provider.Error
+	// Truncates says that the server is known to cut a prompt that does not fit, and answer all the same.
+	Truncates bool
 	// Probe, if set, checks the server without generating anything.
 	Probe func(ctx context.Context) error
 	// MinTokens is the least output limit that the server accepts.
@@ -145,10 +145,13 @@ func (m *model) GenerateContent(ctx context.Context, messages []llms.MessageCont
 // warn speaks the first time, and then at the start of each conversation, not on every turn.
 func (m *model) warn(ctx context.Context, req *provider.Request, text string) {
 	_, said := m.warned.LoadOrStore(text, true)
-	underWay := slices.ContainsFunc(req.Messages, func(message provider.Message) bool { return message.Role == provider.Assistant })
-	if text != "" && (!said || !underWay) {
+	if text != "" && (!said || isFirstTurn(req)) {
 		m.emit(ctx, text)
 	}
+}
+
+func isFirstTurn(req *provider.Request) bool {
+	return !slices.ContainsFunc(req.Messages, func(message provider.Message) bool { return message.Role == provider.Assistant })
 }
 
 func (m *model) emit(ctx context.Context, text string) {
@@ -213,13 +216,10 @@ func (m *model) fallBack(ctx context.Context, body Body, err error, applied []bo
 func (m *model) stream(ctx context.Context, call *Call, body Body) (*provider.Response, error) {
 	reply := &Reply{onDelta: call.OnDelta}
 	id, err := m.client.exchange(ctx, m.dialect.Path, body, func(stream io.Reader) error {
-		if err := reply.Read(stream, m.dialect.Read(reply)); err != nil || m.dialect.Verify == nil {
+		if err := reply.Read(stream, m.dialect.Read(reply)); err != nil {
 			return err
 		}
-		if failure := m.dialect.Verify(call, reply.counted()); failure != nil {
-			return failure
-		}
-		return nil
+		return m.checkTruncation(call, reply.counted().Prompt())
 	})
 	if failure, ok := errors.AsType[*provider.Error](err); ok {
 		failure.Usage = reply.counted()

@@ -139,8 +139,9 @@ func (r *Reply) counted() metrics.Usage {
 	return usage
 }
 
-// Arguments returns the text of a call's arguments, which servers send as a string or as an object.
-func Arguments(field json.RawMessage) string {
+// Unquote returns the text of a JSON string, and any other value as it is. Servers send a call's
+// arguments either way.
+func Unquote(field json.RawMessage) string {
 	var text string
 	if json.Unmarshal(field, &text) == nil {
 		return text

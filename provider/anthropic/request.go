@@ -202,7 +202,7 @@ func enforceable(node wire.Object) wire.Object {
 		kept = kept.With("additionalProperties", json.RawMessage("false"))
 	}
 	if len(moved) > 0 {
-		description := wire.Arguments(kept.Get("description")) + " " + string(moved.JSON())
+		description := wire.Unquote(kept.Get("description")) + " " + string(moved.JSON())
 		kept = kept.With("description", wire.Quote(strings.TrimSpace(description)))
 	}
 	return kept

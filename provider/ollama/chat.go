@@ -3,8 +3,6 @@ package ollama
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"strings"
 
 	"github.com/tenon-go/tenon/internal/wire"
 	"github.com/tenon-go/tenon/metrics"
@@ -38,7 +36,7 @@ type chat struct {
 
 func (c *chat) write(_ context.Context, call *wire.Call) (wire.Body, error) {
 	// The estimate errs high. Closer calls are left to the server, which has the tokenizer.
-	if estimate := provider.EstimateTokens(call.Request); c.window > 0 && (estimate > 2*c.window || words(call.Request) > c.window) {
+	if estimate := provider.EstimateTokens(call.Request); c.window > 0 && (estimate > 2*c.window || wire.Words(call.Request) > c.window) {
 		return nil, c.client.Errorf(provider.ErrContextOverflow, "the prompt has about %d tokens, and the window holds %d", estimate, c.window)
 	}
 	options := wire.Body{"num_predict": call.MaxTokens}
@@ -104,40 +102,6 @@ func messages(req *provider.Request) []message {
 	return all
 }
 
-// words counts the words that any chat template shows the model. A word is at least one token.
-func words(req *provider.Request) int {
-	count := 0
-	add := func(text string) {
-		for range strings.FieldsSeq(text) {
-			count++
-		}
-	}
-	add(req.System)
-	for _, turn := range req.Messages {
-		for _, part := range turn.Parts {
-			if add(part.Text); part.Result != nil {
-				add(part.Result.Text)
-			}
-		}
-	}
-	return count
-}
-
-// verify catches a server that cut the prompt although it was told not to.
-func (c *chat) verify(call *wire.Call, usage metrics.Usage) *provider.Error {
-	const smallestWindow = 1024
-	read, estimate := usage.Prompt(), provider.EstimateTokens(call.Request)
-	switch {
-	case read == 0 || estimate < smallestWindow:
-	case read < words(call.Request)*9/10, c.window > 0 && read >= c.window:
-		return &provider.Error{Kind: provider.ErrContextOverflow, Message: fmt.Sprintf(
-			"the server read only %d tokens of a prompt of about %d; the model's window is smaller than the prompt", read, estimate)}
-	case read < estimate/4:
-		call.Warn("the server read far fewer tokens than the prompt seems to hold, and may have cut it")
-	}
-	return nil
-}
-
 func read(reply *wire.Reply) wire.EventFunc {
 	return func(event []byte) error {
 		var chunk struct {
@@ -155,7 +119,7 @@ func read(reply *wire.Reply) wire.EventFunc {
 		for _, call := range chunk.Message.ToolCalls { // Each arrives whole, whatever its index.
 			block := reply.Add(wire.ToolCall)
 			block.ID, block.Name = call.ID, call.Function.Name
-			block.Write(wire.Arguments(call.Function.Arguments))
+			block.Write(wire.Unquote(call.Function.Arguments))
 		}
 		if !chunk.Done {
 			return nil

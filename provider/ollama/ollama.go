@@ -62,7 +62,7 @@ func New(cfg provider.Config) (provider.Provider, error) {
 	}
 	c := &chat{client: client, window: cfg.ContextWindow, reasoning: cfg.Reasoning}
 	return client.Provider(wire.Dialect{
-		Path: "/api/chat", Write: c.write, Read: read, Verify: c.verify,
+		Path: "/api/chat", Write: c.write, Read: read, Truncates: true,
 		Probe: func(ctx context.Context) error {
 			_, err := show(ctx, client, cfg.Model)
 			return err

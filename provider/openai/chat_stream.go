@@ -84,7 +84,7 @@ func (s *chatStream) add(delta *chatDelta) {
 	s.reply.Write(wire.Text, delta.Content+delta.Refusal)
 	s.refused = s.refused || delta.Refusal != ""
 	for _, piece := range delta.ToolCalls {
-		name, arguments := piece.Function.Name, wire.Arguments(piece.Function.Arguments)
+		name, arguments := piece.Function.Name, wire.Unquote(piece.Function.Arguments)
 		block := s.calls[piece.Index]
 		if startsCall(block, piece.ID, name, arguments) {
 			block = s.reply.Add(wire.ToolCall)

@@ -78,9 +78,9 @@ func (s *responsesStream) read(data []byte) error {
 	switch kind := strings.TrimPrefix(event.Type, "response."); kind {
 	case "output_text.delta", "refusal.delta":
 		s.refused = s.refused || kind == "refusal.delta"
-		write(wire.Text, wire.Arguments(event.Delta))
+		write(wire.Text, wire.Unquote(event.Delta))
 	case "reasoning_summary_text.delta", "reasoning_text.delta":
-		write(wire.Reasoning, wire.Arguments(event.Delta))
+		write(wire.Reasoning, wire.Unquote(event.Delta))
 	case "reasoning_summary_part.added":
 		if event.SummaryIndex > 0 {
 			write(wire.Reasoning, "\n\n")
@@ -108,7 +108,7 @@ func (s *responsesStream) complete(item outputItem, index int) {
 	case "function_call":
 		block := s.reply.Add(wire.ToolCall)
 		block.ID, block.Name = item.CallID, item.Name
-		block.Write(wire.Arguments(item.Arguments))
+		block.Write(wire.Unquote(item.Arguments))
 		s.called = true
 	case "reasoning":
 		block := s.block(wire.Reasoning, item.ID, index)
