@@ -2,6 +2,7 @@ package template
 
 import (
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -34,6 +35,9 @@ type checker struct {
 	problems []error
 }
 
+// anyAttribute stands for all attributes of a value whose kind a condition tests.
+const anyAttribute = "*"
+
 type problemKey struct {
 	position
 	name string
@@ -65,7 +69,8 @@ func (t *Template) analyse(known map[string]reflect.Type) (*checker, error) {
 func (c *checker) report(owner, name string, choices func() []string) {
 	const maxProblems = 100
 	key := problemKey{c.position, member(owner, name)}
-	if c.quiet || c.reported[key] || slices.Contains(c.tested, key.name) || len(c.problems) == maxProblems {
+	if c.quiet || c.reported[key] || len(c.problems) == maxProblems ||
+		slices.Contains(c.tested, key.name) || slices.Contains(c.tested, member(owner, anyAttribute)) {
 		return
 	}
 	c.reported[key] = true
@@ -79,11 +84,9 @@ func (c *checker) assuming(condition *expr, fn func()) {
 		c.spend(1)
 		switch {
 		case e.kind == exprTest && testsPresence(e.name), e.kind == exprFilter && isDefault(e.name):
-			for tested := e.args[0]; ; tested = tested.args[0] {
-				if c.tested = append(c.tested, tested.path()); tested.kind != exprItem {
-					break
-				}
-			}
+			c.mayBeAbsent(e.args[0])
+		case e.kind == exprTest && e.name != "none" && kindTests[e.name] != nil:
+			c.tested = append(c.tested, member(e.args[0].path(), anyAttribute))
 		case e.kind == exprBinary && (e.name == "in" || e.name == "not in") && e.args[0].kind == exprConstant:
 			c.tested = append(c.tested, member(e.args[1].path(), e.args[0].value))
 		case e.kind == exprCall && len(e.args) > 1 && e.args[1].kind == exprConstant:
@@ -94,6 +97,16 @@ func (c *checker) assuming(condition *expr, fn func()) {
 	})
 	fn()
 	c.tested = outer
+}
+
+func (c *checker) mayBeAbsent(e *expr) {
+	switch {
+	case e.kind == exprFilter && isDefault(e.name) && len(e.args) > 1:
+		c.mayBeAbsent(e.args[1])
+	case e.kind == exprItem:
+		c.mayBeAbsent(e.args[0])
+	}
+	c.tested = append(c.tested, e.path())
 }
 
 func (c *checker) file(f *file, s *scope) {
@@ -162,12 +175,18 @@ func (c *checker) statement(st *statement, s *scope) {
 
 // branches checks both sides of an if. Afterwards a name that either side sets counts as set.
 func (c *checker) branches(st *statement, s *scope) {
-	sides := []*scope{s.child(), s.child()}
+	before := s.names
+	var sides []*scope
 	c.assuming(st.value, func() {
 		c.shape(st.value, s)
-		c.run(st.body, sides[0])
-		c.run(st.otherwise, sides[1])
+		for _, body := range [][]*statement{st.body, st.otherwise} {
+			c.spend(len(before))
+			s.names = maps.Clone(before)
+			c.run(body, s)
+			sides = append(sides, &scope{names: s.names, parent: s.parent})
+		}
 	})
+	s.names = before
 	for i, side := range sides {
 		for name, shape := range side.names {
 			other, owner := sides[1-i].find(name)
@@ -179,9 +198,6 @@ func (c *checker) branches(st *statement, s *scope) {
 			}
 			s.names[name] = shape
 		}
-	}
-	for _, side := range sides {
-		clear(side.names) // macros defined there now see the merged names
 	}
 }
 

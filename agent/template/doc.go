@@ -26,6 +26,6 @@
 // Source, output, nesting and work are bounded; passing a bound is [ErrLimit]. Files come only from
 // [Options.FS]. Nothing is random, printed or logged.
 //
-// The lexer, the expression grammar and the plain text filters are those of gonja. Evaluation is done here,
+// The lexer, the expression grammar and some text filters and methods are those of gonja. Evaluation is done here,
 // where it can be strict, exact and bounded. docs/templates.md describes the language and how it differs from Jinja.
 package template

@@ -1,7 +1,6 @@
 package template
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -83,7 +82,7 @@ func (p *position) guard(fn func()) (err error) {
 		case failure:
 			err = cause.err
 		default:
-			err = &Error{Template: p.template, Line: p.line, Err: errors.New(fmt.Sprint(cause))}
+			err = &Error{Template: p.template, Line: p.line, Err: fmt.Errorf("panic: %v", cause)}
 		}
 	}()
 	fn()
@@ -125,10 +124,10 @@ func (p position) failUnknown(what, name string, choices []string) {
 	p.failf("unknown %s %q", what, name)
 }
 
-// nearest returns the first of the choices that is fewest edits from name, unless over half of it differs.
+// nearest returns the first of the choices that is fewest edits from name, unless half of it differs.
 func nearest(name string, choices []string) string {
 	const longest = 100
-	best, fewest := "", len(name)/2+2
+	best, fewest := "", max((len(name)+1)/2, 2)
 	for _, choice := range choices {
 		if len(name) > longest || len(choice) > longest {
 			continue
@@ -144,20 +143,25 @@ func nearest(name string, choices []string) string {
 	return best
 }
 
+// editDistance counts insertions, deletions, replacements and swaps of neighbours.
 func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
+	var older []int
+	previous := make([]int, len(b)+1)
+	for j := range previous {
+		previous[j] = j
 	}
 	for i := range len(a) {
-		replace := row[0]
-		row[0] = i + 1
+		row := []int{i + 1}
 		for j := range len(b) {
-			if a[i] != b[j] {
-				replace++
+			edits := min(previous[j], previous[j+1], row[j]) + 1
+			if a[i] == b[j] {
+				edits = previous[j]
+			} else if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				edits = min(edits, older[j-1]+1)
 			}
-			replace, row[j+1] = row[j+1], min(replace, row[j]+1, row[j+1]+1)
+			row = append(row, edits)
 		}
+		older, previous = previous, row
 	}
-	return row[len(b)]
+	return previous[len(b)]
 }

@@ -70,6 +70,10 @@ var globalFunctions = []string{"range", "dict", "namespace"}
 
 func (r *renderer) lookup(name string, s *scope) any {
 	if value, owner := s.find(name); owner != nil {
+		if fresh, ok := value.(unread); ok {
+			value = r.importValue(name, fresh.value)
+			owner.names[name] = value
+		}
 		return value
 	}
 	at := r.position

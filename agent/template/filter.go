@@ -4,9 +4,11 @@ import (
 	"maps"
 	"math"
 	"math/big"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/nikolalohinski/gonja/v2/builtins"
@@ -23,14 +25,13 @@ var filterNames = strings.Fields(`abs attr batch capitalize center count d defau
 // filter returns the filter of a name. gonja's own serve where they are strict, exact and bounded.
 func (p position) filter(name string) filter {
 	switch name {
-	case "capitalize", "e", "escape", "filesizeformat", "lower", "striptags", "title", "trim", "truncate",
-		"upper", "urlencode", "wordcount", "wordwrap":
+	case "capitalize", "e", "escape", "filesizeformat", "lower", "striptags", "title", "trim", "truncate", "upper":
 		return (*renderer).gonjaFilter
 	case "default", "d":
 		return (*renderer).orDefault
 	case "abs", "float", "int", "round":
 		return (*renderer).numberFilter
-	case "center", "format", "indent", "replace", "safe", "string", "tojson":
+	case "center", "format", "indent", "replace", "safe", "string", "tojson", "urlencode", "wordcount", "wordwrap":
 		return (*renderer).textFilter
 	case "attr", "count", "first", "last", "length":
 		return (*renderer).peek
@@ -93,8 +94,6 @@ func (r *renderer) fromGonja(callee string, result *exec.Value) any {
 		r.failf("%s: %s", callee, result.Error())
 	case result.IsBool():
 		value = result.Bool()
-	case result.IsInteger():
-		value = result.Integer()
 	case result.IsList():
 		items := make([]any, result.Len())
 		for i := range items {
@@ -110,22 +109,8 @@ func (r *renderer) fromGonja(callee string, result *exec.Value) any {
 }
 
 func (r *renderer) gonjaFilter(in any, a arguments) any {
-	switch a.callee {
-	case "wordwrap":
-		p := r.parameters(a, "width", "break_long_words", "wrapstring", "break_on_hyphens")
-		width := p.integer("width", 79)
-		if width < 1 {
-			r.failf("the width of wordwrap must be at least 1")
-		}
-		r.allowText(len(r.text(in)), len(p.text("wrapstring", ""))/width)
-	case "filesizeformat":
-		if _, ok := asFloat(in); !ok {
-			r.failf("filesizeformat needs a number, not %s", describe(in))
-		}
-	case "urlencode":
-		if _, ok := in.(string); !ok {
-			r.failf("urlencode needs a string, not %s", describe(in))
-		}
+	if _, ok := asFloat(in); a.callee == "filesizeformat" && !ok {
+		r.failf("filesizeformat needs a number, not %s", describe(in))
 	}
 	fn, _ := builtins.Filters.Get(a.callee)
 	return r.fromGonja(a.callee, fn(&exec.Evaluator{Config: config.New()}, exec.AsValue(r.text(in)), r.forGonja(a)))
@@ -146,6 +131,19 @@ func (r *renderer) textFilter(in any, a arguments) any {
 		return r.indent(r.text(in), r.indentation(p, "width", 4), p.flag("first"), p.flag("blank"))
 	case "replace":
 		return r.replace(r.text(in), a)
+	case "urlencode":
+		r.parameters(a)
+		text, ok := in.(string)
+		if !ok {
+			r.failf("urlencode needs a string, not %s", describe(in))
+		}
+		r.spend(len(text))
+		return strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(text))
+	case "wordcount":
+		r.parameters(a)
+		return len(strings.FieldsFunc(r.text(in), func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsNumber(c) }))
+	case "wordwrap":
+		return r.wrap(r.text(in), r.parameters(a, "width", "break_long_words", "wrapstring"))
 	case "tojson":
 		out := printer{r: r, json: true}
 		if p := r.parameters(a, "indent"); p.get("indent") != nil {
@@ -205,6 +203,8 @@ func (r *renderer) pad(text, method string, width int, fill string) string {
 		left = 0
 	case "center":
 		left = room/2 + room&width&1
+	case "middle": // ^ in a format, which rounds the other way
+		left = room / 2
 	}
 	return r.repeat(fill, left) + text + r.repeat(fill, room-left)
 }

@@ -9,7 +9,7 @@ const (
 	maxText      = 16 << 20
 	maxItems     = 1_000_000 // in a range, or a list that the template builds
 	maxIntBits   = 4096
-	maxSteps     = 5_000_000
+	maxSteps     = 2_000_000
 	bytesPerStep = 32
 )
 

@@ -14,9 +14,9 @@ import (
 var (
 	mappingMethods = []string{"get", "items", "keys", "values"}
 	listMethods    = []string{"count", "index"}
-	gonjaMethods   = strings.Fields(`capitalize format isalnum isalpha isdigit islower isspace isupper lower
+	gonjaMethods   = strings.Fields(`capitalize isalnum isalpha isdigit islower isspace isupper lower
 		partition removeprefix removesuffix rpartition splitlines title upper`)
-	textMethods = strings.Fields(`center count endswith find join ljust lstrip replace rjust rsplit rstrip split
+	textMethods = strings.Fields(`center count endswith find format join ljust lstrip replace rjust rsplit rstrip split
 		startswith strip zfill`)
 )
 
@@ -84,29 +84,12 @@ func (r *renderer) listMethod(items []any, a arguments) int {
 	return count
 }
 
-// A field of str.format whose width is computed, or has more than four digits.
-var wideField = regexp.MustCompile(`\{[^{}:]*:[^{}]*(?:\{[^{]|\d{5})`)
-
 func (r *renderer) gonjaMethod(text string, a arguments) any {
-	converted := r.forGonja(a)
-	switch a.callee {
-	case "splitlines":
+	if a.callee == "splitlines" {
 		r.spend(strings.Count(text, "\n"))
-	case "format":
-		if wideField.MatchString(strings.ReplaceAll(text, "{{", "")) {
-			r.failf("%w: a width in format must be a number below 10000", ErrLimit)
-		}
-		widest := 10000
-		for _, value := range converted.Args {
-			widest = max(widest, len(value.String()))
-		}
-		for _, value := range converted.KwArgs {
-			widest = max(widest, len(value.String()))
-		}
-		r.allowText(strings.Count(text, "{"), widest)
 	}
 	fn, _ := builtins.Methods.Str.Get(a.callee)
-	result, err := fn(text, exec.AsValue(text), converted)
+	result, err := fn(text, exec.AsValue(text), r.forGonja(a))
 	if err != nil {
 		r.failf("%s: %w", a.callee, err)
 	}
@@ -125,8 +108,9 @@ func (r *renderer) textMethod(text string, a arguments) any {
 		p := r.parameters(a, "width", "fillchar")
 		return r.pad(text, a.callee, p.integer("width", 0), p.text("fillchar", " "))
 	case "zfill":
-		sign := len(text) - len(strings.TrimLeft(text, "+-"))
-		return text[:sign] + r.pad(text[sign:], "rjust", max(r.parameters(a, "width").integer("width", 0), 0)-sign, "0")
+		return r.zeroFill(text, r.parameters(a, "width").integer("width", 0))
+	case "format":
+		return r.formatBraces(text, a)
 	case "strip", "lstrip", "rstrip":
 		cut := unicode.IsSpace
 		if p := r.parameters(a, "chars"); p.get("chars") != nil {

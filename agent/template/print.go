@@ -3,7 +3,6 @@ package template
 import (
 	"fmt"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -147,73 +146,4 @@ func quotePython(text string) string {
 		}
 	}
 	return string(quote) + out.String() + string(quote)
-}
-
-var percentField = regexp.MustCompile(`%(?:\(([^)]*)\))?([-+ #0]*\d{0,5})(\.\d{1,5})?(?s:(.?))`)
-
-// printf is the % operator on a string.
-func (r *renderer) printf(format string, operand any) string {
-	values, isTuple := operand.(tuple)
-	if !isTuple {
-		values = tuple{operand}
-	}
-	r.spend(len(format))
-	size := len(format)
-	text := percentField.ReplaceAllStringFunc(format, func(field string) string {
-		parts := percentField.FindStringSubmatch(field)
-		var value any
-		switch {
-		case field == "%%":
-			return "%"
-		case parts[1] != "":
-			value = defined(r.item(operand, parts[1], nil))
-		case len(values) == 0:
-			r.failf("format %q has more fields than values", format)
-		default:
-			value, values = values[0], values[1:]
-		}
-		piece := r.formatField(parts[2], parts[3], parts[4], value)
-		size += len(piece)
-		r.allowText(size, 1)
-		r.spendOn(piece)
-		return piece
-	})
-	if _, byName := operand.(*dict); len(values) > 0 && !byName {
-		r.failf("format %q has fewer fields than values", format)
-	}
-	return text
-}
-
-func (r *renderer) formatField(flags, precision, verb string, value any) string {
-	number, isNumber := asFloat(value)
-	switch verb {
-	case "s":
-		return fmt.Sprintf("%"+flags+precision+"s", r.text(value))
-	case "r":
-		p := printer{r: r}
-		p.print(value, 0)
-		return fmt.Sprintf("%"+flags+precision+"s", p.out.String())
-	case "d", "i", "x", "X", "o":
-		if isNumber {
-			return fmt.Sprintf("%"+flags+precision+strings.Replace(verb, "i", "d", 1), truncated(value))
-		}
-	case "f", "F", "e", "E", "g", "G":
-		if precision == "" {
-			precision = ".6"
-		}
-		if isNumber {
-			return fmt.Sprintf("%"+flags+precision+verb, number)
-		}
-	}
-	r.failf("%%%s%s%s cannot format %s", flags, precision, verb, describe(value))
-	return ""
-}
-
-// truncated returns the whole part of a number.
-func truncated(number any) *big.Int {
-	whole, ok := asWhole(number)
-	if !ok {
-		whole, _ = big.NewFloat(number.(float64)).Int(nil)
-	}
-	return whole
 }

@@ -74,11 +74,7 @@ func (r *renderer) statement(st *statement, s *scope) {
 			r.write(r.out, r.text(r.eval(st.value, s)))
 		}
 	case "if":
-		if truthy(r.eval(st.value, s)) {
-			r.run(st.body, s)
-		} else {
-			r.run(st.otherwise, s)
-		}
+		r.run(r.branch(st, s), s)
 	case "for":
 		r.descend(func() { r.loop(st, r.eval(st.value, s), s, 1) })
 	case "set":
@@ -116,6 +112,18 @@ func (r *renderer) statement(st *statement, s *scope) {
 			s.names[b.name] = defined(r.item(exports, b.value.value, &expr{kind: exprName}))
 		}
 	}
+}
+
+// branch returns the body that an if chooses. It loops, so that a long chain of elif takes no stack.
+func (r *renderer) branch(st *statement, s *scope) []*statement {
+	for !truthy(r.eval(st.value, s)) {
+		if len(st.otherwise) != 1 || st.otherwise[0].tag != "if" {
+			return st.otherwise
+		}
+		st = st.otherwise[0]
+		r.position = st.position
+	}
+	return st.body
 }
 
 // blockValue evaluates the expression of a set or filter, which may refer to its body.

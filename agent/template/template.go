@@ -70,7 +70,8 @@ func (t *Template) Fingerprint() string { return t.fingerprint }
 //
 // Types are followed by their JSON names through attributes, loops, filters, assignments, macros and includes.
 // Nothing is assumed about map keys, interfaces or types that marshal themselves. What the template tests with
-// "is defined" or passes to "default" may be absent. The result joins one [*UndefinedError] for each finding.
+// "is defined" or passes to "default" may be absent. The result joins one [*UndefinedError] for each finding,
+// up to 100.
 func (t *Template) Check(known map[string]reflect.Type) error {
 	found, err := t.analyse(known)
 	if err != nil {
@@ -89,7 +90,7 @@ func (t *Template) Render(ctx context.Context, vars any) (string, error) {
 	r := &renderer{meter: meter{position: t.start(), ctx: ctx}, out: &strings.Builder{}}
 	err := r.guard(func() {
 		r.spend(1)
-		r.globals = r.importGlobals(vars, t.names)
+		r.globals = r.importGlobals(vars)
 		r.file(t.root, r.globals.child())
 	})
 	if err != nil {

@@ -98,17 +98,14 @@ func each[T any](items []any, fn func(any) T) []T {
 	return out
 }
 
-// importGlobals converts the values that the template may read. The others keep their names, for messages.
-func (r *renderer) importGlobals(vars any, used []string) *scope {
+// unread is a top-level Go value, which is converted when the template first reads it.
+type unread struct{ value any }
+
+func (r *renderer) importGlobals(vars any) *scope {
 	globals := &scope{names: map[string]any{}}
 	if named, ok := vars.(map[string]any); ok {
-		for name := range named {
-			globals.names[name] = nil
-		}
-		for _, name := range used {
-			if value, ok := named[name]; ok {
-				globals.names[name] = r.importValue(name, value)
-			}
+		for name, value := range named {
+			globals.names[name] = unread{value}
 		}
 		return globals
 	}
@@ -289,7 +286,14 @@ func (r *renderer) item(owner, key any, from *expr) any {
 		if value, ok := v.attributes[name]; ok {
 			return value
 		}
-	case string, []any, tuple:
+	case string:
+		r.spendOn(v)
+		if i, ok := key.(int); ok {
+			if runes := []rune(v); i >= -len(runes) && i < len(runes) {
+				return string(runes[(i+len(runes))%len(runes)])
+			}
+		}
+	case []any, tuple:
 		if pair, ok := v.(tuple); ok && isName && len(pair) == 2 { // a group of groupby
 			key = slices.Index([]string{"grouper", "list"}, name)
 			if key == -1 {
