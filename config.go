@@ -83,9 +83,9 @@ type Settings struct {
 	Verbose bool
 }
 
-// Format prints the reason and the settings, and nothing of what the provider holds.
+// Format prints Reason for every verb, and nothing of what the provider holds.
 func (c Config) Format(f fmt.State, _ rune) {
-	_, _ = fmt.Fprintf(f, "{Reason:%s Settings:%+v}", c.Reason, c.Settings)
+	_, _ = io.WriteString(f, c.Reason)
 }
 
 // Load sets up a provider, a run manager and a logger. A setting is taken from the first of these

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 )
 
@@ -147,7 +148,7 @@ func (d *decoder) scalar(n *node, target reflect.Value, bounds string) {
 	}
 	if err := setScalar(n, value, target, bounds); err != nil {
 		d.fail(err)
-	} else if target.Kind() != reflect.String && target.Type().PkgPath() == "" {
+	} else if t := target.Type(); t == reflect.TypeFor[metrics.USD]() || t.Kind() != reflect.String && t.PkgPath() == "" {
 		n.typed = target.Interface()
 	}
 }

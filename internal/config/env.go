@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -116,7 +117,7 @@ func (e *environment) readFile(path string) error {
 	if err != nil {
 		return err
 	}
-	rest := strings.ReplaceAll(string(data), "\r\n", "\n")
+	rest := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	for number := 1; rest != ""; number++ {
 		line, after, _ := strings.Cut(rest, "\n")
 		statement := strings.TrimSpace(line)
@@ -125,11 +126,14 @@ func (e *environment) readFile(path string) error {
 			continue
 		}
 		match := envLine.FindStringSubmatch(statement)
-		if match == nil || strings.Contains(statement, "\r") {
+		if match == nil {
 			return fmt.Errorf("%s:%d: want one NAME=value on the line", path, number)
 		}
 		n := &node{key: match[1], where: fmt.Sprintf("%s:%d: %s", path, number, match[1]), rank: fromEnvFile}
 		value := strings.TrimSpace(comment.ReplaceAllString(match[2], ""))
+		if strings.IndexAny(value, "“”„‘’") == 0 {
+			return n.errorf("want straight quotes, not typographic ones")
+		}
 		literal := strings.HasPrefix(value, "'")
 		if literal || strings.HasPrefix(value, `"`) {
 			rest = rest[strings.IndexAny(line, `"'`):]
@@ -154,10 +158,10 @@ func (e *environment) readFile(path string) error {
 // define sets a variable of the env file. Other programs' variables may stand in that file too, so
 // only a near miss of one of ours is an error.
 func (e *environment) define(n *node, value string, literal bool) error {
-	if meant := nearest(n.key, variables()); meant != n.key && meant != "" {
-		if fold(meant) == fold(n.key) {
-			n.key = meant
-		} else if strings.HasPrefix(n.key, "TENON_") && distance(n.key, meant) <= 2 {
+	if name := strings.ToUpper(n.key); slices.Contains(variables(), name) {
+		n.key = name
+	} else if strings.HasPrefix(name, "TENON_") {
+		if meant := nearest(name, variables()); meant != "" && distance(name, meant) <= 2 {
 			return n.errorf("unknown variable; did you mean %s?", meant)
 		}
 	}

@@ -44,7 +44,7 @@ AGAIN=2`
 	crlf := strings.ReplaceAll(text, "\n", "\r\n") + "\r\n"
 	utf16, err := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	require.NoError(t, err)
-	for _, saved := range []string{text, crlf, "\ufeff" + text, utf16} {
+	for _, saved := range []string{text, crlf, strings.ReplaceAll(text, "\n", "\r"), "\ufeff" + text, utf16} {
 		env, err := readEnv(t, saved)
 		require.NoError(t, err)
 		got := map[string]string{}

@@ -9,7 +9,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const maxFileBytes = 1 << 20
+// The TOML library takes time in the square of the number of keys, so the bound is tight.
+const maxFileBytes = 128 << 10
 
 // readText returns a file as UTF-8 with no byte order mark.
 func readText(path string) ([]byte, error) {
@@ -23,7 +24,7 @@ func readText(path string) ([]byte, error) {
 		return nil, err
 	}
 	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("%s: the file is larger than 1 MiB", path)
+		return nil, fmt.Errorf("%s: the file is larger than 128 KiB", path)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
