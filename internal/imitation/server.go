@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -112,4 +113,16 @@ func stream(w http.ResponseWriter, r *http.Request, reply Reply) {
 	case Silence:
 		<-r.Context().Done()
 	}
+}
+
+// Client returns a client that takes every request to the server, whatever host it names, so that a
+// test can cover what a provider does at its vendor's address without leaving the machine.
+func (s *Server) Client() *http.Client { return &http.Client{Transport: detour(s.URL)} }
+
+type detour string
+
+func (d detour) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	req.URL.Scheme, req.URL.Host, _ = strings.Cut(string(d), "://")
+	return http.DefaultTransport.RoundTrip(req)
 }

@@ -1,0 +1,134 @@
+package ollama
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tenon-go/tenon/internal/imitation"
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/provider"
+)
+
+func generate(t *testing.T, cfg provider.Config, prompt string, replies ...imitation.Reply) ([]imitation.Request, []metrics.Event, error) {
+	t.Helper()
+	server, trace := imitation.Start(t, imitation.InOrder(replies...)), &metrics.Trace{}
+	cfg.BaseURL = server.URL
+	p, err := New(cfg)
+	require.NoError(t, err)
+	_, err = p.Generate(metrics.WithObserver(t.Context(), trace), &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.User, prompt)}})
+	return server.Requests(), trace.Events(metrics.Warning), err
+}
+
+func reads(tokens int) imitation.Reply {
+	return imitation.Reply{Text: []string{"Hi"}, Usage: metrics.Usage{Input: tokens, Output: 1}}
+}
+
+func TestAPromptIsNeverCutSilently(t *testing.T) {
+	prompt := "Always answer in French.\n" + strings.Repeat("word ", 12000)
+
+	sent, _, err := generate(t, provider.Config{ContextWindow: 4096}, prompt, reads(4096))
+	require.ErrorIs(t, err, provider.ErrContextOverflow)
+	assert.Empty(t, sent)
+
+	for _, reply := range []imitation.Reply{
+		reads(2000), reads(DefaultContextWindow),
+		{Status: http.StatusBadRequest, Body: `{"error":"the input length exceeds the context length"}`},
+	} {
+		sent, _, err = generate(t, provider.Config{}, prompt, reply)
+		require.ErrorIs(t, err, provider.ErrContextOverflow)
+		require.Len(t, sent, 1)
+		var failure *provider.Error
+		require.ErrorAs(t, err, &failure)
+		assert.Equal(t, reply.Usage, failure.Usage)
+	}
+	assert.Equal(t, []string{"16384", "false", "false"}, []string{sent[0].Field("options", "num_ctx"), sent[0].Field("truncate"), sent[0].Field("shift")})
+
+	for tokens, warned := range map[int]int{8192: 1, 12030: 0} {
+		_, warnings, err := generate(t, provider.Config{}, prompt, reads(tokens))
+		require.NoError(t, err)
+		assert.Len(t, warnings, warned)
+	}
+}
+
+func TestReasoningIsLeftOutForAModelThatCannotThink(t *testing.T) {
+	sent, warnings, err := generate(t, provider.Config{Reasoning: "high"}, "Hello",
+		imitation.Reply{Status: http.StatusBadRequest, Body: `{"error":"\"small\" does not support thinking"}`}, reads(5))
+	require.NoError(t, err)
+	assert.Equal(t, []string{`"high"`, ""}, []string{sent[0].Field("think"), sent[1].Field("think")})
+	assert.Len(t, warnings, 1)
+}
+
+func TestOnlyALocalModelIsFree(t *testing.T) {
+	for _, c := range []struct {
+		cfg  provider.Config
+		want *provider.Price
+	}{
+		{provider.Config{}, &provider.Price{}},
+		{provider.Config{Model: "gpt-5"}, &provider.Price{}},
+		{provider.Config{Model: "wordcloud"}, &provider.Price{}},
+		{provider.Config{Model: "gpt-oss:120b-cloud"}, nil},
+		{provider.Config{BaseURL: "https://ollama.com"}, nil},
+		{provider.Config{Model: "m:cloud", Prices: map[string]provider.Price{"m:cloud": {Input: 1}}}, &provider.Price{Input: 1}},
+	} {
+		p, err := New(c.cfg)
+		require.NoError(t, err)
+		assert.Equal(t, c.want, p.Info().Price, c.cfg.Model)
+		assert.False(t, p.Info().OutputWithTools)
+	}
+}
+
+func TestTheHostMayHaveAnyUsualForm(t *testing.T) {
+	for text, want := range map[string]string{
+		"": DefaultBaseURL, "0.0.0.0": DefaultBaseURL, ":11434": DefaultBaseURL, "http://0.0.0.0:11434/": DefaultBaseURL,
+		"::1": "http://[::1]:11434", " box.test:8080\r": "http://box.test:8080", "box": "http://box:11434",
+		"https://box.test/llm/v1/": "https://box.test/llm", "http://box/api": "http://box",
+	} {
+		base, err := parseHost(text)
+		require.NoError(t, err)
+		assert.Equal(t, want, base.String())
+	}
+}
+
+func TestModelsSaysWhichCanCallTools(t *testing.T) {
+	server := imitation.Start(t, func(req imitation.Request) imitation.Reply {
+		body, ok := map[string]string{
+			``:        `{"models":[{"name":"coder","size":7},{"name":"embed"},{"name":"gone"},{"name":"far","remote_host":"https://far.test"}]}`,
+			`"coder"`: `{"capabilities":["completion","tools"],"model_info":{"general.architecture":"q","q.context_length":40960}}`,
+			`"embed"`: `{"capabilities":["embedding"]}`,
+			`"far"`:   `{"capabilities":["completion","thinking"]}`,
+		}[req.Field("model")]
+		if !ok {
+			return imitation.Reply{Status: http.StatusNotFound}
+		}
+		return imitation.Reply{Status: http.StatusOK, Body: body}
+	})
+	models, err := Models(t.Context(), provider.Config{BaseURL: server.URL})
+	require.NoError(t, err)
+	assert.Equal(t, []Model{
+		{Name: "coder", Size: 7, ContextWindow: 40960, Chat: true, Tools: true}, {Name: "embed", Embedding: true},
+		{Name: "gone"}, {Name: "far", Chat: true, Thinking: true, Cloud: true},
+	}, models)
+}
+
+func TestEmbeddingsAreBatchedAndNeverCut(t *testing.T) {
+	server := imitation.Start(t, func(req imitation.Request) imitation.Reply {
+		var texts []string
+		assert.NoError(t, json.Unmarshal([]byte(req.Field("input")), &texts))
+		assert.Equal(t, "false", req.Field("truncate"))
+		return imitation.Reply{Status: http.StatusOK, Body: `{"embeddings":[[` + strings.Join(texts, "],[") + `]]}`}
+	})
+	embedder, err := NewEmbedder(provider.Config{BaseURL: server.URL})
+	require.NoError(t, err)
+	vectors, err := embedder.EmbedDocuments(t.Context(), slices.Repeat([]string{"1", "2"}, 20))
+	require.NoError(t, err)
+	assert.Equal(t, slices.Repeat([][]float32{{1}, {2}}, 20), vectors)
+	assert.Len(t, server.Requests(), 2)
+}
+
+func FuzzStream(f *testing.F) { imitation.Fuzz(f, "/api/chat", read) }
