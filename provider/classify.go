@@ -27,7 +27,7 @@ func HTTPError(provider string, status int, header http.Header, body []byte) *Er
 	if status == http.StatusOK && code >= http.StatusBadRequest {
 		effective = code
 	}
-	failure := &Error{
+	return &Error{
 		Kind:       classify(effective, strings.ToLower(labels+" "+message)),
 		Provider:   provider,
 		Status:     status,
@@ -36,7 +36,6 @@ func HTTPError(provider string, status int, header http.Header, body []byte) *Er
 		RequestID:  cmp.Or(header.Get("Request-Id"), header.Get("X-Request-Id")),
 		Accepted:   status == http.StatusOK || status == http.StatusGatewayTimeout || status == statusProxyTimeout,
 	}
-	return failure
 }
 
 // readErrorBody finds the explanation, the machine-readable labels and a numeric status in any of the

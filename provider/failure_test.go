@@ -62,6 +62,7 @@ func TestOnlyWhatCanSucceedIsRetried(t *testing.T) {
 
 func TestABrokenStreamIsAnErrorAndVoidsItsDeltas(t *testing.T) {
 	eachStock(t, func(t stock) {
+		t.Parallel()
 		for fault, kind := range map[imitation.Fault]error{
 			imitation.ErrorEvent: provider.ErrUnavailable, imitation.CleanEOF: provider.ErrUnavailable,
 			imitation.Reset: provider.ErrUnavailable, imitation.Silence: provider.ErrIdle,
@@ -149,9 +150,7 @@ func TestCancellingEndsAStreamOrAWaitAndLeaksNothing(t *testing.T) {
 			require.ErrorIs(t, err, context.Canceled)
 			assert.False(t, provider.Temporary(err))
 			assert.Len(t, server.Requests(), 1)
-			if reply.Fault != 0 {
-				assert.True(t, failureOf(t, err).Accepted)
-			}
+			assert.Equal(t, reply.Fault != 0, failureOf(t, err).Accepted)
 		}
 	})
 }
@@ -224,6 +223,7 @@ func TestTrafficGoesOnlyWhereItWasConfigured(t *testing.T) {
 		assert.Equal(t, 1, transport.requests)
 		assert.NotContains(t, fmt.Sprint(server.Requests()), canary)
 		assert.Empty(t, server.Requests()[0].Header.Get("Authorization"))
+		assert.Equal(t, "close", server.Requests()[0].Header.Get("Connection"), "a local server may drop a kept connection")
 	})
 	assert.Empty(t, elsewhere.Requests())
 }

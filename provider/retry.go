@@ -17,7 +17,7 @@ const (
 // Do calls attempt until it succeeds, fails in a way that is not [Temporary], or reaches a bound of
 // the policy, and returns its last error. It waits at least as long as an [Error] asks. Before each
 // wait it calls onRetry, if that is not nil, and stops with the error that this returns. If ctx ends
-// during a wait, the error matches the context's and carries no usage, since onRetry has been told.
+// during a wait, the error is an [*Error] of the context's kind, for an attempt that never began.
 func (p RetryPolicy) Do(ctx context.Context, onRetry func(Retry) error, attempt func() error) error {
 	maxWait := cmp.Or(p.MaxWait, defaultMaxWait)
 	backoff := min(cmp.Or(p.FirstWait, defaultFirstWait), maxWait)
@@ -26,14 +26,14 @@ func (p RetryPolicy) Do(ctx context.Context, onRetry func(Retry) error, attempt 
 		if !Temporary(err) || number >= cmp.Or(p.MaxAttempts, defaultAttempts) || ctx.Err() != nil {
 			return err
 		}
-		var asked time.Duration
-		if failure, ok := errors.AsType[*Error](err); ok {
-			asked = failure.RetryAfter
+		failure, ok := errors.AsType[*Error](err)
+		if !ok {
+			failure = &Error{Provider: "provider"}
 		}
-		if asked > maxWait {
+		if failure.RetryAfter > maxWait {
 			return err
 		}
-		wait := max(backoff, asked, 0)
+		wait := max(backoff, failure.RetryAfter, 0)
 		wait = min(wait+rand.N(wait/4+1), maxWait)
 		if onRetry != nil {
 			if err := onRetry(Retry{Attempt: number, Wait: wait, Err: err}); err != nil {
@@ -43,7 +43,7 @@ func (p RetryPolicy) Do(ctx context.Context, onRetry func(Retry) error, attempt 
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
-			return ctx.Err()
+			return &Error{Kind: ctx.Err(), Provider: failure.Provider}
 		}
 		backoff += min(backoff, maxWait-backoff)
 	}

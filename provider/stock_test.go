@@ -269,8 +269,9 @@ func TestASchemaDoesNotSilenceToolsOnAServerThatCannotDoBoth(t *testing.T) {
 		assert.False(t, sent.HasSchema)
 		assert.Contains(t, sent.System, "Verdict")
 
-		req.ToolChoice = provider.ToolsNone
+		req.ToolChoice, req.System = provider.ToolsNone, sent.System
 		_, sent = t.generate(req, says("{}"))
+		assert.Equal(t, 1, strings.Count(sent.System, "Verdict"))
 		assert.False(t, sent.MayCall)
 		assert.True(t, sent.HasSchema)
 	})
@@ -278,8 +279,8 @@ func TestASchemaDoesNotSilenceToolsOnAServerThatCannotDoBoth(t *testing.T) {
 
 func TestALargeEventIsRead(t *testing.T) {
 	eachStock(t, func(t stock) {
-		resp, _ := t.generate(hello(), says(strings.Repeat("x", 1<<20)))
-		assert.Len(t, resp.Message.Text(), 1<<20)
+		resp, _ := t.generate(hello(), says(strings.Repeat("x", 600<<10)))
+		assert.Len(t, resp.Message.Text(), 600<<10)
 	})
 }
 

@@ -187,6 +187,8 @@ func (c *Client) request(ctx context.Context, path, key string, in any) (*http.R
 	if err != nil {
 		return nil, err
 	}
+	// llama.cpp closes a connection after a stream without saying so, and a local one is cheap.
+	req.Close = c.base.Scheme == "http" && IsLocal(c.base)
 	req.Header = c.Header.Clone()
 	if key != "" {
 		c.Authorize(req.Header, key)
