@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/internal/schema"
+	"github.com/tenon-go/tenon/runs"
 )
 
 // New makes a tool of a function.
@@ -21,7 +22,7 @@ import (
 //
 // Call applies [Normalize] and checks the arguments before fn sees them: a missing or unknown field,
 // or a wrong type, is an error that tells the model what is allowed. A number decoded into an
-// interface is a json.Number, so it keeps its digits. A panic in fn becomes a [*PanicError].
+// interface is a json.Number, so it keeps its digits. A panic in fn becomes a [runs.PanicError].
 //
 // An Out of type string is the result's text, a [Result] is returned as it is, and any other is
 // written as JSON.
@@ -63,7 +64,7 @@ func (t *funcTool) Call(ctx context.Context, args json.RawMessage) (_ Result, er
 	if t.err != nil {
 		return Result{}, Fatal(fmt.Errorf("tool %q: %w", t.spec.Name, t.err))
 	}
-	defer catchPanic(&err)
+	defer runs.Recover(&err)
 	return t.call(ctx, args)
 }
 

@@ -93,10 +93,10 @@ func TestResults(t *testing.T) {
 
 func TestPanicBecomesAnErrorWithoutItsStackInTheText(t *testing.T) {
 	_, made := tool.New(tool.Spec{Name: "a"}, func(context.Context, struct{}) (string, error) { panic("boom") }).Call(t.Context(), nil)
-	_, byHand := tool.Call(t.Context(), handWritten(""), nil)
+	_, byHand := runs.Do(t.Context(), runs.Call{Name: "a"}, func(ctx context.Context) (tool.Result, error) { return handWritten("").Call(ctx, nil) })
 	for _, err := range []error{made, byHand} {
-		require.EqualError(t, err, "the tool panicked: boom")
-		panicked, ok := errors.AsType[*tool.PanicError](err)
+		require.EqualError(t, err, "panic: boom")
+		panicked, ok := errors.AsType[*runs.PanicError](err)
 		require.True(t, ok)
 		assert.Equal(t, "boom", panicked.Value)
 		assert.Contains(t, panicked.Stack(), "tool_test.go")
@@ -160,14 +160,14 @@ func adder() (tool.Tool, json.RawMessage) {
 
 func TestCallAllocatesLittle(t *testing.T) {
 	add, args := adder()
-	assert.LessOrEqual(t, testing.AllocsPerRun(500, func() { _, _ = tool.Call(t.Context(), add, args) }), 6.0)
+	assert.LessOrEqual(t, testing.AllocsPerRun(500, func() { _, _ = add.Call(t.Context(), args) }), 6.0)
 }
 
 func BenchmarkCall(b *testing.B) {
 	add, args := adder()
 	b.ReportAllocs()
 	for b.Loop() {
-		_, _ = tool.Call(b.Context(), add, args)
+		_, _ = add.Call(b.Context(), args)
 	}
 }
 
