@@ -1,0 +1,138 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/runs"
+)
+
+// execution is one run of a flow.
+type execution struct {
+	graph   *graph
+	options *Options
+	// outer is the step that the flow is nested in.
+	outer     *frame
+	journaled bool
+	states    []state
+	slots     slots
+	steps     group
+}
+
+// state is written by the goroutine that runs its node, and read only by those of later nodes.
+type state struct {
+	// arrived counts the inputs that have ended.
+	arrived   atomic.Int32
+	ended     bool
+	value     any
+	variables variables
+	// hash covers all that the node can see, and digest its result too. Both are empty outside a run.
+	hash, digest string
+}
+
+func newExecution(ctx context.Context, g *graph, options *Options) *execution {
+	return &execution{
+		graph: g, options: options, outer: frameOf(ctx), journaled: runs.ID(ctx) != "",
+		states: make([]state, len(g.nodes)), slots: make(slots, cmp.Or(options.Concurrency, DefaultConcurrency)),
+	}
+}
+
+func (x *execution) run(ctx context.Context, in any) error {
+	input := &x.states[0]
+	input.value = in
+	if x.journaled {
+		var err error
+		if input.digest, err = digestOf(ctx, "", in, x.outer.visible()); err != nil {
+			return fmt.Errorf("%w %q: in a run, its input must survive JSON: %w", ErrInvalid, x.graph.name, err)
+		}
+	}
+	inner := x.steps.start(ctx, x.options.CancelOnFailure)
+	// Not on the caller's goroutine: if a step made that exit, nobody would wait for the others.
+	x.steps.Go(func() { x.follow(inner, x.end(inner, x.graph.nodes[0])) })
+	if err := x.steps.wait(ctx); err != nil {
+		return err
+	}
+	if !x.states[x.graph.result.index].ended {
+		return cmp.Or(ctx.Err(), errors.New("the goroutine of a step exited, and left the flow unfinished"))
+	}
+	if x.outer != nil {
+		for i := range x.states {
+			x.outer.set(x.states[i].variables)
+		}
+	}
+	return nil
+}
+
+// follow runs n, and then whatever that makes ready, so that a chain stays on one goroutine.
+func (x *execution) follow(ctx context.Context, n *node) {
+	for n != nil && x.visit(ctx, n) {
+		n = x.end(ctx, n)
+	}
+}
+
+// end starts the nodes that waited only for n, but for one, which it returns.
+func (x *execution) end(ctx context.Context, n *node) (next *node) {
+	x.states[n.index].ended = true
+	for _, user := range n.users {
+		switch {
+		case int(x.states[user.index].arrived.Add(1)) < len(user.inputs):
+		case next == nil:
+			next = user
+		default:
+			x.steps.Go(func() { x.follow(ctx, user) })
+		}
+	}
+	return next
+}
+
+// visit reports whether n succeeded or was skipped.
+func (x *execution) visit(ctx context.Context, n *node) bool {
+	switch {
+	case n.kind == kindWire || !n.branch.taken(x):
+	case !x.steps.admit(ctx, x.slots):
+		return false
+	case n.kind == kindEach: // Its items take slots of their own.
+		x.slots.release()
+	default:
+		defer x.slots.release()
+	}
+	err := x.evaluate(ctx, n)
+	if err != nil {
+		x.steps.fail(ctx, n.index, fmt.Errorf("step %s: %w", n.name, err))
+	}
+	return err == nil
+}
+
+func (x *execution) evaluate(ctx context.Context, n *node) (err error) {
+	defer runs.Recover(&err)
+	if !n.branch.taken(x) {
+		if n.isStep() {
+			runs.Emit(ctx, metrics.Event{Kind: metrics.Progress, Name: n.name, Text: "step " + n.name + " is skipped"})
+		}
+		return nil
+	}
+	s := &x.states[n.index]
+	if x.journaled {
+		s.hash = x.hashOf(n)
+		s.digest = s.hash
+	}
+	if s.value, s.variables, err = n.run(ctx, x, n); err == nil && x.journaled && n.isStep() {
+		s.digest, err = digestOf(ctx, s.hash, s.value, s.variables)
+	}
+	return err
+}
+
+func (x *execution) arguments(inputs []*node) any {
+	if len(inputs) == 1 {
+		return x.states[inputs[0].index].value
+	}
+	values := make([]any, len(inputs))
+	for i, input := range inputs {
+		values[i] = x.states[input.index].value
+	}
+	return values
+}

@@ -1,0 +1,89 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tenon-go/tenon/runs"
+)
+
+// slots holds a token for each function at work.
+type slots chan struct{}
+
+func (s slots) release() { <-s }
+
+// group is the steps of a flow, or the items of an Each: work that stops together.
+type group struct {
+	sync.WaitGroup
+	cancel context.CancelFunc
+	halted atomic.Bool
+
+	mu sync.Mutex
+	// These are by the index of the work, so that an error does not depend on timing.
+	failed, paused map[int]error
+}
+
+func (g *group) start(ctx context.Context, cancelOnFailure bool) context.Context {
+	if cancelOnFailure {
+		ctx, g.cancel = context.WithCancel(ctx)
+	}
+	return ctx
+}
+
+// admit takes a slot, unless nothing more may start.
+func (g *group) admit(ctx context.Context, s slots) bool {
+	select {
+	case s <- struct{}{}:
+	case <-ctx.Done():
+		return false
+	}
+	if g.halted.Load() || ctx.Err() != nil {
+		s.release()
+		return false
+	}
+	return true
+}
+
+func (g *group) fail(ctx context.Context, index int, err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.failed == nil {
+		g.failed, g.paused = map[int]error{}, map[int]error{}
+	}
+	switch {
+	case errors.Is(err, runs.ErrPaused):
+		g.paused[index] = err
+	case len(g.failed) > 0 && ctx.Err() != nil && errors.Is(err, ctx.Err()):
+		// It only follows from what has been noted.
+	default:
+		g.failed[index] = err
+		g.halted.Store(true)
+		if g.cancel != nil {
+			g.cancel()
+		}
+	}
+}
+
+// wait returns, when all work has ended, the failures or else the pauses.
+func (g *group) wait(ctx context.Context) error {
+	g.Wait()
+	if g.cancel != nil {
+		g.cancel()
+	}
+	if stopped := runs.Stopped(ctx); stopped != nil {
+		return stopped
+	}
+	reported := g.failed
+	if len(reported) == 0 {
+		reported = g.paused
+	}
+	var errs []error
+	for _, index := range slices.Sorted(maps.Keys(reported)) {
+		errs = append(errs, reported[index])
+	}
+	return errors.Join(errs...)
+}
