@@ -90,6 +90,9 @@ func (c *chain) followMessages(messages []provider.Message) {
 			if part.Reasoning != nil {
 				size += len(part.Reasoning.Opaque)
 			}
+			if part.Call != nil {
+				size += len(part.Call.Opaque)
+			}
 		}
 		c.links = append(c.links, link{bytes: c.bytes(len(c.links)) + size})
 	}

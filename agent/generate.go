@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
@@ -116,8 +117,10 @@ type attempt struct {
 	quote       runs.Quote
 	reservation runs.Reservation
 	// open is set while the reservation is unsettled.
-	open  bool
-	reply reply
+	open bool
+	// backoffEnd is when the provider will send its next attempt, after one that failed.
+	backoffEnd time.Time
+	reply      reply
 }
 
 func (a *attempt) send(ctx context.Context) (r reply, err error) {
@@ -131,7 +134,7 @@ func (a *attempt) send(ctx context.Context) (r reply, err error) {
 		return r, err
 	}
 	a.open = true
-	defer a.settle(nil, nil) // In case the provider panics.
+	defer a.settleFailure(nil) // In case the provider panics.
 	r.circumstances = a.adapt()
 	a.req.OnDelta, a.req.OnRetry = nil, a.retry
 	if metrics.ObserverFrom(ctx) != nil {
@@ -142,14 +145,15 @@ func (a *attempt) send(ctx context.Context) (r reply, err error) {
 	if resp == nil && err == nil {
 		err = fmt.Errorf("provider %s returned neither a reply nor an error", a.info.Name)
 	}
-	a.settle(resp, err)
-	switch {
-	case err != nil:
+	if err != nil {
+		a.settleFailure(err)
 		return reply{}, err
-	case resp.Stop == provider.StopLength && a.reservation.MaxOutput < a.quote.MaxOutput:
-		return reply{}, fmt.Errorf("%w: the reply was cut off at the %d tokens that were left", runs.ErrBudget, a.reservation.MaxOutput)
 	}
 	r.Response = *resp
+	a.settleReply(&r.Response)
+	if resp.Stop == provider.StopLength && a.reservation.MaxOutput < a.quote.MaxOutput {
+		return reply{}, fmt.Errorf("%w: the reply was cut off at the %d tokens that were left", runs.ErrBudget, a.reservation.MaxOutput)
+	}
 	return r, nil
 }
 
@@ -162,8 +166,11 @@ func (a *attempt) newQuote() runs.Quote {
 		Provider: a.info.Name, Model: a.info.Model, Unpriced: a.info.Price == nil,
 		Input: a.chain.likelyTokens(), MaxInput: a.chain.mostTokens(), MaxOutput: a.maxTokens(&a.req),
 	}
-	if price := a.info.Price; price != nil {
-		q.InputPrice, q.OutputPrice = max(price.Input, price.CacheRead, price.CacheWrite), price.Output
+	q.MaxInput += len(a.req.Output) // The schema may be put into the prompt as well.
+	for _, price := range [...]*provider.Price{a.info.Price, a.info.Price.For(q.MaxInput)} {
+		if price != nil {
+			q.InputPrice, q.OutputPrice = max(q.InputPrice, price.Input, price.CacheRead, price.CacheWrite), max(q.OutputPrice, price.Output)
+		}
 	}
 	if a.mayCallTools() {
 		q.NextInput = a.chain.nextTokens()
@@ -207,7 +214,7 @@ func (a *attempt) stream(delta provider.Delta) {
 
 // retry pays for the failed attempt and reserves for the next, whose output limit is already set.
 func (a *attempt) retry(failed provider.Retry) (err error) {
-	a.settle(nil, failed.Err)
+	a.settleFailure(failed.Err)
 	runs.Emit(a.ctx, metrics.Event{Kind: metrics.Retry, Name: a.info.Model, Number: failed.Attempt, Duration: failed.Wait, Err: failed.Err})
 	quote := a.quote
 	quote.MaxOutput = a.reservation.MaxOutput
@@ -219,25 +226,41 @@ func (a *attempt) retry(failed provider.Retry) (err error) {
 	if err != nil {
 		return errors.Join(err, failed.Err)
 	}
-	a.reservation, a.open = next, true
+	a.reservation, a.open, a.backoffEnd = next, true, time.Now().Add(failed.Wait)
 	return nil
 }
 
-func (a *attempt) settle(resp *provider.Response, err error) {
+func (a *attempt) settleReply(resp *provider.Response) {
+	if resp.Usage.Total() == 0 {
+		output := min(resp.Message.Size()/provider.BytesPerToken+1, a.reservation.MaxOutput)
+		resp.Usage = metrics.Usage{Input: a.quote.Input, Output: output, Estimated: true}
+	}
+	a.settle(resp.Usage, resp.RequestID)
+}
+
+// settleFailure charges an attempt that may have been billed at its reservation, since what a server
+// reported before it failed is only a lower bound.
+func (a *attempt) settleFailure(err error) {
+	failure, typed := errors.AsType[*provider.Error](err)
+	switch {
+	case typed && (!failure.Accepted || failure.Usage.Total() > 0 && !runs.Budgeted(a.ctx)):
+		a.settle(failure.Usage, failure.RequestID)
+	case !typed && a.ctx.Err() != nil && time.Now().Before(a.backoffEnd):
+		a.settle(metrics.Usage{}, "")
+	case a.open:
+		a.open = false
+		a.reservation.Forfeit(a.ctx)
+	}
+}
+
+func (a *attempt) settle(usage metrics.Usage, requestID string) {
 	if !a.open {
 		return
 	}
 	a.open = false
-	if resp != nil && err == nil {
-		if resp.Usage.Total() == 0 {
-			resp.Usage = metrics.Usage{Input: a.quote.Input, Output: resp.Message.Size()/provider.BytesPerToken + 1, Estimated: true}
-		}
-		a.reservation.Settle(a.ctx, runs.Spend{Usage: resp.Usage, Cost: a.info.Price.Cost(resp.Usage), RequestID: resp.RequestID})
-		return
+	spend := runs.Spend{Usage: usage, RequestID: requestID}
+	if usage.Total() > 0 {
+		spend.Cost = a.info.Price.Cost(usage)
 	}
-	if failure, ok := errors.AsType[*provider.Error](err); ok && !failure.Accepted {
-		a.reservation.Settle(a.ctx, runs.Spend{RequestID: failure.RequestID})
-		return
-	}
-	a.reservation.Forfeit(a.ctx)
+	a.reservation.Settle(a.ctx, spend)
 }

@@ -26,8 +26,8 @@ func (s *callScope) lookUp(call *Call) (past entry, err error) {
 		past = *e
 	}
 	stopped := r.stopped
+	s.state.generation = s.generation(past.generation)
 	r.mu.Unlock()
-	s.state.generation = past.generation
 	s.parent.caller().setLastFailure(nil)
 
 	switch {
@@ -38,10 +38,27 @@ func (s *callScope) lookUp(call *Call) (past entry, err error) {
 		return past, r.stop(fmt.Errorf("%w: it has no call at %s", ErrDiverged, s.position))
 	case past.begin == nil, past.retry && !r.replay:
 		// What failed may well have been changed in order to mend it.
-	case past.begin.Hash != s.state.hash:
+	case past.begin.Hash == s.state.hash:
+	case past.aftermath && !r.replay:
+		return entry{}, nil
+	default:
 		return past, r.stop(s.divergence(call, past.begin))
 	}
 	return past, nil
+}
+
+// generation returns the latest rerun that reached this call, an earlier attempt at it or a call
+// around it, so that all attempts share one idempotency key. The caller holds the run's lock.
+func (s *callScope) generation(own int) int {
+	if around := s.parent.caller().call; around != nil {
+		own = max(own, around.generation)
+	}
+	for count := s.first; count < s.count; count++ {
+		if e := s.run.history.calls[s.parent.numbered(s.name, count)]; e != nil {
+			own = max(own, e.generation)
+		}
+	}
+	return own
 }
 
 func (s *callScope) encodeInput(call *Call) (json.RawMessage, error) {
@@ -119,10 +136,9 @@ func (s *callScope) suspend(call *Call, err error) error {
 	return RedactError(&s.ctx, err)
 }
 
-// timedOut reports a deadline that the caller set for this call and may handle. That is an outcome,
-// unless the call may have acted.
+// timedOut reports a deadline that the caller set for this call and may handle. That is an outcome.
 func (s *callScope) timedOut() bool {
-	return s.state.effect != Once && errors.Is(s.ctx.Err(), context.DeadlineExceeded) && s.parent.caller().ctx.Err() == nil
+	return errors.Is(s.ctx.Err(), context.DeadlineExceeded) && s.parent.caller().ctx.Err() == nil
 }
 
 func (s *callScope) takeSpent() *Spend {
@@ -145,7 +161,7 @@ func (s *scope) failure(err error) *Failure {
 	failure := failureOf(err, secretsOf(&s.ctx))
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(failure.Causes) == 0 && s.rare != nil && s.rare.lastFailure != nil {
+	if len(failure.Causes) == 0 && s.rare != nil && s.rare.lastFailure != nil && !errors.Is(err, ErrPaused) {
 		failure.Causes = s.rare.lastFailure.causes
 	}
 	return failure

@@ -96,7 +96,8 @@ func Execute[In, Out any](ctx context.Context, m *Manager, opts Options, in In, 
 		if err := r.write(lease.Release); err != nil {
 			warn(ctx, "run %s could not be released: %v", r.id, err)
 		}
-		if err == nil && opts.Cleanup == CleanupOnSuccess {
+		// err is nil after runtime.Goexit too.
+		if err = RedactError(ctx, err); err == nil && opts.Cleanup == CleanupOnSuccess && r.history != nil && r.history.done() {
 			if err := r.write(func(ctx context.Context) error { return m.Store.Delete(ctx, r.id) }); err != nil {
 				warn(ctx, "run %s could not be cleaned up: %v", r.id, err)
 			}
@@ -126,6 +127,9 @@ func own[Out any](ctx context.Context, m *Manager, r *run, opts Options, input [
 	Emit(ctx, metrics.Event{Kind: metrics.RunStart, Name: opts.Name})
 	if torn > 0 {
 		warn(ctx, "the journal ended in %d bytes of an unfinished record, which were removed", torn)
+	}
+	if r.summary().Cost.Unknown && opts.Budget.USD > 0 {
+		warn(ctx, "earlier calls of this run had no price, and do not count toward its limit of %v", opts.Budget.USD)
 	}
 	if err == nil {
 		out, err = guarded(ctx, fn)

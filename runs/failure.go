@@ -13,7 +13,7 @@ type Failure struct {
 	Message string `json:"message"`
 	// Codes are those of the sentinels made by [NewError].
 	Codes []string `json:"codes,omitempty"`
-	// Sentinels are the texts of other errors at the end of the chain.
+	// Sentinels are the texts of the other errors in the chain.
 	Sentinels []string `json:"sentinels,omitempty"`
 	// Causes are the positions of the failed calls that led to this failure.
 	Causes []string `json:"causes,omitempty"`
@@ -26,7 +26,7 @@ func (f *Failure) Is(target error) bool {
 	if coded, ok := target.(*codedError); ok { //nolint:errorlint // errors.Is does the unwrapping.
 		return slices.Contains(f.Codes, coded.code)
 	}
-	return slices.Contains(f.Sentinels, target.Error())
+	return f.Message == target.Error() || slices.Contains(f.Sentinels, target.Error())
 }
 
 // callError ties an error to the call that returned it, so that a resume knows what to retry.
@@ -61,6 +61,7 @@ func failureOf(err error, secrets *secretSet) *Failure {
 			f.Sentinels = append(f.Sentinels, standard.Error())
 		}
 	}
+	f.Sentinels = slices.DeleteFunc(f.Sentinels, func(text string) bool { return text == f.Message })
 	for _, list := range []*[]string{&f.Codes, &f.Sentinels, &f.Causes} {
 		slices.Sort(*list)
 		*list = slices.Compact(*list)
@@ -79,19 +80,25 @@ func (f *Failure) collect(err error, secrets *secretSet) {
 	case *Failure:
 		f.Codes = append(f.Codes, e.Codes...)
 		f.Sentinels = append(f.Sentinels, e.Sentinels...)
+		f.addSentinel(e, secrets)
 	case *callError:
 		f.Causes = append(f.Causes, e.causes...)
 		f.collect(e.err, secrets)
 	case interface{ Unwrap() error }:
+		f.addSentinel(err, secrets) // One sentinel may wrap another.
 		f.collect(e.Unwrap(), secrets)
 	case interface{ Unwrap() []error }:
 		for _, inner := range e.Unwrap() {
 			f.collect(inner, secrets)
 		}
 	default:
-		if text := err.Error(); len(text) <= maxSentinelBytes {
-			f.Sentinels = append(f.Sentinels, secrets.redact(text))
-		}
+		f.addSentinel(err, secrets)
+	}
+}
+
+func (f *Failure) addSentinel(err error, secrets *secretSet) {
+	if text := err.Error(); len(text) <= maxSentinelBytes {
+		f.Sentinels = append(f.Sentinels, secrets.redact(text))
 	}
 }
 

@@ -90,7 +90,11 @@ func (s *FileStore) Acquire(_ context.Context, id string) (Lease, error) {
 
 func (s *FileStore) lock(id string) (unlock func() error, err error) {
 	for range lockAttempts {
-		if unlock, err = tryLock(filepath.Join(s.Dir(id), lockFile)); !errors.Is(err, ErrBusy) {
+		unlock, err = tryLock(filepath.Join(s.Dir(id), lockFile))
+		if errors.Is(err, fs.ErrNotExist) { // Another process is deleting the run.
+			break
+		}
+		if !errors.Is(err, ErrBusy) {
 			return unlock, err
 		}
 		time.Sleep(lockPause)

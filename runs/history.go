@@ -33,13 +33,15 @@ type history struct {
 type entry struct {
 	// begin is nil once the call has been voided.
 	begin, end *Record
-	// order is the number of its first begin record.
-	order int
+	// order is the number of its first begin record, and ended that of its end record.
+	order, ended int
 	// inDoubt is set while the call may have acted and has no outcome.
 	inDoubt bool
 	// retry is set when end is a failure that ended the run.
 	retry bool
-	// generation counts how often it was voided.
+	// aftermath is set if it followed such a failure, as a clean-up does. It need not come again.
+	aftermath bool
+	// generation is the number of the record that last voided it.
 	generation int
 	pauseID    string
 	held       *Hold
@@ -71,7 +73,7 @@ func (h *history) apply(r *Record) error {
 		h.finish = nil
 		h.chargeLostAttempts()
 	case RecordBegin:
-		h.applyBegin(r)
+		return h.applyBegin(r)
 	case RecordReserve, RecordEnd, RecordSuspend:
 		return h.applyToCall(r)
 	case RecordNote:
@@ -86,21 +88,25 @@ func (h *history) apply(r *Record) error {
 	return nil
 }
 
-func (h *history) applyBegin(r *Record) {
+func (h *history) applyBegin(r *Record) error {
+	if strings.Contains("/"+r.Position+"/", "//") {
+		return fmt.Errorf("%q is no position", r.Position)
+	}
 	e := h.calls[r.Position]
 	if e == nil {
 		e = &entry{}
 		h.calls[r.Position] = e
 	}
-	if e.begin == nil {
+	if e.begin == nil || e.aftermath {
 		e.order = h.records
 	}
-	e.begin, e.end, e.inDoubt, e.retry = r, nil, true, false
+	e.begin, e.end, e.inDoubt, e.retry, e.aftermath = r, nil, true, false, false
 	for part := range strings.SplitSeq(r.Hash, ".") {
 		if _, known := h.inputs[part]; !known {
 			h.inputs[part] = r.Input
 		}
 	}
+	return nil
 }
 
 func (h *history) applyToCall(r *Record) error {
@@ -115,7 +121,7 @@ func (h *history) applyToCall(r *Record) error {
 	}
 	switch {
 	case r.Type == RecordEnd:
-		e.end, e.inDoubt = r, false
+		e.end, e.ended, e.inDoubt = r, h.records, false
 		h.total.count(e.begin.Kind, e.begin.Name, r.Error != nil, r.Spent != nil)
 	case r.Reserved != nil:
 		e.held, h.provider, h.model = r.Reserved, r.Reserved.Provider, r.Reserved.Model
@@ -132,10 +138,31 @@ func (h *history) applyFinish(r *Record) {
 	}
 	for _, position := range r.Error.Causes {
 		e := h.calls[position]
-		if e != nil && e.end != nil && e.end.Error != nil {
-			e.retry = e.begin.Effect != Once || !e.end.Error.Is(ErrOutcomeUnknown)
+		if e == nil || e.end == nil || e.end.Error == nil || e.begin.Effect == Once && e.end.Error.Is(ErrOutcomeUnknown) {
+			continue
+		}
+		e.retry = true
+		for other, later := range h.calls {
+			if later.order > e.ended && !h.concurrent(position, other) {
+				later.aftermath = true
+			}
 		}
 	}
+}
+
+// concurrent reports whether two positions are in different goroutines or different steps.
+func (h *history) concurrent(a, b string) bool {
+	for scope, own := range levels(a) {
+		if !strings.HasPrefix(b, scope) {
+			break
+		}
+		if other := childOf(scope, b); other != own {
+			first, second := h.calls[own], h.calls[other]
+			return isGoroutine(scope, own) && isGoroutine(scope, other) ||
+				first.isStep() && second.isStep() && first.begin.Name != second.begin.Name
+		}
+	}
+	return false
 }
 
 func (h *history) charge(e *entry, spend Spend) {

@@ -51,7 +51,8 @@ type Ledger interface {
 	// Reserve adds want to what holder holds if, and only if, the balance Fits it. Either way it
 	// returns the balance as it was before.
 	Reserve(ctx context.Context, holder string, want Amount) (Balance, error)
-	// Settle gives back what one Reserve took, and adds spent.
+	// Settle gives back what one Reserve took, and adds spent. It never gives back more than holder
+	// holds, which after a Restore may be nothing.
 	Settle(ctx context.Context, holder string, held, spent Amount) error
 	// Restore is called when a run starts or resumes. It drops what holder holds, and raises what it
 	// has spent to the total in its journal.
@@ -93,7 +94,8 @@ func (l *MemoryLedger) Reserve(_ context.Context, holder string, want Amount) (B
 func (l *MemoryLedger) Settle(_ context.Context, holder string, held, spent Amount) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.change(holder, Amount{}.minus(held), spent)
+	own := l.holders[holder].Held
+	l.change(holder, Amount{-min(held.USD, own.USD), -min(held.Tokens, own.Tokens)}, spent)
 	return nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"io/fs"
-	"maps"
 	"slices"
 	"sync"
 )
@@ -125,7 +124,13 @@ func (s *MemoryStore) Answer(_ context.Context, id, pauseID string, answer []byt
 
 // Answers implements [Store].
 func (s *MemoryStore) Answers(_ context.Context, id string) (map[string][]byte, error) {
-	return with(s, id, func(run *memoryRun) (map[string][]byte, error) { return maps.Clone(run.answers), nil })
+	return with(s, id, func(run *memoryRun) (map[string][]byte, error) {
+		answers := make(map[string][]byte, len(run.answers))
+		for pauseID, answer := range run.answers {
+			answers[pauseID] = slices.Clone(answer)
+		}
+		return answers, nil
+	})
 }
 
 type memoryLease struct{ run *memoryRun }

@@ -48,7 +48,7 @@ func Replay[In, Out any](ctx context.Context, journal []byte, fn func(context.Co
 
 // missed reports a finished call that a replay should have come to and did not.
 func (h *history) missed(e *entry) bool {
-	if e.visited || e.end == nil || e.begin.Effect == Composite || e.begin.Kind == KindPin {
+	if e.visited || e.end == nil || e.retry || e.aftermath || e.begin.Effect == Composite || e.begin.Kind == KindPin {
 		return false
 	}
 	for _, position := range levels(e.begin.Position) {

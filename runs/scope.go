@@ -145,7 +145,7 @@ func (s *scope) enter(ctx context.Context, name string, retry bool) error {
 		return s.run.stop(fmt.Errorf("%w: %s; give each goroutine a runs.Scope", ErrOverlap, parent.inner(escape(name))))
 	}
 	if s.run != nil {
-		s.position = parent.inner(escape(name) + "/" + strconv.Itoa(s.count))
+		s.position = parent.numbered(name, s.count)
 	}
 	return nil
 }
@@ -194,6 +194,10 @@ func (s *scope) inner(segment string) string {
 		return segment
 	}
 	return s.position + "/" + segment
+}
+
+func (s *scope) numbered(name string, count int) string {
+	return s.inner(escape(name) + "/" + strconv.Itoa(count))
 }
 
 func escape(name string) string { return url.QueryEscape(name) }
@@ -265,12 +269,9 @@ func IdempotencyKey(ctx context.Context) string {
 		return hashOf([]byte(rand.Text()))
 	}
 	s = s.caller()
-	path := []byte(s.call.hash)
+	path := fmt.Appendf(nil, "%s#%d", s.call.hash, s.call.generation)
 	for ; s.parent != nil; s = s.parent {
 		path = fmt.Appendf(path, "/%q%d", s.name, s.first)
-		if s.call != nil {
-			path = fmt.Appendf(path, "#%d", s.call.generation)
-		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -146,5 +146,6 @@ func (s *secretSet) redactJSON(data []byte) []byte {
 // mayContain is true for any secret that JSON could have escaped.
 func mayContain(data []byte, secret string) bool {
 	escapable := func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) }
-	return bytes.Contains(data, []byte(secret)) || strings.ContainsFunc(secret, escapable)
+	return bytes.Contains(data, []byte(secret)) || strings.ContainsFunc(secret, escapable) ||
+		strings.Contains(secret, "/") && bytes.Contains(data, []byte(`\/`))
 }

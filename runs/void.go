@@ -65,7 +65,7 @@ func (h *history) markDependants(target *entry, all []*entry, void, reopen map[*
 			if !strings.HasPrefix(e.begin.Position, scope) {
 				continue
 			}
-			sibling := e.begin.Position[:len(scope)+segmentLength(e.begin.Position[len(scope):])]
+			sibling := childOf(scope, e.begin.Position)
 			switch step := h.calls[sibling]; {
 			case sibling == own:
 				void[e] = void[e] || own == position
@@ -75,7 +75,7 @@ func (h *history) markDependants(target *entry, all []*entry, void, reopen map[*
 				if laterAttempt || slices.ContainsFunc(step.begin.Needs, func(name string) bool { return changed[name] }) {
 					void[e], changed[step.begin.Name] = true, true
 				}
-			case own[len(scope)] != '@' || sibling[len(scope)] != '@':
+			case !isGoroutine(scope, own) || !isGoroutine(scope, sibling):
 				void[e] = void[e] || e.order > target.order
 			}
 		}
@@ -98,6 +98,13 @@ func levels(position string) iter.Seq2[string, string] {
 	}
 }
 
+// childOf returns the child of scope on the way to position.
+func childOf(scope, position string) string {
+	return position[:len(scope)+segmentLength(position[len(scope):])]
+}
+
+func isGoroutine(scope, child string) bool { return strings.HasPrefix(child[len(scope):], "@") }
+
 // segmentLength measures the "@key" or "name/count" that path starts with.
 func segmentLength(path string) int {
 	first, rest, more := strings.Cut(path, "/")
@@ -113,7 +120,7 @@ func (h *history) applyVoid(r *Record) {
 	for _, position := range r.Void {
 		if e := h.calls[position]; e != nil {
 			voided[position] = true
-			*e = entry{generation: e.generation + 1}
+			*e = entry{generation: h.records}
 		}
 	}
 	for _, position := range r.Reopen {
