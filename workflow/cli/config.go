@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"go.uber.org/zap"
+
+	"github.com/tenon-go/tenon"
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/runs"
+)
+
+const (
+	configName = "tenon.toml"
+	noProvider = "none"
+)
+
+// standIn takes a provider's place in tenon.Load where there is to be none, or an agent.
+type standIn struct {
+	name     string
+	settings provider.Config
+}
+
+func (s standIn) Info() provider.Info { return provider.Info{Name: s.name, Model: s.settings.Model} }
+
+func (standIn) Generate(context.Context, *provider.Request) (*provider.Response, error) {
+	return nil, tenon.ErrNoProvider
+}
+
+// loadConfig fills in the env but for its workspace, and says which provider it chose.
+func (s *session) loadConfig(ctx context.Context, model Need) error {
+	var chosen *standIn
+	registry := &provider.Registry{}
+	register := func(name string) error {
+		return provider.Register(registry, name, func(settings provider.Config, _ struct{}) (provider.Provider, error) {
+			chosen = &standIn{name, settings}
+			return chosen, nil
+		})
+	}
+	err := register(noProvider)
+	for name := range s.program.Agents {
+		err = errors.Join(err, register(name))
+	}
+	if s.program.Register != nil {
+		err = errors.Join(err, s.program.Register(registry))
+	}
+	if err != nil {
+		return err
+	}
+
+	f := s.flags
+	opts := tenon.Options{
+		File: s.configFile(), EnvFile: s.env.Path(f.envFile), LookupEnv: s.proc.LookupEnv, Registry: registry,
+		Provider: noProvider, RunsDir: f.runsDir, Verbose: f.verbose, Log: s.proc.Stderr,
+	}
+	if model != Unused {
+		opts.Provider, opts.Model, opts.BaseURL = f.provider, f.model, f.baseURL
+	}
+	cfg, err := tenon.Load(ctx, opts)
+	if err != nil {
+		return err
+	}
+	cfg.Runs.Store = runs.NewFileStore(s.env.Path(cfg.Settings.RunsDir))
+	if !cfg.Settings.Verbose {
+		cfg.Runs.Logger = nil // The view says the same.
+	}
+	s.view.quiet = f.noProgress || cfg.Settings.Verbose || !cfg.Logger.Core().Enabled(zap.InfoLevel)
+	s.env.Runs, s.env.Settings, s.env.Logger = cfg.Runs, cfg.Settings, cfg.Logger
+
+	switch {
+	case model == Unused:
+		return nil
+	case chosen == nil:
+		s.env.Provider = cfg.Provider
+	case chosen.name == noProvider:
+		cfg.Reason = "none, as you chose"
+	default:
+		s.buildAgent = func() (err error) {
+			s.env.Agent, err = s.program.Agents[chosen.name](s.env, chosen.settings)
+			return err
+		}
+	}
+	s.env.Notef("provider: %s", cfg.Reason)
+	return nil
+}
+
+func (s *session) configFile() string {
+	s.localConfig, s.skippedConfig = false, false
+	if s.flags.config != "" {
+		return s.env.Path(s.flags.config)
+	}
+	if local := s.env.Path(configName); exists(local) && !s.program.NoLocalConfig {
+		s.skippedConfig = s.underStudy(local)
+		if s.localConfig = !s.skippedConfig; s.localConfig {
+			return local
+		}
+	}
+	if own := filepath.Join(s.proc.ConfigDir, "tenon", configName); s.proc.ConfigDir != "" && exists(own) {
+		return own
+	}
+	return ""
+}
+
+func (s *session) noteSkippedConfig() {
+	if s.skippedConfig {
+		s.env.Notef("./%s was not read, as it may belong to the repository under study. If it is yours, add --config %[1]s", configName)
+	}
+}
+
+// underStudy reports whether a file of the current directory may be part of the repository.
+func (s *session) underStudy(file string) bool {
+	here := realPath(filepath.Dir(file))
+	checkout := enclosing(here, func(dir string) bool { return exists(filepath.Join(dir, ".git")) })
+	if s.flags.resume != "" && s.flags.repo == "" && s.flow.repo != Unused && (s.saved == nil || checkout != "") {
+		return true // Only the run says what the repository is, and a checkout can bring runs of its own.
+	}
+	if s.source == "" || s.remote() {
+		return false
+	}
+	repo := realPath(s.env.Path(s.source))
+	return within(here, repo) || within(realPath(file), repo) || checkout != "" && within(repo, checkout)
+}
+
+func realPath(path string) string {
+	if abs, err := filepath.Abs(path); err == nil {
+		path = abs
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	return path
+}
+
+// enclosing returns the nearest of path and the directories above it that matches, or "".
+func enclosing(path string, match func(string) bool) string {
+	for !match(path) {
+		parent := filepath.Dir(path)
+		if parent == path {
+			return ""
+		}
+		path = parent
+	}
+	return path
+}
+
+// within compares files and not names, which may differ in case.
+func within(path, dir string) bool {
+	want, err := os.Stat(dir)
+	return err == nil && enclosing(path, func(p string) bool {
+		info, err := os.Stat(p)
+		return err == nil && os.SameFile(info, want)
+	}) != ""
+}
+
+var gitURL = regexp.MustCompile(`://|^[^/\\@]*@.*:`)
+
+func (s *session) remote() bool {
+	return gitURL.MatchString(s.source) && !exists(s.env.Path(s.source))
+}

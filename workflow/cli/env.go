@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"go.uber.org/zap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tenon-go/tenon"
+	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+const (
+	maxTextBytes = 16 << 20
+	maxLineBytes = 1 << 20
+)
+
+// Env is what the command line has set up for a flow.
+type Env struct {
+	// Provider is nil if the flow runs without a model, or with an Agent.
+	Provider provider.Provider
+	// Agent is set if the provider that was chosen is one of [Program.Agents].
+	Agent agent.Agent
+	// Workspace is the repository, if the flow has one. It is closed when the flow returns.
+	Workspace *workspace.Workspace
+	Runs      *runs.Manager
+	Settings  tenon.Settings
+	Logger    *zap.Logger
+	// Process has the streams as they are, for a server. Nothing written to them is escaped.
+	Process Process
+	// JSON says that --json was given.
+	JSON bool
+
+	view  *view
+	input *bufio.Scanner
+	// pending is the read that a cancelled ReadLine left behind.
+	pending chan bool
+}
+
+// Path returns where a path from the command line leads.
+func (e *Env) Path(name string) string {
+	if name == "" || e.Process.Dir == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(e.Process.Dir, name)
+}
+
+// ReadText reads a text file of up to 16 MiB that the user named. It may be UTF-8 or, with a byte order
+// mark, UTF-16. Each CRLF becomes LF.
+func (e *Env) ReadText(name string) (string, error) {
+	file, err := os.Open(e.Path(name))
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(decoded(file), maxTextBytes+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > maxTextBytes {
+		return "", fmt.Errorf("%s is larger than %d MiB", name, maxTextBytes>>20)
+	}
+	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
+}
+
+func decoded(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+// Print writes a part of the result to standard output now, as whole lines. With --json it does nothing.
+func (e *Env) Print(text string) {
+	if !e.JSON {
+		_ = e.view.write(e.Process.Stdout, text) // If the stream is broken, printing the result says so.
+	}
+}
+
+// Notef writes a line for the user to standard error, even with --no-progress.
+func (e *Env) Notef(format string, args ...any) {
+	e.view.note(fmt.Sprintf(format, args...))
+}
+
+// ReadLine returns the next line of standard input without the space around it, or io.EOF. A person
+// is shown the prompt. In a run, call it inside runs.Do. It is not safe for concurrent use.
+func (e *Env) ReadLine(ctx context.Context, prompt string) (string, error) {
+	if e.Process.Interactive {
+		defer e.view.prompt(prompt)()
+	}
+	if e.input == nil {
+		e.input = bufio.NewScanner(e.Process.Stdin)
+		e.input.Buffer(nil, maxLineBytes)
+	}
+	if e.pending == nil { // A read cannot be cancelled, so it has a goroutine of its own.
+		scanned := make(chan bool, 1)
+		go func() { scanned <- e.input.Scan() }()
+		e.pending = scanned
+	}
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case ok := <-e.pending:
+		e.pending = nil
+		switch {
+		case ok:
+			return strings.TrimSpace(strings.TrimPrefix(e.input.Text(), "\ufeff")), nil
+		case errors.Is(e.input.Err(), bufio.ErrTooLong):
+			return "", fmt.Errorf("a line of standard input is longer than %d MiB", maxLineBytes>>20)
+		case e.input.Err() != nil:
+			return "", e.input.Err()
+		}
+		return "", io.EOF
+	}
+}

@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tenon-go/tenon"
+	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+// The exit codes.
+const (
+	ExitDone        = 0
+	ExitFailed      = 1
+	ExitUsage       = 2 // wrong usage or configuration
+	ExitFound       = 3 // done, and a check found something
+	ExitLimit       = 4 // stopped at a limit: budget, turns, no progress
+	ExitPaused      = 5 // waiting for a person
+	ExitInterrupted = 130
+)
+
+// ErrLimit, wrapped in a flow's error, gives [ExitLimit] for a limit of the flow's own.
+var ErrLimit = runs.NewError("limit", "a limit was reached")
+
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// Usagef is fmt.Errorf for an error that gives [ExitUsage].
+func Usagef(format string, args ...any) error {
+	return usageError{fmt.Errorf(format, args...)}
+}
+
+func asUsage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return usageError{err}
+}
+
+// classify gives the exit code of an error, and its status in JSON.
+func classify(ctx context.Context, err error) (code int, status string) {
+	isAny := func(targets ...error) bool {
+		return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+	}
+	_, usage := errors.AsType[usageError](err)
+	switch {
+	case errors.Is(ctx.Err(), context.Canceled):
+		return ExitInterrupted, "interrupted"
+	case isAny(runs.ErrPaused):
+		return ExitPaused, "paused"
+	case isAny(runs.ErrBudget, agent.ErrTurnLimit, agent.ErrStuck, agent.ErrCutOff, ErrLimit):
+		return ExitLimit, "limit"
+	case usage || isAny(tenon.ErrConfig, runs.ErrInvalid, runs.ErrNoPrice):
+		return ExitUsage, "usage"
+	}
+	return ExitFailed, "failed"
+}
+
+// failure is what --json prints when there is an error.
+type failure struct {
+	Status   string        `json:"status"`
+	ExitCode int           `json:"exit_code"`
+	Error    string        `json:"error"`
+	Code     string        `json:"code,omitempty"`
+	RunID    string        `json:"run_id,omitempty"`
+	Usage    metrics.Usage `json:"usage"`
+	CostUSD  *metrics.USD  `json:"cost_usd"`
+	Partial  any           `json:"partial,omitempty"`
+	Pauses   []runs.Pause  `json:"pauses,omitempty"`
+	Resume   string        `json:"resume,omitempty"`
+}
+
+// report prints how the call ended, and returns the exit code.
+func (s *session) report(ctx context.Context, err error) int {
+	code := ExitDone
+	if err == nil && s.result != nil {
+		if err = s.print(s.result); s.result.found {
+			code = ExitFound
+		}
+		s.result = nil
+	}
+	if err != nil {
+		code = s.reportFailure(ctx, err)
+	}
+	if s.run.ID != "" || s.run.Summary.ModelCalls > 0 {
+		s.view.note(s.run.Summary.String())
+	}
+	return code
+}
+
+func (s *session) print(r *result) error {
+	if !s.env.JSON {
+		return s.view.write(s.proc.Stdout, r.text)
+	}
+	data, err := encodeJSON(r.json)
+	if err == nil {
+		_, err = s.proc.Stdout.Write(data)
+	}
+	return err
+}
+
+func (s *session) reportFailure(ctx context.Context, err error) int {
+	f := failure{Error: s.withoutCredentials(err.Error()), RunID: s.run.ID, Usage: s.run.Summary.Usage, CostUSD: s.run.CostUSD()}
+	f.ExitCode, f.Status = classify(ctx, err)
+	var coded interface{ Code() string }
+	if errors.As(err, &coded) {
+		f.Code = coded.Code()
+	}
+	advice := "To resume"
+	if s.run.ID != "" && !errors.Is(err, runs.ErrDiverged) {
+		f.Resume = s.resumeCommand()
+		if raised := s.budgetFlags(); errors.Is(err, runs.ErrBudget) && raised != nil {
+			advice, f.Resume = "To go on with twice the limit", s.resumeCommand(raised...)
+		}
+	}
+	if f.ExitCode == ExitPaused {
+		f.Pauses = s.pauses
+	}
+
+	shown := &result{}
+	if s.result != nil {
+		f.Partial = s.result.json
+		if _, err := encodeJSON(f.Partial); err != nil {
+			f.Partial = nil
+		}
+		if shown.text = s.result.text; shown.text != "" && !s.env.JSON {
+			s.view.note("The result so far:")
+		}
+	}
+	shown.json = f
+	_ = s.print(shown) // The first failure is the one to tell.
+
+	switch f.ExitCode {
+	case ExitInterrupted:
+		s.view.note("Interrupted.")
+	case ExitPaused:
+		s.view.note("Waiting for an answer:\n" + s.describePauses())
+	case ExitLimit:
+		s.view.note("Stopped at a limit: " + f.Error)
+	default:
+		s.view.note("Error: " + f.Error)
+	}
+	if panicked, ok := errors.AsType[*runs.PanicError](err); ok {
+		s.view.note(panicked.Stack())
+	}
+	if _, usage := errors.AsType[usageError](err); usage && s.saved == nil && s.run.ID == "" {
+		s.view.note("See " + s.helpCommand())
+	}
+	if f.Resume != "" {
+		s.view.note(advice + ": " + f.Resume)
+		if workspace.RedactURL(s.source) != s.source {
+			s.view.note("The credentials in the repository's URL were not saved. Give them again with --repo.")
+		}
+	}
+	return f.ExitCode
+}
+
+func (s *session) helpCommand() string {
+	words := slices.Clone(s.proc.Command)
+	if len(s.program.Flows) > 1 && s.flow.name != "" {
+		words = append(words, s.flow.name)
+	}
+	return shellLine(append(words, "--help"))
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"github.com/tenon-go/tenon/tool/shell"
+)
+
+// Process is all that a program takes from its surroundings. The zero value has no arguments, an empty
+// environment and no input, and discards the output.
+type Process struct {
+	// Command is the words that start the program, for the commands that it prints. It defaults to its name.
+	Command []string
+	// Args are the arguments after those.
+	Args      []string
+	LookupEnv func(name string) (value string, ok bool)
+	// Dir is where relative paths start. It defaults to the current directory.
+	Dir string
+	// ConfigDir is the user's, as os.UserConfigDir gives it. If empty, none is read.
+	ConfigDir string
+	// Executor runs git for the workspace.
+	Executor shell.Executor
+
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Columns, if set, says that Stderr is a terminal, and gives its width.
+	Columns func() int
+	// Interactive says that a person reads Stderr and types on Stdin.
+	Interactive bool
+}
+
+// Main runs p as this process, and exits. An interrupt or SIGTERM cancels the run; a second ends the
+// process at once.
+func Main(p *Program) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	os.Exit(p.Run(ctx, thisProcess()))
+}
+
+func thisProcess() Process {
+	proc := Process{
+		Command: []string{os.Args[0]}, Args: os.Args[1:], LookupEnv: os.LookupEnv, Executor: shell.HostFromEnv(),
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	}
+	proc.ConfigDir, _ = os.UserConfigDir() // A user with no home has no configuration there.
+	if build, ok := debug.ReadBuildInfo(); ok {
+		proc.Command = startedBy(os.Args[0], build)
+	}
+	if fd := int(os.Stderr.Fd()); term.IsTerminal(fd) {
+		proc.Interactive = term.IsTerminal(int(os.Stdin.Fd()))
+		if os.Getenv("TERM") != "dumb" {
+			proc.Columns = func() int {
+				width, _, _ := term.GetSize(fd)
+				return width
+			}
+		}
+	}
+	return proc
+}
+
+// startedBy sees through "go run", whose binary is temporary.
+func startedBy(binary string, build *debug.BuildInfo) []string {
+	dir := filepath.Dir(binary)
+	temporary := filepath.Base(dir) == "exe" && strings.Contains(dir, "go-build")
+	cached := strings.HasSuffix(dir, "-d") && len(filepath.Base(dir)) == 64+len("-d")
+	if !temporary && !cached || build.Path == "command-line-arguments" {
+		return []string{binary}
+	}
+	target := build.Path
+	if inside, ok := strings.CutPrefix(target, build.Main.Path+"/"); ok && exists(inside) && exists("go.mod") {
+		target = "./" + inside
+	} else if version := build.Main.Version; strings.HasPrefix(version, "v") && build.Main.Sum != "" {
+		target += "@" + version
+	}
+	return []string{"go", "run", target}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (p Process) withDefaults(name string) Process {
+	if len(p.Command) == 0 {
+		p.Command = []string{name}
+	}
+	if p.LookupEnv == nil {
+		p.LookupEnv = func(string) (string, bool) { return "", false }
+	}
+	if p.Stdin == nil {
+		p.Stdin = strings.NewReader("")
+	}
+	if p.Stdout == nil {
+		p.Stdout = io.Discard
+	}
+	if p.Stderr == nil {
+		p.Stderr = io.Discard
+	}
+	return p
+}

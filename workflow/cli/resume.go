@@ -1,0 +1,202 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+const (
+	commitPin  = "repository-commit"
+	limitsFile = "temp/limits.json"
+)
+
+type savedRun struct {
+	*runs.Run
+	repository, commit string
+	limits             runs.Amount
+}
+
+func loadRun(ctx context.Context, m *runs.Manager, id string) (*savedRun, error) {
+	run, err := m.Load(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	saved := &savedRun{Run: run}
+	var input struct{ Repository string }
+	for name, value := range map[string]any{"input.json": &input, limitsFile: &saved.limits} {
+		data, err := m.Store.ReadFile(ctx, id, name)
+		if err == nil {
+			err = json.Unmarshal(data, value)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%s of run %s: %w", name, id, err)
+		}
+	}
+	saved.repository = input.Repository
+	for _, record := range run.Records {
+		if record.Kind == runs.KindPin && record.Name == commitPin && record.Input != nil {
+			if err := json.Unmarshal(record.Input, &saved.commit); err != nil {
+				return nil, fmt.Errorf("the commit of run %s: %w", id, err)
+			}
+		}
+	}
+	return saved, nil
+}
+
+func (r *savedRun) calledModel() bool {
+	return slices.ContainsFunc(r.Records, func(record runs.Record) bool { return record.Kind == runs.KindModel })
+}
+
+// recalling reports whether the run has its result already.
+func (s *session) recalling() bool {
+	return s.saved != nil && s.saved.Status == runs.Done && s.flags.rerunFrom == ""
+}
+
+// findRun sets s.saved to the run that the flags name. Only --run-id may name one that is still to start.
+func (s *session) findRun(ctx context.Context, args []string) (err error) {
+	s.saved = nil
+	if err := s.loadConfig(ctx, Unused); err != nil {
+		return err
+	}
+	f, m := s.flags, s.env.Runs
+	id := f.runID
+	if f.resume != latestRun {
+		id = cmp.Or(f.resume, id)
+	}
+	if id == "" {
+		if i := slices.Index(s.proc.Args, "--resume"); i >= 0 && i+1 < len(s.proc.Args) {
+			if next := s.proc.Args[i+1]; slices.Contains(args, next) && runs.CheckID(next) == nil {
+				return Usagef("to resume the run %s, write --resume=%[1]s, with the equals sign", next)
+			}
+		}
+		id, err = m.Latest(ctx, s.flow.name)
+	}
+	if err == nil {
+		s.saved, err = loadRun(ctx, m, id)
+	}
+	switch missing := errors.Is(err, runs.ErrNotFound); {
+	case missing && f.resume == "" && f.rerunFrom == "" && len(f.answers) == 0:
+		return nil
+	case missing:
+		s.noteSkippedConfig()
+		return Usagef("there is no run %s in %s; --runs DIR looks elsewhere", cmp.Or(id, "to resume"), s.env.Settings.RunsDir)
+	case err != nil:
+		return err
+	case s.flow.name != "" && s.saved.Name != s.flow.name:
+		return Usagef("%s is a run of %q, not of %q", id, s.saved.Name, s.flow.name)
+	}
+	if f.resume != "" && f.repo == "" && s.flow.repo != Unused {
+		s.source = cmp.Or(s.saved.repository, s.source)
+	}
+	return nil
+}
+
+// prepareResume holds the repository against the run's, restores its limits and delivers --answer.
+func (s *session) prepareResume(ctx context.Context, commit string) error {
+	saved := s.saved
+	if ws := s.env.Workspace; ws != nil {
+		sameCommit := commit != "" && commit == saved.commit
+		if saved.repository != "" && ws.Source() != saved.repository && !sameCommit {
+			return Usagef("run %s is of the repository %s, not of %s", saved.ID, saved.repository, ws.Source())
+		}
+		if saved.commit != "" && !sameCommit && s.flags.rerunFrom == "" {
+			return asUsage(fmt.Errorf("%w: %s began at commit %.12s, and the repository is now at %.12s. Check that commit out, or start a new run",
+				runs.ErrDiverged, saved.ID, saved.commit, cmp.Or(commit, "no commit")))
+		}
+	}
+	s.budget.USD, s.budget.Tokens = cmp.Or(s.budget.USD, saved.limits.USD), cmp.Or(s.budget.Tokens, saved.limits.Tokens)
+	return s.deliverAnswers(ctx)
+}
+
+// remember saves what a resume must not forget.
+func (s *session) remember(ctx context.Context, commit string) error {
+	if limits := (runs.Amount{USD: s.budget.USD, Tokens: s.budget.Tokens}); limits != (runs.Amount{}) {
+		data, err := json.Marshal(limits)
+		if err == nil {
+			err = runs.WriteFile(ctx, limitsFile, data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if commit == "" {
+		return nil
+	}
+	return runs.Pin(ctx, commitPin, commit)
+}
+
+func anyChanged(set *FlagSet) (changed bool) {
+	set.VisitAll(func(flag *pflag.Flag) { changed = changed || flag.Changed })
+	return changed
+}
+
+// resumeCommand repeats the flags that the run has not saved, and no credential.
+func (s *session) resumeCommand(more ...string) string {
+	words := slices.Clone(s.proc.Command)
+	if len(s.program.Flows) > 1 {
+		words = append(words, s.flow.name)
+	}
+	words = append(words, "--resume="+s.run.ID)
+	if s.localConfig {
+		words = append(words, "--config", configName)
+	}
+	omitted := []string{"resume", "run-id", "rerun-from", "answer", "max-cost", "max-tokens"}
+	if s.flow.repo != Unused && (s.saved == nil || s.env.Workspace != nil && s.env.Workspace.Source() == s.saved.repository) {
+		omitted = append(omitted, "repo")
+	}
+	s.allFlags.VisitAll(func(flag *pflag.Flag) {
+		if !flag.Changed || s.inputFlags.Lookup(flag.Name) != nil || slices.Contains(omitted, flag.Name) {
+			return
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			switch name := "--" + flag.Name; flag.NoOptDefVal {
+			case "":
+				words = append(words, name, workspace.RedactURL(value))
+			case value:
+				words = append(words, name)
+			default:
+				words = append(words, name+"="+value)
+			}
+		}
+	})
+	return shellLine(append(words, more...))
+}
+
+// budgetFlags doubles each limit, as a suggestion.
+func (s *session) budgetFlags() (words []string) {
+	if s.budget.USD > 0 {
+		words = append(words, "--max-cost", fmt.Sprint(2*float64(s.budget.USD)))
+	}
+	if s.budget.Tokens > 0 {
+		words = append(words, "--max-tokens", fmt.Sprint(2*s.budget.Tokens))
+	}
+	return words
+}
+
+// withoutCredentials cleans a message that may quote an argument.
+func (s *session) withoutCredentials(text string) string {
+	for _, arg := range s.proc.Args {
+		if strings.HasPrefix(arg, "-") {
+			_, arg, _ = strings.Cut(arg, "=")
+		}
+		if clean := workspace.RedactURL(arg); clean != arg {
+			text = strings.ReplaceAll(text, arg, clean)
+		}
+	}
+	return text
+}

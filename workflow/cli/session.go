@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/tenon-go/tenon"
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+// session is one call of a program, from its arguments to its exit code.
+type session struct {
+	program *Program
+	proc    Process
+	env     *Env
+	view    *view
+
+	flow  description
+	flags *commonFlags
+	// allFlags has inputFlags, whose values are saved with the run, among the others.
+	allFlags, inputFlags *FlagSet
+
+	// localConfig is set if tenon.toml was taken from the current directory, and skippedConfig if it
+	// was there and was not.
+	localConfig, skippedConfig bool
+	buildAgent                 func() error
+
+	// saved is the run that is resumed, as it was found.
+	saved *savedRun
+	// source is the repository as the user named it. It may hold credentials.
+	source string
+	budget runs.Budget
+
+	// run has an ID once there is a run to resume.
+	run    RunInfo
+	pauses []runs.Pause
+	result *result
+}
+
+func newSession(p *Program, proc Process) *session {
+	v := &view{out: proc.Stderr, columns: proc.Columns}
+	return &session{
+		program: p, proc: proc, view: v, flags: &commonFlags{},
+		env: &Env{Process: proc, JSON: wantsJSON(proc.Args), view: v},
+	}
+}
+
+func (s *session) begin(d description, flags *commonFlags, all, input *FlagSet) {
+	s.flow, s.flags, s.allFlags, s.inputFlags = d, flags, all, input
+	s.env.JSON, s.source = flags.json, flags.repo
+	if s.source == "" && d.repo == Required {
+		s.source = "."
+	}
+}
+
+// setUp finds the model and opens the repository, and returns the repository's commit.
+func (s *session) setUp(ctx context.Context, model Need) (commit string, err error) {
+	if s.saved != nil && model == Optional && s.saved.calledModel() {
+		model = Required // Or the run would end as if it never had one.
+	}
+	err = s.loadConfig(ctx, model)
+	s.noteSkippedConfig()
+	if err != nil {
+		return "", err
+	}
+	if model == Required && s.env.Provider == nil && s.buildAgent == nil {
+		return "", tenon.ErrNoProvider
+	}
+	if s.source != "" {
+		if commit, err = s.openRepository(ctx); err != nil {
+			return "", err
+		}
+	}
+	if s.buildAgent != nil {
+		err = s.buildAgent()
+	}
+	return commit, err
+}
+
+func (s *session) openRepository(ctx context.Context) (commit string, err error) {
+	source, opts := s.env.Path(s.source), workspace.Options{Executor: s.proc.Executor}
+	if s.remote() {
+		source = s.source
+		if s.saved != nil && workspace.RedactURL(source) == s.saved.repository {
+			opts.Ref = s.saved.commit // The branch may have moved on.
+		}
+		s.view.progress("cloning " + workspace.RedactURL(source))
+	}
+	ws, err := workspace.OpenOrClone(ctx, source, opts)
+	if err != nil {
+		if !s.remote() || errors.Is(err, fs.ErrNotExist) {
+			err = asUsage(err)
+		}
+		return "", err
+	}
+	s.env.Workspace = ws
+	if s.flow.noRun {
+		return "", nil
+	}
+	return ws.Commit(ctx)
+}
+
+func (s *session) closeRepository() {
+	if ws := s.env.Workspace; ws != nil {
+		if err := ws.Close(); err != nil {
+			s.env.Notef("warning: %v", err)
+		}
+	}
+}
