@@ -1,0 +1,69 @@
+package prompt
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/workflow"
+)
+
+// The values of working_dir and execution_dir. They are the same on any machine, so that a run can move.
+const (
+	// WorkingDir is the run's directory, with results/ and temp/, as [WriteTool] and [ReadTool] take it.
+	WorkingDir = "run"
+	// ExecutionDir is the root of the workspace, as the tools that work on code take it.
+	ExecutionDir = "."
+)
+
+func (p *Prompt[In, Out]) render(ctx context.Context, in In) (string, error) {
+	if p.template == nil {
+		return plainMessage(in)
+	}
+	variables := map[string]any{}
+	for name, value := range workflow.Variables(ctx) {
+		variables[name] = value
+	}
+	names, err := namesOf[any](in, WorkingDir, ExecutionDir, workflow.Outputs(ctx), variables)
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", workflow.ErrInvalid, err)
+	}
+	return p.template.Render(ctx, names)
+}
+
+func plainMessage[In any](in In) (string, error) {
+	if value := reflect.ValueOf(in); value.Kind() == reflect.String {
+		return value.String(), nil
+	}
+	var message strings.Builder
+	encoder := json.NewEncoder(&message)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(in)
+	return strings.TrimSuffix(message.String(), "\n"), err
+}
+
+// namesOf returns all that a template sees. V is a value, or its type.
+func namesOf[V any](input, workingDir, executionDir V, outputs, variables map[string]V) (map[string]V, error) {
+	names := map[string]V{"input": input, "working_dir": workingDir, "execution_dir": executionDir}
+	var problems []error
+	define := func(name string, value V) {
+		if _, taken := names[name]; taken {
+			problems = append(problems, fmt.Errorf("%s would mean two things in the template; rename a step or a variable", name))
+		}
+		names[name] = value
+	}
+	for _, step := range slices.Sorted(maps.Keys(outputs)) {
+		define(strings.ReplaceAll(step, "-", "_")+"_output", outputs[step])
+	}
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		if !strings.HasPrefix(name, "_") {
+			define(name, variables[name])
+		}
+	}
+	return names, errors.Join(problems...)
+}
