@@ -24,21 +24,23 @@ type Func func(ctx context.Context, req Request) (*Result, error)
 // Run calls f.
 func (f Func) Run(ctx context.Context, req Request) (*Result, error) { return f(ctx, req) }
 
-// Request is what differs between the runs of an agent.
+// Request is what differs between the runs of an agent. Without Tools it survives JSON, so it can be the
+// input of runs.Execute.
 type Request struct {
 	// Prompt is the user's message. It may be empty if History awaits a reply.
-	Prompt string
+	Prompt string `json:"prompt,omitempty"`
 	// System is added to the agent's own instructions.
-	System string
+	System string `json:"system,omitempty"`
 	// History is the conversation so far, as an earlier [Result] gave it.
-	History []provider.Message
+	History []provider.Message `json:"history,omitempty"`
 	// Tools are offered beside the agent's own.
-	Tools []tool.Tool
+	Tools []tool.Tool `json:"tools,omitempty"`
 	// Allow, unless nil, lists the only tools that may be used, and Deny those that may not. A name may
 	// have the wildcards of path.Match. Both bind sub-agents too.
-	Allow, Deny []string
+	Allow []string `json:"allow,omitzero"`
+	Deny []string `json:"deny,omitempty"`
 	// Output is a JSON Schema, of an object, that the answer should match. [Ask] sets it and checks it.
-	Output json.RawMessage
+	Output json.RawMessage `json:"output,omitempty"`
 }
 
 // Result is what an agent did.

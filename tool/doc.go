@@ -16,5 +16,5 @@
 // The [Spec] also says what a call may change. That decides whether calls run in parallel, and
 // whether one that a crash interrupted is made again.
 //
-// Code that runs tools itself calls [Check] once, then [Normalize] and [Call] for each call.
+// Code that runs tools itself calls [Check] once, then [Normalize] before each call.
 package tool

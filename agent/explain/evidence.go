@@ -1,0 +1,76 @@
+package explain
+
+import (
+	"context"
+	"strings"
+
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/tool/code"
+	"github.com/tenon-go/tenon/tool/search"
+)
+
+const (
+	// maxEvidenceBytes is where more excerpts cost a large model more than the turns that they save.
+	maxEvidenceBytes = 24 << 10
+	minEvidenceBytes = 1 << 10
+	// plainEvidenceBytes is for a person, or a model whose window is unknown.
+	plainEvidenceBytes = 10 << 10
+	// fixedTokens stands for the system prompt and the tools.
+	fixedTokens = 1500
+	maxExcerpts = 10
+)
+
+// evidence is what is gathered for one question. All that depends on the model's window is decided
+// here, in one journaled call, so that a run can be resumed or replayed with another model.
+type evidence struct {
+	code.Evidence
+	Stack string `json:"stack,omitempty"`
+	Tree  string `json:"tree,omitempty"`
+	// Forget says that what was read for earlier questions no longer fits.
+	Forget bool `json:"forget,omitempty"`
+}
+
+func (s *Session) gather(ctx context.Context, question string) (found evidence, err error) {
+	budget := plainEvidenceBytes
+	if p := s.explainer.Provider; p != nil && p.Info().ContextWindow > 0 {
+		window := p.Info().ContextWindow
+		used := provider.EstimateTokens(&provider.Request{Messages: s.history})
+		if found.Forget = used > window/3; found.Forget {
+			used = provider.EstimateTokens(&provider.Request{Messages: s.exchanges})
+		}
+		// The rest of the window is for reading on, and for the answer.
+		spare := (window-fixedTokens-used)*provider.BytesPerToken - len(question)
+		budget = max(minEvidenceBytes, min(spare*2/5, maxEvidenceBytes))
+	}
+	if s.explainer.NoEvidence && s.explainer.hasModel() {
+		return found, nil
+	}
+	if s.explainer.hasModel() && (s.history == nil || found.Forget) {
+		stack, err := code.DetectStack(ctx, s.ws)
+		if err != nil {
+			return found, err
+		}
+		found.Stack = stack.String()
+		if found.Tree, err = code.Tree(ctx, s.ws, code.TreeOptions{MaxBytes: max(budget/6, minEvidenceBytes/4)}); err != nil {
+			return found, err
+		}
+		budget = max(minEvidenceBytes, budget-len(found.Stack)-len(found.Tree))
+	}
+	phrasings := []string{question}
+	if n := len(s.exchanges); n > 0 { // A follow-up often leaves its subject unsaid.
+		phrasings = append(phrasings, question+" "+s.exchanges[n-2].Text())
+	}
+	found.Evidence, err = code.Excerpts(ctx, s.index, search.Query{Phrasings: phrasings, Limit: maxExcerpts}, budget)
+	return found, err
+}
+
+// prompt puts the question last, where a small model does not lose it.
+func (e evidence) prompt(question string) string {
+	var prompt strings.Builder
+	for _, part := range [][2]string{{"stack", e.Stack}, {"tree", e.Tree}, {"excerpts", e.Text}} {
+		if text := strings.TrimSpace(part[1]); text != "" {
+			prompt.WriteString("<" + part[0] + ">\n" + text + "\n</" + part[0] + ">\n\n")
+		}
+	}
+	return prompt.String() + "Question: " + question
+}

@@ -1,0 +1,215 @@
+// Package explain answers questions about a repository, with citations that code has checked.
+//
+//	explainer := &explain.Explainer{Provider: p}
+//	answer, err := explainer.Open(ws).Ask(ctx, "Where are retries scheduled?")
+//
+// Before the first model call it gathers the tree, the stack and the best-ranked excerpts, sized to the
+// model's window, so that a small model can answer and a large one needs few turns. The model reads on
+// with the tools of package code, and cites path:line or path:start-end.
+//
+// A citation is verified if its lines exist and were shown to the model. That says where a claim comes
+// from, not that the claim is true. A bad citation goes back for correction, and is marked if it stays.
+package explain
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/code"
+	"github.com/tenon-go/tenon/tool/search"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+//go:embed prompt.md
+var defaultPrompt string
+
+// DefaultPrompt returns the system prompt that an [Explainer] has unless it is given another.
+func DefaultPrompt() string { return defaultPrompt }
+
+const (
+	// DefaultMaxTurns is how many model calls a question may take, besides those of a correction.
+	DefaultMaxTurns = 10
+	// correctionTurns is enough to read the lines that were cited unseen, and answer again.
+	correctionTurns  = 3
+	maxQuestionBytes = 64 << 10
+)
+
+// Explainer is the declaration of the agent. One value serves any number of sessions.
+type Explainer struct {
+	// Provider is the model. If it and Agent are nil, an answer has only the ranked excerpts.
+	Provider provider.Provider
+	// Agent, if set, answers in place of a loop on Provider. It is given the prompt and the tools.
+	Agent agent.Agent
+	// Prompt replaces [DefaultPrompt].
+	Prompt string
+	// MaxTurns defaults to [DefaultMaxTurns]. On the last turn the model must answer.
+	MaxTurns    int
+	Temperature *float64
+	Middleware  []agent.Middleware
+	// Search configures the index behind the excerpts and find_code.
+	Search search.Options
+	// NoEvidence leaves the model to find everything with its tools.
+	NoEvidence bool
+}
+
+// Answer is the outcome of one question.
+type Answer struct {
+	// Text is the model's answer, with "[unverified]" after each citation that is. It is empty if no
+	// model wrote one.
+	Text string `json:"answer"`
+	// Citations are those in Text, in order and each once.
+	Citations []Citation `json:"citations"`
+	// Evidence is what was gathered for the question, best first, and Excerpts is its text.
+	Evidence []code.Span     `json:"evidence"`
+	Excerpts string          `json:"excerpts,omitempty"`
+	Summary  metrics.Summary `json:"summary"`
+	// Concluded says that the model had to answer before it had finished reading.
+	Concluded bool `json:"concluded,omitempty"`
+}
+
+// Unverified returns the citations that failed their check.
+func (a *Answer) Unverified() []Citation {
+	return slices.DeleteFunc(slices.Clone(a.Citations), func(c Citation) bool { return c.Verified })
+}
+
+// Markdown returns the answer and what was checked of it, or the excerpts if no model wrote one.
+func (a *Answer) Markdown() string {
+	if a.Text == "" {
+		return "No model wrote an answer. These excerpts rank highest:\n\n````\n" + strings.TrimSpace(a.Excerpts) + "\n````\n"
+	}
+	unverified := a.Unverified()
+	text := strings.TrimSpace(a.Text) + "\n\n"
+	if len(a.Citations) == 0 {
+		return text + "The answer cites no lines, so none of it was checked.\n"
+	}
+	text += fmt.Sprintf("Citations verified: %d of %d.\n", len(a.Citations)-len(unverified), len(a.Citations))
+	for _, citation := range unverified {
+		text += fmt.Sprintf("- %v: %s\n", citation.Span, citation.Problem)
+	}
+	return text
+}
+
+// Session is a conversation about one workspace. Its questions take turns.
+type Session struct {
+	explainer Explainer
+	ws        *workspace.Workspace
+	index     *search.Index
+
+	mu      sync.Mutex
+	history []provider.Message
+	// exchanges is the history without its excerpts and tool calls.
+	exchanges []provider.Message
+	shown     []code.Span
+}
+
+// Open starts a conversation about ws. It reads nothing yet.
+func (e *Explainer) Open(ws *workspace.Workspace) *Session {
+	return &Session{explainer: *e, ws: ws, index: search.New(ws, e.Search)}
+}
+
+// Ask answers a question, in the context of the earlier ones. A citation that stays unverified is no
+// error. With an error the Answer, which is never nil, has the evidence, the cost and any text so far.
+func (s *Session) Ask(ctx context.Context, question string) (*Answer, error) {
+	answer := &Answer{Citations: []Citation{}, Evidence: []code.Span{}}
+	if question = strings.TrimSpace(question); question == "" || len(question) > maxQuestionBytes {
+		return answer, fmt.Errorf("%w: a question has 1 to %d bytes, and this has %d", agent.ErrInvalid, maxQuestionBytes, len(question))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer func(started time.Time) { answer.Summary.Duration = time.Since(started) }(time.Now())
+
+	found, err := runs.Do(ctx, runs.Call{Name: "evidence", Input: question, Effect: runs.Idempotent},
+		func(ctx context.Context) (evidence, error) { return s.gather(ctx, question) })
+	if err != nil {
+		return answer, err
+	}
+	answer.Evidence, answer.Excerpts = append(answer.Evidence, found.Spans...), found.Text
+	if !s.explainer.hasModel() {
+		return answer, nil
+	}
+	return answer, s.answer(ctx, question, found, answer)
+}
+
+func (e *Explainer) hasModel() bool { return e.Provider != nil || e.Agent != nil }
+
+func (s *Session) answer(ctx context.Context, question string, found evidence, answer *Answer) error {
+	req := agent.Request{
+		System: cmp.Or(s.explainer.Prompt, defaultPrompt), Prompt: found.prompt(question), History: s.history,
+		Tools: code.Tools(s.ws, code.Options{Index: s.index}),
+	}
+	if found.Forget {
+		req.History = s.exchanges
+		runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: "to fit the window, only the earlier questions and answers are kept, not what was read for them"})
+	}
+	shownIn := func(messages []provider.Message) []code.Span {
+		return slices.Concat(s.shown, found.Spans, Shown(messages[min(len(req.History), len(messages)):]))
+	}
+	citesWhatItRead := func(ctx context.Context, text string) error {
+		return correction(Check(s.ws, text, shownIn(agent.Transcript(ctx))).Citations)
+	}
+	typed := agent.Typed[string]{Agent: s.explainer.answerer(), Validators: []agent.Validator[string]{citesWhatItRead}, MaxAttempts: 2}
+	text, res, err := typed.Ask(ctx, req)
+	answer.Summary, answer.Concluded = res.Summary, res.Concluded
+	if text != "" && (errors.Is(err, agent.ErrInvalidOutput) || errors.Is(err, agent.ErrCutOff) || errors.Is(err, agent.ErrTurnLimit) ||
+		errors.Is(err, provider.ErrContextOverflow)) {
+		err = nil // Only the correction failed, and the marks will say so.
+	}
+	if text = cmp.Or(text, res.Text); text == "" {
+		return err
+	}
+
+	shown := shownIn(res.Messages)
+	check := func(context.Context) (Checked, error) { return Check(s.ws, text, shown), nil }
+	if err != nil { // A resume may end with another text, so this is not journaled.
+		checked, _ := check(ctx)
+		answer.Text, answer.Citations = checked.Text, checked.Citations
+		return err
+	}
+	checked, err := runs.Do(ctx, runs.Call{Name: "citations", Effect: runs.Idempotent}, check)
+	if err != nil {
+		return err
+	}
+	answer.Text, answer.Citations = checked.Text, checked.Citations
+	s.history, s.shown = res.History, shown
+	s.exchanges = append(slices.Clip(s.exchanges), provider.TextMessage(provider.User, question), provider.TextMessage(provider.Assistant, text))
+	return nil
+}
+
+// answerer returns the agent for one question, which has fewer turns when it is asked to correct itself.
+func (e *Explainer) answerer() agent.Agent {
+	if e.Agent != nil {
+		return e.Agent
+	}
+	turns := cmp.Or(e.MaxTurns, DefaultMaxTurns)
+	return agent.Func(func(ctx context.Context, req agent.Request) (*agent.Result, error) {
+		loop := &agent.Loop{
+			Name: "explain", Provider: e.Provider, MaxTurns: turns, AnswerOnLastTurn: true, Temperature: e.Temperature, Middleware: e.Middleware,
+		}
+		turns = min(turns, correctionTurns)
+		return loop.Run(ctx, req)
+	})
+}
+
+func correction(citations []Citation) error {
+	var problems []string
+	for _, citation := range citations {
+		if !citation.Verified {
+			problems = append(problems, fmt.Sprintf("- %v: %s", citation.Span, citation.Problem))
+		}
+	}
+	if problems == nil {
+		return nil
+	}
+	return fmt.Errorf("these citations are wrong; read the lines, cite others that you were shown, or drop the claim:\n%s", strings.Join(problems, "\n"))
+}
