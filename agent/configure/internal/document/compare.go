@@ -1,0 +1,258 @@
+package document
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Difference is a key of the template that the file lacks or gives another value.
+type Difference struct {
+	Key     string
+	Missing bool
+}
+
+// Compare returns what have lacks of want, in the order of want.
+func Compare(have, want *Document) (differences []Difference) {
+	var visit func(have, want *Node, path string)
+	visit = func(have, want *Node, path string) {
+		switch {
+		case have == nil:
+			differences = append(differences, Difference{Key: rootName(path), Missing: true})
+		case !byMember(have, want):
+			if !equal(have, want) {
+				differences = append(differences, Difference{Key: rootName(path)})
+			}
+		default:
+			for i, partner := range pair(have, want) {
+				visit(partner, want.Members[i], memberPath(path, want, i))
+			}
+		}
+	}
+	visit(have.Root, want.Root, "")
+	return differences
+}
+
+func rootName(path string) string {
+	if path == "" {
+		return "(document)"
+	}
+	return strings.TrimSuffix(path, ":")
+}
+
+var bareKey = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+
+// memberPath names a member, as in Deployment/web:spec.containers[name=app].ports[0].
+func memberPath(path string, parent *Node, index int) string {
+	member := parent.Members[index]
+	kind, name := identity(member)
+	switch {
+	case parent.Kind == Map:
+		key := member.Key.Value
+		if !bareKey.MatchString(key) {
+			key = strconv.Quote(key)
+		}
+		if path == "" || strings.HasSuffix(path, ":") {
+			return path + key
+		}
+		return path + "." + key
+	case parent.parent == nil && len(parent.Members) == 1:
+		return ""
+	case parent.parent == nil && kind+name != "":
+		return strings.Trim(kind+"/"+name, "/") + ":"
+	case parent.parent == nil:
+		return fmt.Sprintf("document %d:", index+1)
+	case name != "":
+		return fmt.Sprintf("%s[name=%s]", path, name)
+	}
+	return fmt.Sprintf("%s[%d]", path, index)
+}
+
+// byMember reports whether two values are compared member by member, so that have may hold more.
+// A list of scalars is one value: in a command line, order and length matter.
+func byMember(have, want *Node) bool {
+	if have.Kind != want.Kind || have.tag != want.tag || have.scalar() {
+		return false
+	}
+	return have.Kind == Map || have.parent == nil || !allScalars(have) || !allScalars(want)
+}
+
+func allScalars(list *Node) bool {
+	return !slices.ContainsFunc(list.Members, func(n *Node) bool { return !n.scalar() })
+}
+
+func equal(a, b *Node) bool {
+	if a == nil || b == nil || a.Kind != b.Kind || a.tag != b.tag || a.Value != b.Value || len(a.Members) != len(b.Members) {
+		return false
+	}
+	for i, member := range a.Members {
+		if !equal(member, counterpart(b, member, i)) {
+			return false
+		}
+	}
+	return true
+}
+
+// counterpart returns what stands in parent where member, at that index, stands in its own.
+func counterpart(parent, member *Node, index int) *Node {
+	if parent.Kind == Map {
+		return parent.Get(member.Key.Value)
+	}
+	if index < len(parent.Members) {
+		return parent.Members[index]
+	}
+	return nil
+}
+
+// likeness counts the values of want that have holds, and those that it does not.
+func likeness(have, want *Node) (held, lacking int) {
+	if have == nil || !byMember(have, want) {
+		if equal(have, want) {
+			return 1, 0
+		}
+		return 0, 1
+	}
+	for i, partner := range pair(have, want) {
+		h, l := likeness(partner, want.Members[i])
+		held, lacking = held+h, lacking+l
+	}
+	return held, lacking
+}
+
+// identity returns what tells an item or a document from its neighbours.
+func identity(n *Node) (kind, name string) {
+	text := func(n *Node) string {
+		if n == nil || n.Kind == Null {
+			return ""
+		}
+		if n.Kind == String {
+			return n.Value
+		}
+		return n.Text
+	}
+	if name = text(n.Get("name")); name == "" {
+		name = text(n.Get("metadata").Get("name"))
+	}
+	return text(n.Get("kind")), name
+}
+
+// pair returns, for each member of want, the member of have that answers to it, or nil.
+func pair(have, want *Node) []*Node {
+	partners := make([]*Node, len(want.Members))
+	if want.Kind == Map {
+		for i, member := range want.Members {
+			partners[i] = have.Get(member.Key.Value)
+		}
+		return partners
+	}
+	if want.parent == nil && len(have.Members) == 1 && len(want.Members) == 1 {
+		// The only document is the one meant, even under another name.
+		haveKind, _ := identity(have.Members[0])
+		wantKind, _ := identity(want.Members[0])
+		if haveKind == wantKind || haveKind == "" || wantKind == "" || have.Members[0].Get("metadata") == nil {
+			return []*Node{have.Members[0]}
+		}
+	}
+	return pairItems(have, want, partners)
+}
+
+// pairItems first gives as many wanted items as it can one that holds all of it, and then each of the
+// rest the most similar that is left.
+func pairItems(have, want *Node, partners []*Node) []*Node {
+	type candidate struct{ wanted, item, held int }
+	var partial []candidate
+	complete := make([][]int, len(want.Members))
+	for w, wanted := range want.Members {
+		for h, item := range have.Members {
+			if !mayPair(item, wanted, want.parent == nil) {
+				continue
+			}
+			if held, lacking := likeness(item, wanted); lacking == 0 {
+				complete[w] = append(complete[w], h)
+			} else if !wanted.scalar() {
+				partial = append(partial, candidate{w, h, held})
+			}
+		}
+	}
+	owner := map[int]int{}
+	var assign func(w int, tried map[int]bool) bool
+	assign = func(w int, tried map[int]bool) bool {
+		for _, h := range complete[w] {
+			if tried[h] {
+				continue
+			}
+			tried[h] = true
+			if rival, taken := owner[h]; !taken || assign(rival, tried) {
+				owner[h], partners[w] = w, have.Members[h]
+				return true
+			}
+		}
+		return false
+	}
+	for w := range want.Members {
+		assign(w, map[int]bool{})
+	}
+	slices.SortStableFunc(partial, func(a, b candidate) int { return b.held - a.held })
+	for _, c := range partial {
+		if _, taken := owner[c.item]; !taken && partners[c.wanted] == nil {
+			owner[c.item], partners[c.wanted] = c.wanted, have.Members[c.item]
+		}
+	}
+	return partners
+}
+
+func mayPair(item, wanted *Node, documents bool) bool {
+	if item.Kind != wanted.Kind || item.Kind != Map {
+		return item.Kind == wanted.Kind
+	}
+	itemKind, itemName := identity(item)
+	kind, name := identity(wanted)
+	switch {
+	case documents && kind != "" && itemKind != "" && kind != itemKind:
+		return false
+	case name != "" && itemName == "":
+		held, lacking := likeness(item, wanted)
+		return held > 0 && lacking == 1 // all but the name
+	case name != "":
+		return name == itemName
+	}
+	return len(wanted.Members) == 0 ||
+		slices.ContainsFunc(wanted.Members, func(m *Node) bool { return item.Get(m.Key.Value) != nil })
+}
+
+// merged returns the values that have should hold after a repair.
+func merged(have, want *Node) *Node {
+	if !byMember(have, want) {
+		return want.withKey(have.Key)
+	}
+	result := &Node{Kind: have.Kind, Key: have.Key, tag: have.tag}
+	wantedOf := map[*Node]*Node{}
+	var missing []*Node
+	for i, partner := range pair(have, want) {
+		if partner == nil {
+			missing = append(missing, want.Members[i])
+		}
+		wantedOf[partner] = want.Members[i]
+	}
+	for _, member := range slices.Concat(have.Members, missing) {
+		if wanted := wantedOf[member]; wanted != nil {
+			member = merged(member, wanted)
+		}
+		result.add(member.withKey(member.Key))
+	}
+	return result
+}
+
+// firstChange names a place where two unequal trees differ.
+func firstChange(a, b *Node, path string) string {
+	if b != nil && a.Kind == b.Kind {
+		for i, member := range a.Members {
+			if other := counterpart(b, member, i); !equal(member, other) {
+				return firstChange(member, other, memberPath(path, a, i))
+			}
+		}
+	}
+	return rootName(path)
+}

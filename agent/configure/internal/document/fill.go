@@ -1,0 +1,63 @@
+package document
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// Fill returns the text of d with placeholders, the keys of values, replaced. A key or scalar that has
+// one becomes a string, quoted as its place requires.
+func Fill(d *Document, values map[string]string) (string, error) {
+	var asText, asComment []string
+	for placeholder, value := range values {
+		asText = append(asText, placeholder, value)
+		asComment = append(asComment, placeholder, strings.Join(strings.Fields(value), " "))
+	}
+	f := filler{Document: d, Replacer: strings.NewReplacer(asText...)}
+	expected := f.fill(d.Root, true)
+	for _, key := range d.keys {
+		if name := f.Replace(key.Value); name != key.Value {
+			f.splices = append(f.splices, splice{key.start, key.end, d.editor.key(key, name)})
+		}
+	}
+	slices.SortStableFunc(f.splices, func(a, b splice) int { return a.start - b.start })
+	text := strings.NewReplacer(asComment...).Replace(d.apply(f.splices))
+	filled, err := Parse(d.format, text)
+	if err != nil {
+		return "", err
+	}
+	if !equal(expected, filled.Root) {
+		return "", errors.New("a variable cannot be written as text at " + firstChange(expected, filled.Root, ""))
+	}
+	return text, nil
+}
+
+type filler struct {
+	*Document
+	*strings.Replacer
+	splices []splice
+}
+
+// fill returns n with its placeholders replaced, and notes the splices if n is written where it stands.
+func (f *filler) fill(n *Node, written bool) *Node {
+	written = written && !n.inherited && n.layout != alias
+	result := &Node{Kind: n.Kind, Value: n.Value, tag: n.tag}
+	if n.Key != nil {
+		result.Key = &Node{Kind: String, Value: f.Replace(n.Key.Value)}
+	}
+	for _, member := range n.Members {
+		result.add(f.fill(member, written))
+	}
+	spelled := n.Text
+	if n.Kind == String {
+		spelled = n.Value
+	}
+	if text := f.Replace(spelled); text != spelled {
+		result.Kind, result.Value, result.layout = String, text, doubleQuoted
+		if written {
+			f.splices = append(f.splices, f.editor.replace(n, result)...)
+		}
+	}
+	return result
+}

@@ -1,0 +1,116 @@
+package document
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func parse(t require.TestingT, format, text string) *Document {
+	d, err := Parse(format, text)
+	require.NoError(t, err, text)
+	return d
+}
+
+func TestRepairChangesOnlyWhatDiffers(t *testing.T) {
+	for _, c := range []struct{ name, format, have, want, result string }{
+		{"scalar", YAML, "# top\né: ü\nb:   1   # why\nc: x\n", "b: 2", "# top\né: ü\nb:   2   # why\nc: x\n"},
+		{"quotes", YAML, "a: 'x''y'\nb: \"x\\\"\"\nc: x\n", "a: it's\nb: z\nc: 'true'", "a: 'it''s'\nb: \"z\"\nc: \"true\"\n"},
+		{"no final newline", YAML, "a: 1", "b: 2", "a: 1\nb: 2"},
+		{"indentation", YAML, "a:\n    b: 1 # one\nl:\n- x\n", "a: {c: 2}\nd:\n e:\n  - 1", "a:\n    b: 1 # one\n    c: 2\nl:\n- x\nd:\n    e:\n    - 1\n"},
+		{"empty value", YAML, "a: # later\nb:\n", "a:\n  c: 1\nb: 2", "a: # later\n  c: 1\nb: 2\n"},
+		{"flow", YAML, "a: {b: 1, c: [x, y]} # k\n", "a:\n  d: 'p, q'\n  c: [x]", "a: {b: 1, c: [x], d: 'p, q'} # k\n"},
+		{"folded plain", YAML, "a: one\n  two\nb: 1\n", "a: x", "a: x\nb: 1\n"},
+		{"block scalar", YAML, "a: | # s\n    one\n    # two\nb: 1\n", "a: \"x\\ny\\n\"", "a: | # s\n    x\n    y\nb: 1\n"},
+		{"block scalar to number", YAML, "a: >- # s\n  one\nb: 1\n", "a: 3", "a: 3 # s\nb: 1\n"},
+		{"after kept lines", YAML, "a: |+\n  one\n\n", "b: 1", "a: |+\n  one\n\nb: 1\n"},
+		{"named items", YAML, "e:\n  - name: B\n    v: 1\n  - name: A # a\n    v: 1\n", "e: [{name: A, v: 2}, {name: C}]", "e:\n  - name: B\n    v: 1\n  - name: A # a\n    v: 2\n  - name: C\n"},
+		{"unnamed items", YAML, "p:\n- {port: 9, to: 9}\n- {port: 80, to: 1}\n", "p: [{port: 80, to: 2}]", "p:\n- {port: 9, to: 9}\n- {port: 80, to: 2}\n"},
+		{"arguments", YAML, "a:\n  - x # first\n  - z # last\n", "a: [x, w, z]", "a:\n  - x # first\n  - w\n  - z # last\n"},
+		{"emptied list", YAML, "a:\n  - x\n  - z\nb: 1\n", "a: []", "a: []\nb: 1\n"},
+		{"documents", YAML, "kind: B\nmetadata: {name: n}\nv: 1\n---\nkind: A\nmetadata: {name: n}\nv: 1\n", "kind: A\nmetadata: {name: n}\nv: 2\n---\nkind: C\n", "kind: B\nmetadata: {name: n}\nv: 1\n---\nkind: A\nmetadata: {name: n}\nv: 2\n---\nkind: C\n"},
+		{"only comments", YAML, "# soon\n", "a: 1", "# soon\na: 1\n"},
+		{"merge key", YAML, "base: &b\n  x: 1\nuse:\n  <<: *b\n", "use: {x: 2}", "base: &b\n  x: 1\nuse:\n  <<: *b\n  x: 2\n"},
+		{"alias", YAML, "a: &v 1\nb: *v\n", "b: 2", "a: &v 1\nb: 2\n"},
+		{"anchor and alias", YAML, "a: &v 1\nb: *v\n", "a: 2\nb: 2", "a: &v 2\nb: *v\n"},
+		{"tag", YAML, "a: !Ref x\nb: !Ref y\n", "a: !Sub z\nb: y", "a: !Sub z\nb: y\n"},
+		{"scalar", JSON, `{"port":80}`, `{"port": 81, "a": "<é>"}`, `{"port":81,"a":"<é>"}`},
+		{"tabs", JSON, "{\n\t\"a\": {}\n}\n", `{"a": {"b": 1}, "c": [1]}`, "{\n\t\"a\": {\n\t\t\"b\": 1\n\t},\n\t\"c\": [\n\t\t1\n\t]\n}\n"},
+		{"long number", JSON, `{"id": 9007199254740995, "f": 1.0}`, `{"id": 9007199254740996, "f": 1}`, `{"id": 9007199254740996, "f": 1.0}`},
+		{"list", JSON, "[\n 1,\n 2,\n 3\n]", "[1]", "[\n 1\n]"},
+		{"tables", TOML, "# t\n[a]\nx = 'o' # k\n\n[b]\n", "r = 1\n[a]\nx = \"n\"\ny = 2\n[b]\nz = 1\n[c.d]\ne = 1", "r = 1\n\n# t\n[a]\nx = 'n' # k\ny = 2\n\n[b]\nz = 1\n\n[c.d]\ne = 1\n"},
+		{"inline and dotted", TOML, "a = { x = 1, d.e = 1 }\nb.x = 1\nc = 1\n", "[a]\ny = 2\nd.f = 2\n[b]\ny = 2", "a = { x = 1, d.e = 1, d.f = 2, y = 2 }\nb.x = 1\nb.y = 2\nc = 1\n"},
+		{"implied table", TOML, "[a.b]\nx = 1\n", "a.y = 2", "[a.b]\nx = 1\n\n[a]\ny = 2\n"},
+		{"array of tables", TOML, "[[s]]\nname = 'a'\n[[s]]\nname = 'b'\n[z]\n", "[[s]]\nname = 'c'\n[[s]]\nname = 'a'\n[s.tls]\non = true", "[[s]]\nname = 'a'\n\n[s.tls]\non = true\n[[s]]\nname = 'b'\n\n[[s]]\nname = 'c'\n[z]\n"},
+		{"array", TOML, "a = [\n  1, # one\n]\n", "a = [1, 2]", "a = [\n  1, # one\n  2,\n]\n"},
+		{"export", Env, "export A=1 # k\nexport B=\"x\"\n", "A='a b'\nB=y\nC=3", "export A='a b' # k\nexport B=\"y\"\nexport C=3\n"},
+		{"last assignment", Env, "A=2\nA=1\nE= # none\n", "A=2\nE=x", "A=2\nA=2\nE=x # none\n"},
+		{"references", Env, "A='$HOME'\nB=$HOME\n", "A=$HOME\nB='$HOME'", "A=\"$HOME\"\nB='$HOME'\n"},
+		{"legacy bytes", Env, "# caf\xE9\nretries=1\n", "retries=2", "# caf\xE9\nretries=2\n"},
+	} {
+		t.Run(c.format+" "+c.name, func(t *testing.T) {
+			for _, saved := range []func(string) string{
+				strings.Clone,
+				func(s string) string { return BOM + strings.ReplaceAll(s, "\n", "\r\n") },
+			} {
+				have, want := parse(t, c.format, saved(c.have)), parse(t, c.format, c.want)
+				assert.NotEmpty(t, Compare(have, want))
+				result, err := Repair(t.Context(), have, want)
+				require.NoError(t, err)
+				assert.Empty(t, Compare(parse(t, c.format, result), want))
+				if strings.Contains(c.have, "\n") {
+					assert.Equal(t, saved(c.result), result)
+				} else {
+					assert.Equal(t, have.bom+c.result, result)
+				}
+			}
+		})
+	}
+}
+
+func TestRepairKeepsMixedLineEnds(t *testing.T) {
+	result, err := Repair(t.Context(), parse(t, YAML, "a:\r\n  b: 1\r\nc: 3\n"), parse(t, YAML, "a: {b: 9, x: 1}\nd: 4"))
+	require.NoError(t, err)
+	assert.Equal(t, "a:\r\n  b: 9\r\n  x: 1\r\nc: 3\nd: 4\n", result)
+}
+
+func TestRepairRefusesToChangeOtherValues(t *testing.T) {
+	for _, c := range []struct{ have, want, message string }{
+		{"a: &v 1\nb: *v\n", "a: 2", "would also change b"},
+		{"a: {keep: 1}\n", "a: 2", "would discard"},
+	} {
+		_, err := Repair(t.Context(), parse(t, YAML, c.have), parse(t, YAML, c.want))
+		assert.ErrorContains(t, err, c.message)
+	}
+}
+
+func TestCompareNamesKeys(t *testing.T) {
+	have := parse(t, YAML, "kind: B\n---\nkind: A\nmetadata: {name: n}\nc: [{name: x, p: [{q: 1}]}]")
+	want := parse(t, YAML, "kind: A\nmetadata: {name: n, a.b: 1}\nc: [{name: x, p: [{q: 2}]}]\n---\nkind: C")
+	assert.Equal(t, []Difference{{`A/n:metadata."a.b"`, true}, {"A/n:c[name=x].p[0].q", false}, {"C", true}}, Compare(have, want))
+}
+
+func TestParseNamesTheCause(t *testing.T) {
+	laughs := "a0: &a0 [x, x]\n"
+	for i := 'b'; i <= 'z'; i++ {
+		laughs += strings.NewReplacer("N", string(i), "P", string(i-1)).Replace("N0: &N0 [*P0, *P0]\n")
+	}
+	for _, c := range []struct{ format, text, message string }{
+		{YAML, "a: 1\na: 2", `line 2: the key "a" is given twice`},
+		{YAML, "a: &a [*a]", "contains itself"},
+		{YAML, laughs, "aliases expanded"},
+		{YAML, "a: 1\n# caf\xE9", "line 2: it is not UTF-8"},
+		{JSON, "{\n\"a\": 1,\n}", "line 3"},
+		{JSON, "", "line 1"},
+		{TOML, "a = 1\nb =", "line 2"},
+		{Env, "\xFF\xFEA\x00", "UTF-16"},
+		{Env, "A=1\nB=\"hunter2", "line 2: the quote of B is not closed"},
+		{Env, "hunter2", "line 1: expected NAME=value"},
+	} {
+		_, err := Parse(c.format, c.text)
+		require.ErrorContains(t, err, c.message)
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}

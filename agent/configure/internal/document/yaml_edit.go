@@ -1,0 +1,195 @@
+package document
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+)
+
+type yamlFormat struct{ *Document }
+
+// column returns as many spaces as there are characters before offset on its line.
+func (f yamlFormat) column(offset int) string {
+	return strings.Repeat(" ", utf8.RuneCountInString(f.src[f.lineStart(offset):offset]))
+}
+
+// step returns by how much the file indents a collection of that kind under a key.
+func (f yamlFormat) step(kind Kind) string {
+	for queue := slices.Clone(f.Root.Members); len(queue) > 0; queue = queue[1:] {
+		n := queue[0]
+		if n.layout != block || n.inherited {
+			continue
+		}
+		if n.Kind == kind && n.Key != nil {
+			return strings.TrimPrefix(f.column(n.start), f.column(n.lead))
+		}
+		queue = append(queue, n.Members...)
+	}
+	if kind == List {
+		return f.step(Map)
+	}
+	return "  "
+}
+
+func (f yamlFormat) replace(old, value *Node) edit {
+	if old.layout == block {
+		return f.empty(old, value)
+	}
+	indent := f.column(old.lead)
+	head, body := f.inline(value, old.layout, old.inFlow), ""
+	if !old.inFlow && (old.Key != nil || value.scalar()) && old.parent != f.Root {
+		head, body = f.value(value, old.layout)
+	}
+	if next := f.skip(f.lineEnd(old.end), yamlSpace); body != "" && value.scalar() && f.at(next, "#") && len(f.column(next)) > len(indent) {
+		head, body = f.inline(value, doubleQuoted, false), "" // a block scalar would swallow that comment
+	}
+	start := old.start
+	if tag := strings.LastIndex(f.src[old.lead:start], old.tag); old.tag != "" && old.layout != alias && tag >= 0 {
+		start = old.lead + tag
+	}
+	if head == "" && old.start < old.end && !f.startsLine(start) {
+		start = len(strings.TrimRight(f.src[:start], " \t"))
+	} else if head != "" && old.start == old.end && start > 0 && f.src[start-1] != ' ' {
+		head = " " + head
+	}
+	if old.layout == blockScalar {
+		// The comment of a block scalar is on its first line.
+		headerEnd := f.lineEnd(old.start)
+		if first := f.skip(headerEnd, yamlSpace); first < old.end && value.scalar() {
+			indent = strings.TrimSuffix(f.column(first), f.step(Map))
+		}
+		return edit{{start, f.skip(old.start, "|>+-0123456789"), head}, {headerEnd, old.end, indented(body, indent)}}
+	}
+	if body == "" {
+		return edit{{start, old.end, head}}
+	}
+	end := f.lineEnd(old.end)
+	return edit{{start, old.end, head}, {end, end, indented(body, indent)}}
+}
+
+// empty writes "[]" after the key of a block list, and removes the items but not their comments.
+func (f yamlFormat) empty(list, value *Node) edit {
+	if list.Key == nil || value.Kind != List || !f.at(f.skip(list.Key.end, " \t"), ":") {
+		return nil
+	}
+	e := insertAt(f.skip(list.Key.end, " \t")+1, " []")
+	for i := range list.Members {
+		e = append(e, f.remove(list, i)...)
+	}
+	return e
+}
+
+func (f yamlFormat) insert(parent *Node, index int, members []*Node) edit {
+	switch {
+	case parent == f.Root:
+		documents := strings.Join(each(members, f.lines), "\n---\n")
+		if len(parent.Members) > 0 && !strings.HasSuffix(strings.TrimRight(f.src, yamlSpace), "\n---") {
+			documents = "---\n" + documents
+		}
+		return f.appendLines(documents)
+	case parent.layout == flow:
+		texts := each(members, f.flowMember)
+		if len(ownMembers(parent)) == 0 && len(parent.Members) > 0 {
+			return insertAt(parent.end-1, ", "+strings.Join(texts, ", "))
+		}
+		return f.flowInsert(parent, index, texts)
+	case parent.layout != block:
+		return nil
+	}
+	text, indent := f.lines(&Node{Kind: parent.Kind, Members: members}), f.column(parent.start)
+	if index < len(parent.Members) {
+		return insertAt(parent.Members[index].lead, indented(text, indent)+"\n"+indent)
+	}
+	// Comments that are indented further belong to the last member.
+	end := f.lineEnd(parent.end)
+	for next := f.skip(end, yamlSpace); f.at(next, "#") && len(f.column(next)) > len(indent); next = f.skip(end, yamlSpace) {
+		end = f.lineEnd(next)
+	}
+	return insertAt(end, indented("\n"+text, indent))
+}
+
+func (f yamlFormat) remove(list *Node, index int) edit {
+	if list.layout == flow {
+		return f.flowRemove(list, index)
+	}
+	item := list.Members[index]
+	return edit{f.removeSpan(item.lead, item.end)}
+}
+
+func (f yamlFormat) key(old *Node, name string) string {
+	return f.inline(&Node{Kind: String, Value: name, layout: doubleQuoted}, old.layout, old.inFlow)
+}
+
+// lines writes a value in block style, from column 0.
+func (f yamlFormat) lines(n *Node) string {
+	if len(n.Members) == 0 || n.tag != "" {
+		return f.inline(n, n.layout, false)
+	}
+	return strings.Join(each(n.Members, func(member *Node) string {
+		if n.Kind == List && !member.scalar() {
+			return "- " + indented(f.lines(member), "  ")
+		}
+		head, body := f.value(member, member.layout)
+		lead := "-"
+		if n.Kind == Map {
+			lead = f.inline(member.Key, member.Key.layout, false) + ":"
+		}
+		return strings.TrimSuffix(lead+" "+head, " ") + body
+	}), "\n")
+}
+
+// value writes what follows a key: head on its line, and body, which starts with a line break, below.
+func (f yamlFormat) value(n *Node, like layout) (head, body string) {
+	if len(n.Members) > 0 && n.layout != flow {
+		return n.tag, indented("\n"+f.lines(&Node{Kind: n.Kind, Members: n.Members}), f.step(n.Kind))
+	}
+	text, ends := strings.CutSuffix(n.Value, "\n")
+	lines := strings.Split(text, "\n")
+	literal := n.Kind == String && n.tag == "" && (like == blockScalar || like == plain && n.layout == blockScalar) &&
+		text != "" && text == strings.Trim(text, yamlSpace) && !strings.ContainsFunc(strings.Join(lines, ""), unprintable)
+	if !literal {
+		return f.inline(n, like, false), ""
+	}
+	if head = "|-"; ends {
+		head = "|"
+	}
+	return head, indented("\n"+text, f.step(Map))
+}
+
+func (f yamlFormat) flowMember(n *Node) string {
+	if n.Key == nil {
+		return f.inline(n, n.layout, true)
+	}
+	return f.inline(n.Key, n.Key.layout, true) + ": " + f.inline(n, n.layout, true)
+}
+
+// inline writes a value on one line, and a string with the quotes of like if it can have them.
+func (f yamlFormat) inline(n *Node, like layout, inFlow bool) string {
+	text := quote(n.Value)
+	switch {
+	case !n.scalar():
+		text = bracketed(n, strings.Join(each(n.Members, f.flowMember), ", "))
+	case n.Kind != String:
+		text = cmp.Or(n.Text, "null")
+	case like == doubleQuoted || strings.ContainsFunc(n.Value, unprintable):
+	case like == singleQuoted:
+		text = "'" + strings.ReplaceAll(n.Value, "'", "''") + "'"
+	case inFlow && strings.ContainsAny(n.Value, ",[]{}:?"):
+	case n.layout == plain && n.Value != "" && n.Value == n.Text && isOldBool(n.Value), needsNoQuotes(n.Value):
+		text = n.Value
+	}
+	return strings.TrimPrefix(n.tag+" "+text, " ")
+}
+
+// isOldBool reports whether YAML 1.1 reads text as a boolean. A template that leaves it bare means that.
+func isOldBool(text string) bool {
+	return yaml.Unmarshal([]byte(quote(text)), new(bool)) == nil
+}
+
+func needsNoQuotes(text string) bool {
+	written, err := yaml.Marshal(text)
+	return err == nil && string(written) == text+"\n" && text != "<<" && text != "="
+}
