@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"go.uber.org/zap"
 	"golang.org/x/text/encoding/unicode"
@@ -46,6 +48,10 @@ type Env struct {
 	input *bufio.Scanner
 	// pending is the read that a cancelled ReadLine left behind.
 	pending chan bool
+
+	printing     sync.Mutex
+	printed      maphash.Hash
+	printedBytes int
 }
 
 // Path returns where a path from the command line leads.
@@ -79,10 +85,23 @@ func decoded(r io.Reader) io.Reader {
 }
 
 // Print writes a part of the result to standard output now, as whole lines. With --json it does nothing.
+// If the result's terminal form begins with all that was printed, only the rest of it follows.
 func (e *Env) Print(text string) {
-	if !e.JSON {
-		_ = e.view.write(e.Process.Stdout, text) // If the stream is broken, printing the result says so.
+	if e.JSON {
+		return
 	}
+	e.printing.Lock()
+	defer e.printing.Unlock()
+	_ = e.view.write(e.Process.Stdout, text) // If the stream is broken, printing the result says so.
+	_, _ = e.printed.WriteString(text)
+	e.printedBytes += len(text)
+}
+
+func (e *Env) unprinted(text string) string {
+	if n := e.printedBytes; n > 0 && n <= len(text) && maphash.String(e.printed.Seed(), text[:n]) == e.printed.Sum64() {
+		return text[n:]
+	}
+	return text
 }
 
 // Notef writes a line for the user to standard error, even with --no-progress.

@@ -11,6 +11,7 @@ import (
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
+	"github.com/tenon-go/tenon/workflow"
 )
 
 // The exit codes.
@@ -54,7 +55,7 @@ func classify(ctx context.Context, err error) (code int, status string) {
 		return ExitInterrupted, "interrupted"
 	case isAny(runs.ErrPaused):
 		return ExitPaused, "paused"
-	case isAny(runs.ErrBudget, agent.ErrTurnLimit, agent.ErrStuck, agent.ErrCutOff, ErrLimit):
+	case isAny(runs.ErrBudget, agent.ErrTurnLimit, agent.ErrStuck, agent.ErrCutOff, workflow.ErrRepeatLimit, workflow.ErrTimeout, ErrLimit):
 		return ExitLimit, "limit"
 	case usage || isAny(tenon.ErrConfig, runs.ErrInvalid, runs.ErrNoPrice):
 		return ExitUsage, "usage"
@@ -96,7 +97,7 @@ func (s *session) report(ctx context.Context, err error) int {
 
 func (s *session) print(r *result) error {
 	if !s.env.JSON {
-		return s.view.write(s.proc.Stdout, r.text)
+		return s.view.write(s.proc.Stdout, s.env.unprinted(r.text))
 	}
 	data, err := encodeJSON(r.json)
 	if err == nil {
@@ -129,7 +130,7 @@ func (s *session) reportFailure(ctx context.Context, err error) int {
 		if _, err := encodeJSON(f.Partial); err != nil {
 			f.Partial = nil
 		}
-		if shown.text = s.result.text; shown.text != "" && !s.env.JSON {
+		if shown.text = s.result.text; s.env.unprinted(shown.text) != "" && !s.env.JSON {
 			s.view.note("The result so far:")
 		}
 	}
