@@ -32,22 +32,31 @@ type route struct {
 	// server names the variable that holds the server's URL.
 	server      string
 	newProvider func(provider.Config) (provider.Provider, error)
-	// ignoresSchema is set where the server accepts an output schema and does nothing with it.
-	ignoresSchema bool
 }
 
+// onEachRoute works both servers at once. Each sees its requests in the same order on every run,
+// since what a server has cached can change its sums.
 func onEachRoute(t *testing.T, test func(*testing.T, route)) {
 	t.Helper()
-	for _, r := range []route{
-		{name: "ollama/native", server: ollamaServer, newProvider: ollama.New},
-		{name: "ollama/chat", server: ollamaServer, newProvider: openai.NewCompatible},
-		{name: "ollama/responses", server: ollamaServer, newProvider: openai.New},
-		{name: "ollama/messages", server: ollamaServer, newProvider: anthropic.New, ignoresSchema: true},
-		{name: "llama.cpp/chat", server: llamaCppServer, newProvider: openai.NewCompatible},
-		{name: "llama.cpp/responses", server: llamaCppServer, newProvider: openai.New, ignoresSchema: true},
-		{name: "llama.cpp/messages", server: llamaCppServer, newProvider: anthropic.New, ignoresSchema: true},
+	for server, routes := range map[string][]route{
+		"ollama": {
+			{"native", ollamaServer, ollama.New},
+			{"chat", ollamaServer, openai.NewCompatible},
+			{"responses", ollamaServer, openai.New},
+			{"messages", ollamaServer, anthropic.New},
+		},
+		"llama.cpp": {
+			{"chat", llamaCppServer, openai.NewCompatible},
+			{"responses", llamaCppServer, openai.New},
+			{"messages", llamaCppServer, anthropic.New},
+		},
 	} {
-		t.Run(r.name, func(t *testing.T) { test(t, r) })
+		t.Run(server, func(t *testing.T) {
+			t.Parallel()
+			for _, r := range routes {
+				t.Run(r.name, func(t *testing.T) { test(t, r) })
+			}
+		})
 	}
 }
 
@@ -144,10 +153,11 @@ func TestReplyCutAtTheOutputLimit(t *testing.T) {
 	})
 }
 
-// The question does not ask for JSON, so JSON in the reply is the server's doing.
+// Shown a schema, this model only recites it. An answer that matches is the server's doing.
 func TestOutputSchema(t *testing.T) {
 	onEachRoute(t, func(t *testing.T, r route) {
 		req := ask(capitalQuestion)
+		req.MaxTokens = 16
 		req.Output = json.RawMessage(
 			`{"type":"object","properties":{"city":{"type":"string"}},"required":["city"],"additionalProperties":false}`)
 		res, err := r.connect(t, realModel).Generate(t.Context(), req)
@@ -155,8 +165,8 @@ func TestOutputSchema(t *testing.T) {
 
 		var answer struct{ City string }
 		err = json.Unmarshal([]byte(res.Message.Text()), &answer)
-		if r.ignoresSchema {
-			assert.Error(t, err, "the server now follows a schema: update docs/local-models.md")
+		if r.name == "messages" || r.name == "responses" && r.server == llamaCppServer {
+			assert.Empty(t, answer.City, "this route used to ignore a schema: update docs/local-models.md")
 			return
 		}
 		require.NoError(t, err, res.Message.Text())
@@ -166,8 +176,7 @@ func TestOutputSchema(t *testing.T) {
 
 func TestUnknownModel(t *testing.T) {
 	onEachRoute(t, func(t *testing.T, r route) {
-		req := ask(capitalQuestion)
-		_, err := r.connect(t, "no-such-model").Generate(t.Context(), req)
+		_, err := r.connect(t, "no-such-model").Generate(t.Context(), ask(capitalQuestion))
 		if r.server == llamaCppServer {
 			assert.NoError(t, err, "llama.cpp answers with its one model, whatever the name")
 			return
