@@ -20,6 +20,7 @@ type graph struct {
 	nodes  []*node
 	result *node
 	shape  json.RawMessage
+	eaches int
 
 	building bool
 	// branch is the one that is being built.
@@ -144,7 +145,9 @@ func (g *graph) checkSteps() {
 		} else if named[n.name] {
 			g.reject("two steps are named %q", n.name)
 		}
-		named[n.name] = true
+		if named[n.name] = true; n.kind == kindEach {
+			g.eaches++
+		}
 		if o := n.options; o.Timeout < 0 || o.Retries < 0 || o.Backoff < 0 || o.Concurrency < 0 {
 			g.reject("step %q has a negative option", n.name)
 		} else if o.Concurrency > 0 && n.kind != kindEach {

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
+	"sync"
 
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
@@ -21,12 +21,17 @@ type execution struct {
 	states    []state
 	slots     slots
 	steps     group
+
+	mu sync.Mutex
+	// ready are the nodes that wait for a worker, and spare is how many more workers may start.
+	ready []*node
+	spare int
 }
 
 // state is written by the goroutine that runs its node, and read only by those of later nodes.
 type state struct {
-	// arrived counts the inputs that have ended.
-	arrived   atomic.Int32
+	// arrived counts the inputs that have ended. It is guarded by the execution's mu.
+	arrived   int
 	ended     bool
 	value     any
 	variables variables
@@ -35,9 +40,12 @@ type state struct {
 }
 
 func newExecution(ctx context.Context, g *graph, options *Options) *execution {
+	limit := cmp.Or(options.Concurrency, DefaultConcurrency)
 	return &execution{
 		graph: g, options: options, outer: frameOf(ctx), journaled: runs.ID(ctx) != "",
-		states: make([]state, len(g.nodes)), slots: make(slots, cmp.Or(options.Concurrency, DefaultConcurrency)),
+		states: make([]state, len(g.nodes)), ready: make([]*node, 0, len(g.nodes)), slots: make(slots, limit),
+		// An Each keeps a worker but no slot.
+		spare: min(limit, len(g.nodes)) + g.eaches,
 	}
 }
 
@@ -51,8 +59,10 @@ func (x *execution) run(ctx context.Context, in any) error {
 		}
 	}
 	inner := x.steps.start(ctx, x.options.CancelOnFailure)
-	// Not on the caller's goroutine: if a step made that exit, nobody would wait for the others.
-	x.steps.Go(func() { x.follow(inner, x.end(inner, x.graph.nodes[0])) })
+	x.mu.Lock()
+	x.end(x.graph.nodes[0])
+	x.hire(inner)
+	x.mu.Unlock()
 	if err := x.steps.wait(ctx); err != nil {
 		return err
 	}
@@ -67,26 +77,46 @@ func (x *execution) run(ctx context.Context, in any) error {
 	return nil
 }
 
-// follow runs n, and then whatever that makes ready, so that a chain stays on one goroutine.
-func (x *execution) follow(ctx context.Context, n *node) {
-	for n != nil && x.visit(ctx, n) {
-		n = x.end(ctx, n)
+// end queues the nodes that waited only for n. The caller holds mu.
+func (x *execution) end(n *node) {
+	x.states[n.index].ended = true
+	for _, user := range n.users {
+		s := &x.states[user.index]
+		if s.arrived++; s.arrived == len(user.inputs) {
+			x.ready = append(x.ready, user)
+		}
 	}
 }
 
-// end starts the nodes that waited only for n, but for one, which it returns.
-func (x *execution) end(ctx context.Context, n *node) (next *node) {
-	x.states[n.index].ended = true
-	for _, user := range n.users {
-		switch {
-		case int(x.states[user.index].arrived.Add(1)) < len(user.inputs):
-		case next == nil:
-			next = user
-		default:
-			x.steps.Go(func() { x.follow(ctx, user) })
-		}
+// hire starts workers for the nodes that are ready. The caller holds mu.
+func (x *execution) hire(ctx context.Context) {
+	for ; x.spare > 0 && len(x.ready) > 0; x.spare-- {
+		n := x.take()
+		x.steps.Go(func() { x.work(ctx, n) })
 	}
-	return next
+}
+
+func (x *execution) take() (n *node) {
+	if len(x.ready) > 0 {
+		n, x.ready = x.ready[0], x.ready[1:]
+	}
+	return n
+}
+
+// work goes on from n to other nodes, since growing a new goroutine's stack costs more than a step does.
+func (x *execution) work(ctx context.Context, n *node) {
+	for n != nil {
+		succeeded := x.visit(ctx, n)
+		x.mu.Lock()
+		if succeeded {
+			x.end(n)
+		}
+		if n = x.take(); n == nil {
+			x.spare++
+		}
+		x.hire(ctx)
+		x.mu.Unlock()
+	}
 }
 
 // visit reports whether n succeeded or was skipped.

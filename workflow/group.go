@@ -57,8 +57,8 @@ func (g *group) fail(ctx context.Context, index int, err error) {
 	switch {
 	case errors.Is(err, runs.ErrPaused):
 		g.paused[index] = err
-	case len(g.failed) > 0 && ctx.Err() != nil && errors.Is(err, ctx.Err()):
-		// It only follows from what has been noted.
+	case len(g.failed) > 0 && errors.Is(ctx.Err(), context.Canceled) && errors.Is(err, context.Canceled):
+		// It only follows from what has been noted. A deadline is journaled, and must be reported to be retried.
 	default:
 		g.failed[index] = err
 		g.halted.Store(true)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/schema"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/workflow"
 )
@@ -33,6 +34,9 @@ func (p *Prompt[In, Out]) checkStep(parseErr error) error {
 	if slices.ContainsFunc(p.typed.Validators, func(v agent.Validator[Out]) bool { return v == nil }) {
 		reject("a validator is nil")
 	}
+	if _, err := schema.For[Out](); err != nil {
+		reject("a model cannot be asked for a %v: %w", reflect.TypeFor[Out](), err)
+	}
 	if step.BuildTools.build != nil && p.buildTools == nil {
 		reject("BuildTools takes %v, but the input is %v", step.BuildTools.input, reflect.TypeFor[In]())
 	}
@@ -49,7 +53,7 @@ func (p *Prompt[In, Out]) checkStep(parseErr error) error {
 func (p *Prompt[In, Out]) Check(place workflow.Place) (fingerprint string, err error) {
 	problems := []error{p.problem}
 	if from := p.step.Continue; from != "" && !continuable(place, from) {
-		problems = append(problems, fmt.Errorf("Continue names %q, which is no prompt step upstream with a single conversation", from)) //nolint:staticcheck // It starts with a field's name.
+		problems = append(problems, fmt.Errorf("it cannot continue %q, which is no prompt step upstream with a single conversation", from))
 	}
 	instructions := ""
 	if loop, ok := p.typed.Agent.(*agent.Loop); ok {
