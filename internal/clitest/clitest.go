@@ -86,13 +86,13 @@ func (u *User) Price() {
 
 // Say is a reply of text, which reports 100 tokens in and 20 out.
 func Say(text string) imitation.Reply {
-	return imitation.Reply{Text: []string{text}, Stop: provider.StopEnd, Usage: metrics.Usage{Input: 100, Output: 20}}
+	return imitation.Reply{Text: []string{text}, Usage: metrics.Usage{Input: 100, Output: 20}}
 }
 
 // Call is a reply that calls a tool, with the usage of [Say].
 func Call(name, args string) imitation.Reply {
 	calls := []provider.ToolCall{{ID: "call", Name: name, Arguments: args}}
-	return imitation.Reply{Calls: calls, Stop: provider.StopEnd, Usage: Say("").Usage}
+	return imitation.Reply{Calls: calls, Usage: Say("").Usage}
 }
 
 // Write puts files, by their slash-separated names, into Dir.

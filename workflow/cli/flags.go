@@ -45,7 +45,7 @@ func declareFlags(set *FlagSet, d description, several bool) *commonFlags {
 	set.StringVar(&f.runsDir, "runs", "", "the `DIR` where runs are kept (default: "+runs.DefaultDir+")")
 	if !d.noRun {
 		set.StringVar(&f.runID, "run-id", "", "give the run this `ID`")
-		set.StringVar(&f.resume, "resume", "", "go on with the latest unfinished run, or with --resume=`ID`")
+		set.StringVar(&f.resume, "resume", "", "``go on with the latest unfinished run, or with --resume=ID") // The backquotes keep help from showing "--resume ID".
 		set.Lookup("resume").NoOptDefVal = latestRun
 		set.StringVar(&f.rerunFrom, "rerun-from", "", "with --resume, make this `STEP` again, and all that depends on it")
 		set.StringArrayVar(&f.answers, "answer", nil, "with --resume, answer a question that the run waits at: `PAUSE=VALUE`")

@@ -95,11 +95,24 @@ func (s *session) findRun(ctx context.Context, args []string) (err error) {
 		return err
 	case s.flow.name != "" && s.saved.Name != s.flow.name:
 		return Usagef("%s is a run of %q, not of %q", id, s.saved.Name, s.flow.name)
+	case f.runsDir == "" && s.tracked(ctx, id):
+		return Usagef("run %s is tracked by git, so it may have come with the repository. If it is yours, add --runs %s", id, s.env.Settings.RunsDir)
 	}
 	if f.resume != "" && f.repo == "" && s.flow.repo != Unused {
 		s.source = cmp.Or(s.saved.repository, s.source)
 	}
 	return nil
+}
+
+// tracked reports whether a run is part of a checkout, whose author then chose its input and results.
+func (s *session) tracked(ctx context.Context, id string) bool {
+	ws, err := workspace.Open(s.env.Path(s.env.Settings.RunsDir), workspace.Options{Executor: s.proc.Executor})
+	if err != nil {
+		return false
+	}
+	defer ws.Close()
+	files, _ := ws.Git(ctx, "ls-files", "--", id) // Outside a repository it fails, and nothing is tracked.
+	return len(files) > 0
 }
 
 // prepareResume holds the repository against the run's, restores its limits and delivers --answer.

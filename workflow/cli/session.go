@@ -99,7 +99,11 @@ func (s *session) openRepository(ctx context.Context) (commit string, err error)
 	if s.flow.noRun {
 		return "", nil
 	}
-	return ws.Commit(ctx)
+	if commit, err = ws.Commit(ctx); err != nil && ctx.Err() == nil {
+		s.env.Notef("warning: the commit is unknown, so a resume cannot check it: %v", err)
+		return "", nil
+	}
+	return commit, err
 }
 
 func (s *session) closeRepository() {

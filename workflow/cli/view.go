@@ -122,7 +122,7 @@ func (v *view) track(e metrics.Event) string {
 		v.active = append(v.active, activity{position: e.Position, label: cmp.Or(e.Name, "model")})
 	case metrics.ToolStart:
 		v.active = append(v.active, activity{position: e.Position, label: e.Name})
-		return "  tool " + e.Name + " " + oneLine(e.Text, maxLineColumns/2)
+		return "tool " + e.Name + " " + oneLine(e.Text, maxLineColumns/2)
 	case metrics.StepEnd:
 		v.finish(e)
 		return fmt.Sprintf("step %s %s after %v", e.Name, verdict(e.Err), e.Duration.Round(time.Millisecond))
@@ -130,13 +130,13 @@ func (v *view) track(e metrics.Event) string {
 		v.finish(e)
 		v.total = v.total.Add(metrics.Summary{ModelCalls: 1, Usage: e.Usage, Cost: e.Cost})
 		if !live && e.Err == nil {
-			return fmt.Sprintf("  model %s replied; so far %s", e.Name, v.spent())
+			return fmt.Sprintf("model %s replied; so far %s", e.Name, v.spent())
 		}
 	case metrics.ToolEnd:
 		v.finish(e)
 		v.total = v.total.Add(metrics.Summary{ToolCalls: 1, Tools: map[string]int{e.Name: 1}})
 		if e.Err != nil {
-			return "  tool " + e.Name + " " + verdict(e.Err)
+			return "tool " + e.Name + " " + verdict(e.Err)
 		}
 	}
 	return ""
