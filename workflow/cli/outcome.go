@@ -25,7 +25,7 @@ const (
 	ExitInterrupted = 130
 )
 
-// ErrLimit, wrapped in a flow's error, gives [ExitLimit] for a limit of the flow's own.
+// ErrLimit gives [ExitLimit]. Wrap it in the error for a limit of a flow's own.
 var ErrLimit = runs.NewError("limit", "a limit was reached")
 
 type usageError struct{ error }
@@ -139,6 +139,9 @@ func (s *session) reportFailure(ctx context.Context, err error) int {
 
 	switch f.ExitCode {
 	case ExitInterrupted:
+		if s.proc.Interactive {
+			s.view.note("\n") // The terminal has echoed ^C.
+		}
 		s.view.note("Interrupted.")
 	case ExitPaused:
 		s.view.note("Waiting for an answer:\n" + s.describePauses())

@@ -133,8 +133,9 @@ func (p *Program) commands(s *session, args []string) (*cobra.Command, error) {
 	if len(p.Flows) == 1 {
 		return p.command(s, p.Flows[0], p.name())
 	}
-	root, err := p.chooser(s, args), error(nil)
+	root := p.chooser(s, args)
 	if i := slices.Index(p.names(), p.Default); i >= 0 {
+		var err error
 		if root, err = p.command(s, p.Flows[i], p.name()); err != nil {
 			return nil, err
 		}
