@@ -37,6 +37,7 @@ func TestScriptConfiguresTheCommandAndHidesOtherProviders(t *testing.T) {
 				"TENON_CONTEXT_WINDOW=8192", "TENON_MAX_TOKENS=99", "TENON_TEMPERATURE=0", "HOME=" + m.dir,
 			})
 			assert.Regexp(t, `OPENAI_BASE_URL=http://127\.0\.0\.1:\d+/v1\n`, env)
+			assert.Regexp(t, `OPENAI_API_KEY=unused(-\d+){3}\n`, env, "a key that is a word would be redacted from source code")
 			assert.NotContains(t, env, "=private\n")
 			server := m.calls(program)[0]
 			assert.NotRegexp(t, `(KEY|TOKEN|MODELS)=private`, strings.Join(server.Env, "\n"))

@@ -187,6 +187,9 @@ func TestUnknownModel(t *testing.T) {
 
 func TestContextOverflow(t *testing.T) {
 	onEachRoute(t, func(t *testing.T, r route) {
+		if testing.Short() && r.server == ollamaServer && (r.name == "responses" || r.name == "messages") {
+			t.Skip("slow: Ollama reads a whole window first, and the chat route tests the same check")
+		}
 		// Each digit is a token, so this passes the estimate and only the server can tell.
 		req := ask(strings.Repeat("0123456789", 60))
 		req.MaxTokens = 16
