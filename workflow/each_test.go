@@ -107,3 +107,24 @@ func TestRepeatResumesAtItsRoundAndFailsAtItsBound(t *testing.T) {
 	assert.ErrorIs(t, err, workflow.ErrRepeatLimit)
 	assert.Equal(t, "yxxx", out)
 }
+
+func TestAResumedOutcomeMatchesEverySentinel(t *testing.T) {
+	errWrapping := fmt.Errorf("badly %w", errBroken)
+	flow := define(t, func(in text) outcomes {
+		return workflow.TryEach(words(in), "try", func(ctx context.Context, item string) (string, error) {
+			if item == "ask" {
+				return ask(ctx, item)
+			}
+			return "", errWrapping
+		}).With(workflow.StepOptions{Retries: 1, Backoff: 1})
+	})
+	m := newManager()
+	_, err := execute(t, m, flow, "fail ask")
+	require.ErrorIs(t, err, runs.ErrPaused)
+	answerAll(t, m, true)
+	out, err := execute(t, m, flow, "fail ask")
+	require.NoError(t, err)
+	_, err = out[0].Get()
+	assert.ErrorIs(t, err, errWrapping)
+	assert.ErrorIs(t, err, errBroken)
+}

@@ -42,12 +42,18 @@ func outcomeOf[T any](ctx context.Context, value T, err error) (Outcome[T], erro
 	return Outcome[T]{Value: value, Failure: failure}, nil
 }
 
-// The journal keeps no longer text as a sentinel, and a fresh outcome must equal a resumed one.
+// A longer text is a message and not a sentinel, as in the journal.
 const maxSentinelBytes = 200
 
 func collect(failure *runs.Failure, err error) {
+	if err == nil {
+		return
+	}
+	// Any link may be a sentinel, even one that wraps another.
+	if _, coded := err.(interface{ Code() string }); !coded && len(err.Error()) <= maxSentinelBytes {
+		failure.Sentinels = append(failure.Sentinels, err.Error())
+	}
 	switch e := err.(type) { //nolint:errorlint // This is the walk of the chain.
-	case nil:
 	case *runs.Failure:
 		failure.Codes, failure.Sentinels = append(failure.Codes, e.Codes...), append(failure.Sentinels, e.Sentinels...)
 	case interface{ Unwrap() error }:
@@ -58,9 +64,5 @@ func collect(failure *runs.Failure, err error) {
 		}
 	case interface{ Code() string }:
 		failure.Codes = append(failure.Codes, e.Code())
-	default:
-		if len(err.Error()) <= maxSentinelBytes {
-			failure.Sentinels = append(failure.Sentinels, err.Error())
-		}
 	}
 }

@@ -54,7 +54,7 @@ func TestSiblingsOfAFailedStepFinishAndAreKept(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var c calls
 		wait := func(from text, name string, d time.Duration) text {
-			return workflow.Then(from, name, func(ctx context.Context, in string) (string, error) {
+			return workflow.Then(from, name, func(ctx context.Context, _ string) (string, error) {
 				c.note(name)
 				time.Sleep(d)
 				return name, ctx.Err()

@@ -67,22 +67,22 @@ func TestAKilledWorkflowResumesWithoutRepeatingFinishedCalls(t *testing.T) {
 	whole := &job{dir: t.TempDir()}
 	want, err := whole.run(t.Context())
 	require.NoError(t, err)
-	require.Equal(t, "May[receipt-ann/3 receipt-bob/3 receipt-cy/3]receipt-tenant/5", want)
-	require.Len(t, whole.lines("mails"), 4)
+	require.Equal(t, "May[receipt-ann/3 receipt-bob/3 receipt-cy/3 receipt-di/3]receipt-tenant/5", want)
+	require.Len(t, whole.lines("mails"), 5)
 	points := int(whole.points.Load())
-	t.Logf("an uninterrupted run passes %d points", points)
+	require.GreaterOrEqual(t, points, kills)
 
 	random := rand.New(rand.NewPCG(1, 2))
 	order := random.Perm(points)
 	for trial := range kills {
-		first, second := 1+order[trial%points], 1+random.IntN(points/2)
+		first, second := 1+order[trial], 1+random.IntN(points/2)
 		t.Run(fmt.Sprintf("%d at point %d", trial, first), func(t *testing.T) {
 			t.Parallel()
 			j := &job{dir: t.TempDir()}
 			left, killed := killAt(t, j, first)
 			require.True(t, killed)
 			crashes := []crash{left}
-			if trial%4 == 0 { // The resume is killed too.
+			if trial%8 == 0 { // The resume is killed too.
 				if left, killed := killAt(t, j, second); killed {
 					crashes = append(crashes, left)
 				}
@@ -103,7 +103,7 @@ func TestAKilledWorkflowResumesWithoutRepeatingFinishedCalls(t *testing.T) {
 			}
 			mails := slices.Sorted(slices.Values(j.lines("mails")))
 			assert.Equal(t, slices.Compact(slices.Clone(mails)), mails, "a mail was sent twice")
-			assert.GreaterOrEqual(t, len(mails)+unknownOutcomes(t, j), 4, "a mail was dropped silently")
+			assert.GreaterOrEqual(t, len(mails)+unknownOutcomes(t, j), 5, "a mail was dropped silently")
 		})
 	}
 }

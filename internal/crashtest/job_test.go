@@ -126,7 +126,7 @@ func (j *job) run(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return flow.Execute(ctx, j.manager(), runs.Options{ID: runID}, "ann bob cy")
+	return flow.Execute(ctx, j.manager(), runs.Options{ID: runID}, "ann bob cy di")
 }
 
 type mortalStore struct {
