@@ -28,6 +28,11 @@ type Host struct {
 
 // Run implements [Executor].
 func (h *Host) Run(ctx context.Context, command Command) (Result, error) {
+	return h.run(ctx, command)
+}
+
+// run gives the program extraFiles as its descriptors from 3 on.
+func (h *Host) run(ctx context.Context, command Command, extraFiles ...*os.File) (Result, error) {
 	notStarted := Result{ExitCode: -1}
 	if len(command.Args) == 0 {
 		return notStarted, errors.New("shell: the command has no program")
@@ -55,16 +60,12 @@ func (h *Host) Run(ctx context.Context, command Command) (Result, error) {
 	cmd := exec.CommandContext(running, program, command.Args[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdin = command.Dir, env, command.Stdin
 	cmd.Stdout, cmd.Stderr = output, output
-	cmd.WaitDelay = grace
+	cmd.WaitDelay, cmd.ExtraFiles = grace, extraFiles
 	isolate(cmd)
-	if command.Stdout == nil {
-		err = runGroup(cmd)
-	} else {
-		err = runStreaming(cmd, command.Stdout, stop)
-	}
+	err = runStreaming(cmd, command, stop)
 
 	result := Result{ExitCode: cmd.ProcessState.ExitCode()}
-	result.Output, result.Omitted = output.text()
+	result.Output, result.Omitted = output.text(ctx)
 	var exit *exec.ExitError
 	switch {
 	case err == nil:
@@ -91,17 +92,19 @@ func runGroup(cmd *exec.Cmd) error {
 	return nil
 }
 
-// runStreaming copies the standard output itself: os/exec would drop what a slow writer had not
+// runStreaming copies to the command's writers itself: os/exec would drop what a slow one had not
 // taken when WaitDelay ran out.
-func runStreaming(cmd *exec.Cmd, stdout io.Writer, stop context.CancelCauseFunc) error {
-	stream, err := newStream(stdout, stop)
-	if err != nil {
-		return err
+func runStreaming(cmd *exec.Cmd, command Command, stop context.CancelCauseFunc) (err error) {
+	for target, writer := range map[*io.Writer]io.Writer{&cmd.Stdout: command.Stdout, &cmd.Stderr: command.Stderr} {
+		if writer == nil {
+			continue
+		}
+		stream, pipeErr := newStream(writer, stop)
+		if pipeErr != nil {
+			return pipeErr
+		}
+		*target = stream.writeEnd
+		defer func() { err = cmp.Or(stream.finish(), err) }()
 	}
-	cmd.Stdout = stream.writeEnd
-	err = runGroup(cmd)
-	if copyErr := stream.finish(); copyErr != nil {
-		return copyErr
-	}
-	return err
+	return runGroup(cmd)
 }

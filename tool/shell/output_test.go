@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/tenon-go/tenon/runs"
 )
 
 func TestOutputIsCutBetweenCharactersWhateverTheWrites(t *testing.T) {
@@ -15,7 +17,7 @@ func TestOutputIsCutBetweenCharactersWhateverTheWrites(t *testing.T) {
 			for i := 0; i < len(text); i += size {
 				_, _ = buffer.Write([]byte(text[i:min(i+size, len(text))]))
 			}
-			got, _ := buffer.text()
+			got, _ := buffer.text(t.Context())
 			assert.Equal(t, want, got)
 		}
 	}
@@ -26,5 +28,19 @@ func TestOutputMemoryIsBounded(t *testing.T) {
 	for range 100_000 {
 		_, _ = buffer.Write(block)
 	}
-	assert.Less(t, cap(buffer.head)+cap(buffer.tail), 4000)
+	assert.Less(t, cap(buffer.head)+cap(buffer.tail), 4000+5*secretMargin)
+}
+
+func TestNoCutLeavesAPartOfASecret(t *testing.T) {
+	const secret = "ZQXJZQXJZQXJZQXJ"
+	ctx := runs.WithSecrets(t.Context(), secret)
+	text := strings.Repeat("ab"+secret, 5)
+	for limit := 1; limit <= len(text); limit++ {
+		buffer := newHeadTail(limit)
+		for i := range len(text) {
+			_, _ = buffer.Write([]byte{text[i]})
+		}
+		got, _ := buffer.text(ctx)
+		assert.False(t, strings.ContainsAny(got, secret), got)
+	}
 }

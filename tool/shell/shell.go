@@ -8,7 +8,9 @@
 // error: look at [Result.ExitCode].
 //
 // [Host] bounds a command's time, output and environment. It does not confine it: the program has
-// all the rights of this process.
+// all the rights of this process. [Sandbox] confines it to a directory, with no network.
+//
+// A [Session] is a persistent shell on any executor, and [Session.Tool] gives it to a model.
 package shell
 
 import (
@@ -50,11 +52,15 @@ type Command struct {
 	Dir string
 	// Env holds NAME=value entries that add to, and override, the executor's environment.
 	Env []string
-	// Stdin is the standard input; nil is empty. Its Read must not block for ever.
+	// Stdin is the standard input; nil is empty. It is read while the command runs. Unless it is an
+	// *os.File, its Read must not block for ever.
 	Stdin io.Reader
 	// Stdout, if set, gets the standard output byte for byte, and Result.Output holds only the
 	// standard error. If a write fails, the command is stopped and Run returns that error.
 	Stdout io.Writer
+	// Stderr is the same for the standard error. The two may be written to at once, and get their
+	// bytes as they come, with no secret redacted.
+	Stderr io.Writer
 	// Timeout is DefaultTimeout when zero.
 	Timeout time.Duration
 	// MaxOutput is how many bytes Result.Output keeps; DefaultMaxOutput when zero.
@@ -67,6 +73,7 @@ type Result struct {
 	ExitCode int `json:"exit_code"`
 	// Output is the standard output and error in the order written, as valid UTF-8. Past
 	// Command.MaxOutput it holds the head, a line that says how much is missing, and the tail.
+	// Secrets known to the context are redacted, even one that a cut would divide.
 	Output string `json:"output"`
 	// Omitted counts the bytes missing from Output.
 	Omitted int64 `json:"omitted,omitempty"`
