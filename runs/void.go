@@ -11,7 +11,9 @@ import (
 // voidRecord returns the record that makes the calls named from, and all that depend on them, run again.
 func (h *history) voidRecord(from string) (*Record, error) {
 	all := h.begun(func(*entry) bool { return true })
-	targets := h.begun(func(e *entry) bool { return e.begin.Position == from || e.begin.Kind == KindStep && e.begin.Name == from })
+	targets := h.begun(func(e *entry) bool {
+		return e.begin.Position == from || e.begin.Kind == KindStep && e.begin.Name == from
+	})
 	if len(targets) == 0 {
 		targets = h.begun(func(e *entry) bool { return e.begin.Name == from })
 	}

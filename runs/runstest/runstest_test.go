@@ -1,0 +1,84 @@
+package runstest_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/runstest"
+)
+
+func TestFileStore(t *testing.T) {
+	runstest.TestStore(t, func(t *testing.T) runs.Store { return runs.NewFileStore(filepath.Join(t.TempDir(), "runs")) })
+}
+
+func TestMemoryStore(t *testing.T) {
+	runstest.TestStore(t, func(*testing.T) runs.Store { return runs.NewMemoryStore() })
+}
+
+func TestMemoryLedger(t *testing.T) {
+	runstest.TestLedger(t, func(_ *testing.T, limit runs.Amount) runs.Ledger { return runs.NewLedger(limit) })
+}
+
+type failingTest struct {
+	testing.TB
+	message chan string
+}
+
+func (t failingTest) Fatalf(format string, args ...any) {
+	t.message <- fmt.Sprintf(format, args...)
+	runtime.Goexit()
+}
+
+// failure returns the message with which test fails, or "".
+func failure(t *testing.T, test func(testing.TB)) string {
+	message := make(chan string, 1)
+	go func() {
+		defer close(message)
+		test(failingTest{t, message})
+	}()
+	return <-message
+}
+
+// greeter asks a service for each greeting. With no service, a live call panics.
+func greeter(service func(string) string, greetings ...string) func(context.Context, string) (string, error) {
+	return func(ctx context.Context, name string) (out string, err error) {
+		for _, greeting := range greetings {
+			call := runs.Call{Name: "greet", Input: greeting + " " + name}
+			if out, err = runs.Do(ctx, call, func(context.Context) (string, error) { return service(greeting), nil }); err != nil {
+				break
+			}
+		}
+		return out, err
+	}
+}
+
+func TestRecordAndReplay(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "testdata")
+	path := filepath.Join(dir, "journal.jsonl")
+	service := func(greeting string) string { return greeting + " canary-0000-demo" }
+	assert.Equal(t, "Bye [REDACTED]", runstest.Record(t, path, "Ann", greeter(service, "Hello", "Bye"), "canary-0000-demo"))
+	recording, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.NotContains(t, string(recording), "canary")
+
+	assert.Contains(t, failure(t, func(t testing.TB) { runstest.Record(t, path, "Bob", greeter(nil, "Hello")) }), "panic")
+	assert.Equal(t, "Bye [REDACTED]", runstest.Replay(t, path, greeter(nil, "Hello", "Bye")))
+	assert.Equal(t, "Bye [REDACTED]", runstest.Replay(t, dir, greeter(nil, "Hello", "Bye")))
+
+	for want, greetings := range map[string][]string{
+		"at greet/1: its input was `\"Hello Ann\"`, is now `\"Hi Ann\"`": {"Hi", "Ciao"},
+		"the recorded call at greet/2 was not made":                      {"Hello"},
+		"it has no call at greet/3":                                      {"Hello", "Bye", "Again"},
+	} {
+		assert.Contains(t, failure(t, func(t testing.TB) { runstest.Replay(t, path, greeter(nil, greetings...)) }), want)
+	}
+	assert.Contains(t, failure(t, func(t testing.TB) { runstest.Replay(t, path+".missing", greeter(nil)) }), "runstest.Record")
+}
