@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/tenon-go/tenon/runs"
 )
 
 const cloneTimeout = 10 * time.Minute
@@ -29,6 +31,9 @@ func OpenOrClone(ctx context.Context, source string, opts Options) (*Workspace, 
 // as does a failure. It speaks https, http, ssh, git and file. It never prompts, runs no hooks and
 // fetches neither submodules nor LFS content. Credentials in the URL are passed to git and appear
 // in no error, file or [Workspace.Source].
+//
+// In a resumed run that had joined this clone, it fetches the commit that the run began with. In a
+// replay it fetches nothing, and the directory is empty.
 func Clone(ctx context.Context, repoURL string, opts Options) (*Workspace, error) {
 	ref := cmp.Or(opts.Ref, "HEAD")
 	if repoURL == "" || repoURL[0] == '-' {
@@ -52,8 +57,12 @@ func Clone(ctx context.Context, repoURL string, opts Options) (*Workspace, error
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	w.source, w.cloned = RedactURL(repoURL), true
-	if err := w.fetch(ctx, repoURL, ref); err != nil {
+	w.source, w.cloned, w.temporary, w.prefix = RedactURL(repoURL), true, w.dir, ""
+	w.live.ref.Source, w.live.requested = w.source, ref
+	if runs.Replaying(ctx) {
+		return w, nil
+	}
+	if err := w.fetch(ctx, w.dir, repoURL, w.pinned(ctx)); err != nil {
 		if failed, ok := errors.AsType[*GitError](err); ok {
 			failed.Output = withoutCredentials(failed.Output, repoURL)
 			if opts.Executor == nil {
@@ -66,20 +75,20 @@ func Clone(ctx context.Context, repoURL string, opts Options) (*Workspace, error
 }
 
 // fetch does what "git clone" would, but takes a commit id too and does not save the URL.
-func (w *Workspace) fetch(ctx context.Context, repoURL, ref string) error {
+func (w *Workspace) fetch(ctx context.Context, dir, repoURL, ref string) error {
 	for _, args := range [][]string{
-		{"--git-dir=" + filepath.Join(w.dir, ".git"), "init", "--quiet", "--template="},
+		{"--git-dir=" + filepath.Join(dir, ".git"), "init", "--quiet", "--template="},
 		{"fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", repoURL, ref},
 		{"checkout", "--quiet", "--detach", "FETCH_HEAD"},
 	} {
-		cmd := gitIn(w.dir, w.dir, args...)
+		cmd := gitIn(dir, dir, args...)
 		cmd.Env = append(cmd.Env, "GIT_ALLOW_PROTOCOL=https:http:ssh:git:file")
 		cmd.Timeout = cloneTimeout
 		if _, err := w.output(ctx, cmd); err != nil {
 			return err
 		}
 	}
-	return w.root.RemoveAll(".git/FETCH_HEAD") // It quotes the URL.
+	return os.RemoveAll(filepath.Join(dir, ".git", "FETCH_HEAD")) // It quotes the URL.
 }
 
 // RedactURL returns a git URL without its credentials and query, fit for a log or a journal.

@@ -9,13 +9,32 @@
 // Files that git ignores are left out of a [Workspace.Walk] but can be read by name.
 //
 // The repository is data: [Workspace.Git] runs no program that its configuration names.
+//
+// # Changing files
+//
+// [Workspace.Apply] makes a list of operations as one transaction, and returns a [Diff] that holds a
+// patch and can be undone. To try something first, commands included, use a [Workspace.Scratch] copy:
+//
+//	scratch, err := ws.Scratch(ctx, workspace.ScratchOptions{})
+//	_, err = scratch.Apply(ctx, workspace.Operation{Type: workspace.OpEdit, File: "a.go", Find: "x", Replace: "y"})
+//	res, err := scratch.Run(ctx, shell.Command{Args: []string{"gofmt", "-w", "."}})
+//	diff, err := scratch.Diff(ctx)
+//	_, err = ws.ApplyDiff(ctx, diff)
+//
+// # In a run
+//
+// Each change is journaled. Call [Workspace.Join] at the top of the run: on a resume it rebuilds a clone,
+// or holds a user's own directory against the journal. Steps pass a [Ref] and open it.
 package workspace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 
 	"github.com/git-pkgs/gitignore"
 
@@ -48,6 +67,12 @@ type Options struct {
 	Hide []string
 	// MaxFileSize is DefaultMaxFileSize when zero.
 	MaxFileSize int64
+	// Protect has the patterns of files that transactions may not change, as in [Restriction].
+	Protect []string
+	// MaxPatchSize bounds the patch of a transaction or a scratch copy. It is DefaultMaxPatchSize when zero.
+	MaxPatchSize int
+	// Name tells apart the workspaces of a run that changes more than one. Scratch copies need none.
+	Name string
 }
 
 // A Workspace is one confined directory. It is safe for concurrent use.
@@ -59,19 +84,54 @@ type Workspace struct {
 	executor    shell.Executor
 	secrets     *gitignore.Matcher
 	maxFileSize int64
+
+	maxPatchSize int
+	restrictions []restriction
+	// prefix is the path from the top of the repository, if the workspace is only a part of one.
+	prefix string
+	// temporary is the directory that Close removes, if any.
+	temporary string
+	// family is the workspace that a scratch copy descends from, and nil in that one.
+	family *Workspace
+	live   *liveState
 }
 
-// Open opens an existing directory, which need not be a git repository.
+// liveState is what changes, and is shared by the views of one workspace.
+type liveState struct {
+	// mu is held during a transaction or a scan, and guards the fields up to refMu.
+	mu sync.Mutex
+	// joined is the id of the run that the files were last brought in line with.
+	joined string
+	// applied has the transactions that the journal holds, by key.
+	applied map[string]Diff
+	// commands counts the calls of Record that are under way.
+	commands int
+	// start is how a scratch copy began, and last how the files were last seen. Their content is in store.
+	start, last snapshot
+	store       contentStore
+	beforeStep  func(name string) error
+
+	refMu sync.Mutex
+	ref   Ref
+	// requested is the Options.Ref of a clone.
+	requested string
+	copies    map[string]*Workspace
+	// opening lets one goroutine rebuild a copy that several ask for.
+	opening sync.Mutex
+}
+
+// Open opens an existing directory, which need not be a git repository. It rolls back a transaction
+// that a killed process left half done.
 func Open(dir string, opts Options) (*Workspace, error) {
 	switch {
 	case dir == "":
 		return nil, errors.New(`workspace: no directory given; "." is the current one`)
 	case opts.Ref != "":
 		return nil, fmt.Errorf("workspace: ref %q needs a git URL; a directory is read as it is", opts.Ref)
-	case opts.MaxFileSize < 0:
-		return nil, errors.New("workspace: MaxFileSize must not be negative")
+	case opts.MaxFileSize < 0 || opts.MaxPatchSize < 0:
+		return nil, errors.New("workspace: MaxFileSize and MaxPatchSize must not be negative")
 	}
-	w := &Workspace{executor: opts.Executor, maxFileSize: opts.MaxFileSize}
+	w := &Workspace{executor: opts.Executor, maxFileSize: opts.MaxFileSize, maxPatchSize: cmp.Or(opts.MaxPatchSize, DefaultMaxPatchSize)}
 	if w.executor == nil {
 		w.executor = &shell.Host{}
 	}
@@ -82,13 +142,22 @@ func Open(dir string, opts Options) (*Workspace, error) {
 	if w.secrets, err = secretMatcher(opts.Hide); err != nil {
 		return nil, err
 	}
+	if w, err = w.Restrict(Restriction{Protect: opts.Protect}); err != nil {
+		return nil, err
+	}
 	if w.dir, err = realDir(dir); err != nil {
 		return nil, fmt.Errorf("workspace: open %s: %w", RedactURL(dir), withoutPath(err))
 	}
 	if w.root, err = os.OpenRoot(w.dir); err != nil {
 		return nil, fmt.Errorf("workspace: %w", err)
 	}
-	w.source = w.dir
+	w.source, w.live = w.dir, &liveState{ref: Ref{Name: opts.Name, Source: w.dir}}
+	if top, ok := repositoryTop(w.dir); ok {
+		w.prefix = strings.TrimPrefix(filepath.ToSlash(w.dir[len(top):]), "/")
+	}
+	if err := w.recoverAtOpen(); err != nil {
+		return nil, errors.Join(fmt.Errorf("workspace: roll back an interrupted transaction: %w", err), w.root.Close())
+	}
 	return w, nil
 }
 
@@ -115,14 +184,19 @@ func (w *Workspace) Source() string { return w.source }
 // Cloned reports whether the directory is a clone that Close removes.
 func (w *Workspace) Cloned() bool { return w.cloned }
 
-// Executor returns the executor that runs this workspace's commands.
+// Executor returns the executor that runs this workspace's commands. What a command changes through it
+// is not journaled: use [Workspace.Run] for one that may change files.
 func (w *Workspace) Executor() shell.Executor { return w.executor }
 
-// Close releases the directory, and removes it if it is a clone. It may be called again.
+// disposable reports whether the directory is Tenon's own, so that a resume builds it anew.
+func (w *Workspace) disposable() bool { return w.temporary != "" }
+
+// Close releases the directory, and removes it if it is a clone or a scratch copy. It also closes the
+// scratch copies that are still open, unless w is one itself. It may be called again.
 func (w *Workspace) Close() error {
-	err := w.root.Close()
-	if w.cloned {
-		err = errors.Join(err, os.RemoveAll(w.dir))
+	err := errors.Join(w.closeCopies(), w.live.store.close(), w.root.Close())
+	if w.disposable() {
+		err = errors.Join(err, os.RemoveAll(w.temporary))
 	}
 	return err
 }

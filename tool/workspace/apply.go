@@ -1,0 +1,167 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/runs"
+)
+
+// DefaultMaxPatchSize is the size of the largest patch, unless [Options] says otherwise.
+const DefaultMaxPatchSize = 16 << 20
+
+// The reasons why a transaction changes nothing. Creating a file that exists matches fs.ErrExist.
+var (
+	ErrBadOperation = runs.NewError("bad_operation", "invalid operation")
+	ErrBadPatch     = runs.NewError("bad_patch", "invalid patch")
+	// ErrNoMatch is text to find, or a hunk, that the file does not hold. Its message shows the nearest lines.
+	ErrNoMatch   = runs.NewError("no_match", "the text was not found")
+	ErrAmbiguous = runs.NewError("ambiguous_match", "the text occurs more than once")
+	// ErrConflict is a file, or the checked-out commit, that is no longer what it was.
+	ErrConflict  = runs.NewError("conflict", "conflict")
+	ErrProtected = runs.NewError("protected_path", "protected against writing")
+	// ErrLossy is a write that would damage a file that is not in UTF-8.
+	ErrLossy = runs.NewError("lossy_write", "the write would damage the file's encoding")
+	// ErrRedacted is a write that would put runs.Redacted where it was not.
+	ErrRedacted = runs.NewError("redacted_text", "the new text holds a redaction marker")
+	// ErrChangeTooLarge is a patch or a resulting file past its size limit.
+	ErrChangeTooLarge = runs.NewError("change_too_large", "the change is too large")
+)
+
+// Apply makes the operations in order, as one transaction: all of them or none, even if the process is
+// killed. What a killed process left half done is rolled back by the next [Open] or transaction.
+//
+// In a run it is a journaled call, like every method that returns a [Diff]: a resume does not make it
+// twice, and a replay writes nothing.
+func (w *Workspace) Apply(ctx context.Context, ops ...Operation) (Diff, error) {
+	return w.transact(ctx, runs.Call{Name: "apply", Input: ops}, func(p *plan) error { return p.operations(ops) })
+}
+
+// Preview returns what [Workspace.Apply] would, and changes nothing.
+func (w *Workspace) Preview(ctx context.Context, ops ...Operation) (Diff, error) {
+	return w.preview(ctx, runs.Call{Name: "preview", Input: ops}, func(p *plan) error { return p.operations(ops) })
+}
+
+// ApplyPatch applies a unified diff, such as git's, as one transaction. A hunk may have moved, and its
+// line ends may differ, but its text must match ([ErrNoMatch]). A blank patch changes nothing.
+func (w *Workspace) ApplyPatch(ctx context.Context, patch string) (Diff, error) {
+	return w.transact(ctx, runs.Call{Name: "apply-patch", Input: Hash([]byte(patch))}, func(p *plan) error { return p.patch(patch) })
+}
+
+// ApplyDiff applies the result of a preview, or of a scratch copy, as one transaction. If one of its
+// files has changed since, or another commit than d.Base is checked out, the error is [ErrConflict].
+func (w *Workspace) ApplyDiff(ctx context.Context, d Diff) (Diff, error) {
+	return w.transact(ctx, runs.Call{Name: "apply-diff", Input: d.versions()}, func(p *plan) error {
+		if head := w.base(ctx); d.Base != "" && head != "" && head != d.Base {
+			return fmt.Errorf("%w: the change was made at commit %.12s, and %.12s is checked out", ErrConflict, d.Base, head)
+		}
+		if err := p.changes(d.Changes); err != nil {
+			return err
+		}
+		return p.checkForeign()
+	})
+}
+
+// Undo takes back a transaction, and nothing else. If one of its files has changed since, the error is
+// [ErrConflict] and nothing is undone.
+func (w *Workspace) Undo(ctx context.Context, d Diff) (Diff, error) {
+	reversed := make([]Change, len(d.Changes))
+	for i, change := range d.Changes {
+		reversed[i] = change.reversed()
+	}
+	return w.transact(ctx, runs.Call{Name: "undo", Input: d.versions()}, func(p *plan) error { return p.changes(reversed) })
+}
+
+// versions identifies a diff without its text.
+func (d Diff) versions() map[string][2]string {
+	versions := map[string][2]string{}
+	for _, change := range d.Changes {
+		versions[change.Path] = [2]string{change.Before.Hash, change.After.Hash}
+	}
+	return versions
+}
+
+func (w *Workspace) preview(ctx context.Context, call runs.Call, build func(*plan) error) (Diff, error) {
+	return journaled(ctx, w, call, func(ctx context.Context) (Diff, error) {
+		w.live.mu.Lock()
+		defer w.live.mu.Unlock()
+		diff, _, err := w.prepare(ctx, build)
+		return diff, err
+	})
+}
+
+func (w *Workspace) transact(ctx context.Context, call runs.Call, build func(*plan) error) (Diff, error) {
+	return journaled(ctx, w, call, func(ctx context.Context) (Diff, error) {
+		unlock, err := w.lock(ctx)
+		if err != nil {
+			return Diff{}, err
+		}
+		defer unlock()
+		key, err := transactionKey(ctx, call)
+		if diff, done := w.live.applied[key]; err != nil || done {
+			return diff, err
+		}
+		diff, revisions, err := w.prepare(ctx, build)
+		if err != nil || diff.Empty() {
+			return diff, err
+		}
+		if err := w.commitRecorded(ctx, key, diff, revisions); err != nil {
+			return Diff{}, err
+		}
+		return diff, nil
+	})
+}
+
+func (w *Workspace) prepare(ctx context.Context, build func(*plan) error) (Diff, []revision, error) {
+	p := w.newPlan()
+	if err := build(p); err != nil {
+		return Diff{}, nil, err
+	}
+	if err := p.check(); err != nil {
+		return Diff{}, nil, err
+	}
+	revisions := p.revisions()
+	diff, err := w.diffOf(ctx, revisions)
+	return diff, revisions, err
+}
+
+func (w *Workspace) diffOf(ctx context.Context, revisions []revision) (Diff, error) {
+	patch := formatPatch(w.prefix, revisions)
+	if len(patch) > w.maxPatchSize {
+		return Diff{}, w.patchTooLarge(len(patch))
+	}
+	return Diff{Base: w.base(ctx), Patch: patch, Changes: redactChanges(ctx, changesOf(revisions))}, ctx.Err()
+}
+
+// base is Commit for those who can do without it: files can be edited where git does not work.
+func (w *Workspace) base(ctx context.Context) string {
+	commit, err := w.Commit(ctx)
+	if err != nil && ctx.Err() == nil {
+		warn(ctx, "the patch has no base commit: %v", err)
+	}
+	return commit
+}
+
+func warn(ctx context.Context, format string, args ...any) {
+	runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: fmt.Sprintf(format, args...)})
+}
+
+func (w *Workspace) patchTooLarge(size int) error {
+	return fmt.Errorf("%w: the patch has %d bytes, and the limit is %d", ErrChangeTooLarge, size, w.maxPatchSize)
+}
+
+func fileTooLarge(size, limit int64) error {
+	return fmt.Errorf("%w: the file would have %d bytes, and the limit is %d", ErrChangeTooLarge, size, limit)
+}
+
+func existsError(name string) error { return pathError(name, fs.ErrExist) }
+
+func asProtected(err error) error {
+	if errors.Is(err, ErrHidden) {
+		return fmt.Errorf("%w, and %w", err, ErrProtected)
+	}
+	return err
+}

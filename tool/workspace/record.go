@@ -1,0 +1,204 @@
+package workspace
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/shell"
+)
+
+// noteTopic names the notes in a journal. A change to their format needs another.
+const noteTopic = "workspace.v1"
+
+// A note is one fact about a workspace. Exactly one of Origin, Uncommitted, Diff, Done and Undone is set.
+type note struct {
+	Workspace string `json:"workspace"`
+	// Origin is where a workspace that is no scratch copy began, and Requested the ref that was cloned.
+	Origin    *Ref   `json:"origin,omitempty"`
+	Requested string `json:"requested,omitempty"`
+	// Uncommitted is what scratch copies begin with. Workspace is then its hash, so that they share it.
+	Uncommitted []Change `json:"uncommitted,omitempty"`
+	// Diff is a command's changes or, with Key, a transaction that is about to be written. That one
+	// counts only if the next Diff or Done note of its workspace has Done for that key.
+	Diff *Diff  `json:"diff,omitempty"`
+	Key  string `json:"key,omitempty"`
+	Done string `json:"done,omitempty"`
+	// Undone says that the diffs so far that do not count have been taken out of the user's directory.
+	Undone bool `json:"undone,omitempty"`
+
+	void bool
+}
+
+func notesOf(ctx context.Context, id string) ([]note, error) {
+	var notes []note
+	for _, recorded := range runs.Notes(ctx, noteTopic) {
+		n := note{void: recorded.Void}
+		if err := json.Unmarshal(recorded.Data, &n); err != nil {
+			return nil, fmt.Errorf("%w: the workspace note at %s: %w", runs.ErrCorrupt, recorded.Position, err)
+		}
+		if n.Workspace == id {
+			notes = append(notes, n)
+		}
+	}
+	return notes, nil
+}
+
+func (w *Workspace) attach(ctx context.Context, n note) error {
+	n.Workspace = w.Ref().id()
+	return runs.Attach(ctx, noteTopic, n)
+}
+
+func inRun(ctx context.Context) bool { return runs.ID(ctx) != "" }
+
+// journaled makes a call on the workspace, which in a run is first brought in line with the journal.
+func journaled[T any](ctx context.Context, w *Workspace, call runs.Call, fn func(context.Context) (T, error)) (value T, err error) {
+	if !inRun(ctx) {
+		return fn(ctx)
+	}
+	if err := w.join(ctx, false); err != nil {
+		return value, err
+	}
+	call.Effect = runs.Idempotent
+	return runs.Do(ctx, call, fn)
+}
+
+// transactionKey is the same when a resume makes the call again.
+func transactionKey(ctx context.Context, call runs.Call) (string, error) {
+	input, err := json.Marshal(call.Input)
+	return Hash(append(input, runs.IdempotencyKey(ctx)...))[:32], err
+}
+
+// redactChanges takes known secrets out of the bytes that a journal keeps in base64, and so cannot search.
+func redactChanges(ctx context.Context, changes []Change) []Change {
+	if !inRun(ctx) {
+		return changes
+	}
+	for _, change := range changes {
+		for i, s := range change.Splices {
+			change.Splices[i].Old, change.Splices[i].New = Bytes(runs.Redact(ctx, string(s.Old))), Bytes(runs.Redact(ctx, string(s.New)))
+		}
+	}
+	return changes
+}
+
+// commitRecorded journals a transaction before it is written, and confirms it afterwards. Wherever the
+// process dies, a resume can so tell what the files hold.
+func (w *Workspace) commitRecorded(ctx context.Context, key string, diff Diff, revisions []revision) error {
+	live := w.live
+	if live.last != nil && inRun(ctx) {
+		drifted := func(r revision) bool { return !live.last[r.path].same(r.before.Version) }
+		if w.claimsDrift() && slices.ContainsFunc(revisions, drifted) {
+			if err := w.catchUp(ctx, true); err != nil {
+				return err
+			}
+		}
+	}
+	if err := w.attach(ctx, note{Diff: &diff, Key: key}); err != nil {
+		return err
+	}
+	if err := w.commit(revisions); err != nil {
+		return err
+	}
+	if err := w.attach(ctx, note{Done: key}); err != nil {
+		return err
+	}
+	return w.sawWritten(revisions)
+}
+
+// sawWritten keeps the next scan from putting these changes down to a command.
+func (w *Workspace) sawWritten(revisions []revision) error {
+	if w.live.last == nil {
+		return nil
+	}
+	names := make([]string, len(revisions))
+	for i, r := range revisions {
+		names[i] = r.path
+	}
+	return w.rescan(names, nil, w.live.last, &w.live.store)
+}
+
+// claimsDrift reports whether changes that no call made are the run's. In a user's directory they are
+// the user's, unless a command is under way.
+func (w *Workspace) claimsDrift() bool { return w.disposable() || w.live.commands > 0 }
+
+// catchUp scans the tree and, if asked, journals what has changed since the last scan.
+func (w *Workspace) catchUp(ctx context.Context, record bool) error {
+	live := w.live
+	now, err := w.scan(ctx, live.last, &live.store)
+	if err != nil {
+		return err
+	}
+	if record && live.last != nil {
+		revisions, unread, err := live.store.compare(live.last, now)
+		if err != nil {
+			return err
+		}
+		warnUnread(ctx, "the journal", unread)
+		if len(revisions) > 0 {
+			if err := w.attach(ctx, note{Diff: &Diff{Changes: redactChanges(ctx, changesOf(revisions))}}); err != nil {
+				return err
+			}
+		}
+	}
+	live.last = now
+	return nil
+}
+
+// Record calls fn, which may change files by any means, and journals what it changed, even if it fails.
+// Files that are hidden or that git ignores stay out. Use it inside a tool, a validator or another
+// runs.Do, which keeps a resume from calling fn again. Outside a run it only calls fn.
+//
+// The first call copies the workspace's files to a temporary file. Later ones read only what has changed.
+func (w *Workspace) Record(ctx context.Context, fn func(context.Context) error) (err error) {
+	switch {
+	case runs.Replaying(ctx):
+		return fmt.Errorf("%w: a replay changes no files; run commands inside runs.Do", runs.ErrDiverged)
+	case !inRun(ctx):
+		return fn(ctx)
+	}
+	if err := w.join(ctx, false); err != nil {
+		return err
+	}
+	count := func(ctx context.Context, commands int) error {
+		w.live.mu.Lock()
+		defer w.live.mu.Unlock()
+		err := w.catchUp(ctx, w.claimsDrift())
+		if err == nil || commands < 0 {
+			w.live.commands += commands
+		}
+		return err
+	}
+	if err := count(ctx, +1); err != nil {
+		return err
+	}
+	defer func() {
+		if recordErr := count(context.WithoutCancel(ctx), -1); recordErr != nil {
+			err = errors.Join(err, recordErr)
+		}
+	}()
+	return fn(ctx)
+}
+
+// Run runs a command on the workspace's executor, inside [Workspace.Record]. A cmd.Dir that is empty or
+// relative starts at the workspace. So a Workspace is a shell.Executor: give it to whatever runs
+// commands that may change its files.
+func (w *Workspace) Run(ctx context.Context, cmd shell.Command) (shell.Result, error) {
+	result := shell.Result{ExitCode: -1}
+	if !filepath.IsAbs(cmd.Dir) {
+		dir, err := w.Resolve(cmd.Dir)
+		if err != nil {
+			return result, err
+		}
+		cmd.Dir = filepath.Join(w.dir, dir)
+	}
+	err := w.Record(ctx, func(ctx context.Context) (err error) {
+		result, err = w.executor.Run(ctx, cmd)
+		return err
+	})
+	return result, err
+}
