@@ -9,6 +9,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// blockHeader is what the first line of a block scalar is made of.
+const blockHeader = "|>+-0123456789"
+
 type yamlFormat struct{ *Document }
 
 // column returns as many spaces as there are characters before offset on its line.
@@ -61,7 +64,7 @@ func (f yamlFormat) replace(old, value *Node) edit {
 		if first := f.skip(headerEnd, yamlSpace); first < old.end && value.scalar() {
 			indent = strings.TrimSuffix(f.column(first), f.step(Map))
 		}
-		return edit{{start, f.skip(old.start, "|>+-0123456789"), head}, {headerEnd, old.end, indented(body, indent)}}
+		return edit{{start, f.skip(old.start, blockHeader), head}, {headerEnd, old.end, indented(body, indent)}}
 	}
 	if body == "" {
 		return edit{{start, old.end, head}}
@@ -116,6 +119,9 @@ func (f yamlFormat) remove(list *Node, index int) edit {
 		return f.flowRemove(list, index)
 	}
 	item := list.Members[index]
+	if header := f.skip(item.start, blockHeader); item.layout == blockScalar && f.at(f.skip(header, " \t"), "#") {
+		return edit{f.removeSpan(item.lead, header), {start: f.lineEnd(header), end: item.end}}
+	}
 	return edit{f.removeSpan(item.lead, item.end)}
 }
 

@@ -1,0 +1,153 @@
+package document
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+	"pgregory.net/rapid"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.nofailfile", "true")
+	m.Run()
+}
+
+var awkward = rapid.SampledFrom([]any{1, 2, 2.5, true, "x", "", "true", "007", "no", "a: b #c", "it's", `"q"`, "é語", "one\ntwo\n", "a,b]", " pad ", `c:\d`, "$x"})
+
+// tree draws a table in which a key's name fixes its type, as in a real schema.
+func tree(t *rapid.T, depth int) map[string]any {
+	table := map[string]any{}
+	keys := []string{"a", "b", "c d", "list", "map", "named", "other map"}[:4+min(depth, 1)*3]
+	for _, key := range rapid.SliceOfDistinct(rapid.SampledFrom(keys), rapid.ID).Draw(t, "keys") {
+		switch key {
+		case "list":
+			table[key] = append([]any{}, rapid.SliceOfN(awkward, 0, 3).Draw(t, key)...)
+		case "map", "other map":
+			table[key] = tree(t, depth-1)
+		case "named":
+			var items []any
+			for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"p", "q", "r"}), 1, 3, rapid.ID).Draw(t, key) {
+				item := tree(t, depth-1)
+				item["name"] = name
+				items = append(items, item)
+			}
+			table[key] = items
+		default:
+			table[key] = awkward.Draw(t, key)
+		}
+	}
+	return table
+}
+
+// overlay is the rule of a repair, stated apart from the code under test.
+func overlay(have, want map[string]any) map[string]any {
+	result := maps.Clone(have)
+	for key, wanted := range want {
+		switch old := have[key].(type) {
+		case map[string]any:
+			wanted = overlay(old, wanted.(map[string]any))
+		case []any:
+			if key != "named" {
+				break
+			}
+			items := append([]any{}, old...)
+		next:
+			for _, item := range wanted.([]any) {
+				for i, existing := range items {
+					if existing.(map[string]any)["name"] == item.(map[string]any)["name"] {
+						items[i] = overlay(existing.(map[string]any), item.(map[string]any))
+						continue next
+					}
+				}
+				items = append(items, item)
+			}
+			wanted = items
+		}
+		result[key] = wanted
+	}
+	return result
+}
+
+// written saves a table in one of the styles of a format, with comments if it has them.
+func written(t *rapid.T, format string, table map[string]any) string {
+	var out strings.Builder
+	other := rapid.Bool().Draw(t, "other style")
+	switch format {
+	case JSON:
+		encoder := json.NewEncoder(&out)
+		encoder.SetIndent("", rapid.SampledFrom([]string{"", "  ", "\t"}).Draw(t, "indent"))
+		require.NoError(t, encoder.Encode(table))
+	case TOML:
+		require.NoError(t, toml.NewEncoder(&out).SetTablesInline(other).SetIndentTables(true).SetArraysMultiline(!other).Encode(table))
+		lines := strings.Split(out.String(), "\n")
+		out.Reset()
+		for i, line := range lines {
+			fmt.Fprintf(&out, "%s # note%d\n", line, i)
+		}
+	case YAML:
+		var root yaml.Node
+		require.NoError(t, root.Encode(table))
+		count := 0
+		var restyle func(n *yaml.Node, inFlow bool)
+		restyle = func(n *yaml.Node, inFlow bool) {
+			if n.Kind != yaml.ScalarNode && rapid.IntRange(0, 4).Draw(t, "flow") == 4 {
+				n.Style, inFlow = yaml.FlowStyle, true
+			}
+			for i, child := range n.Content {
+				if count++; !inFlow && child.Kind == yaml.ScalarNode && (n.Kind != yaml.MappingNode || i%2 == 1) {
+					child.LineComment = fmt.Sprint("note", count)
+				}
+				if child.Tag == "!!str" && other {
+					child.Style = yaml.DoubleQuotedStyle
+				}
+				restyle(child, inFlow)
+			}
+		}
+		restyle(&root, false)
+		encoder := yaml.NewEncoder(&out)
+		encoder.SetIndent(rapid.SampledFrom([]int{2, 4}).Draw(t, "indent"))
+		require.NoError(t, encoder.Encode(&root))
+	}
+	if rapid.Bool().Draw(t, "windows") {
+		return BOM + strings.ReplaceAll(out.String(), "\n", "\r\n")
+	}
+	return out.String()
+}
+
+func TestRepairLeavesOtherValuesAndCommentsAlone(t *testing.T) {
+	comment := regexp.MustCompile(`# note\d+`)
+	for format, decode := range map[string]func([]byte, any) error{JSON: json.Unmarshal, TOML: toml.Unmarshal, YAML: yaml.Unmarshal} {
+		t.Run(format, rapid.MakeCheck(func(t *rapid.T) {
+			have, want := tree(t, 2), tree(t, 2)
+			text, template := written(t, format, have), parse(t, format, written(t, format, want))
+			require.Empty(t, Compare(parse(t, format, written(t, format, want)), template), "style makes no difference")
+
+			result, err := Repair(context.Background(), parse(t, format, text), template)
+			require.NoError(t, err, text)
+			decoded := map[string]any{}
+			require.NoError(t, decode([]byte(strings.TrimPrefix(result, BOM)), &decoded))
+			expected, _ := json.Marshal(overlay(have, want))
+			actual, _ := json.Marshal(decoded)
+			require.JSONEq(t, string(expected), string(actual))
+			require.Equal(t, comment.FindAllString(text, -1), comment.FindAllString(result, -1))
+			if strings.HasPrefix(text, BOM) {
+				require.True(t, strings.HasPrefix(result, BOM))
+				require.Equal(t, strings.Count(result, "\n"), strings.Count(result, "\r\n"))
+			}
+
+			again, err := Repair(context.Background(), parse(t, format, result), template)
+			require.NoError(t, err)
+			require.Equal(t, result, again)
+		}))
+	}
+}

@@ -1,0 +1,168 @@
+package configure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tenon-go/tenon/agent/configure/internal/document"
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+// A job is the work on one file.
+type job struct {
+	*Configurer
+	target
+	ws       *workspace.Workspace
+	mode     mode
+	varsHash string
+}
+
+// A patch is what Propose gives for one file.
+type patch struct {
+	Text string `json:"text,omitempty"`
+	Base string `json:"base,omitempty"`
+}
+
+func (j job) run(ctx context.Context) (result Result, proposed patch, err error) {
+	var repair func(context.Context) (patch, error)
+	if j.byCode() {
+		result, err = runs.Do(ctx, j.call("judge"), j.judgeByCode)
+		repair = func(ctx context.Context) (patch, error) { return runs.Do(ctx, j.call("repair"), j.repairByCode) }
+	} else {
+		result, repair, err = j.judgeByModel(ctx)
+	}
+	if err != nil || j.mode == checking {
+		return result, proposed, err
+	}
+	if result.Status != Compliant {
+		proposed, err = repair(ctx)
+	}
+	result.Status = map[Status]Status{Compliant: Unchanged, Missing: Created, Drifted: Updated}[result.Status]
+	return result, proposed, err
+}
+
+// call describes a step by all that the spec asks of the file, and by none of the spec's values.
+func (j job) call(name string) runs.Call {
+	parts := []string{j.varsHash, string(j.format), fmt.Sprint(j.example), j.description, j.instructions}
+	if j.template != nil {
+		parts = append(parts, j.template.Fingerprint())
+	}
+	return runs.Call{Name: name, Effect: runs.Idempotent, Input: map[string]string{"path": j.path, "spec": hashOf(parts...)}}
+}
+
+func hashOf(parts ...string) string { return workspace.Hash(fmt.Appendf(nil, "%q", parts)) }
+
+func (j job) read() (content string, exists bool, err error) {
+	entry, err := j.ws.Stat(j.path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", false, nil
+	case errors.Is(err, workspace.ErrHidden) && j.byCode():
+		return "", false, fmt.Errorf("%w; open the workspace with Hide set to the spec's Reveal", err)
+	case err != nil:
+		return "", false, err
+	case entry.Size > MaxFileBytes:
+		return "", true, fmt.Errorf("%w: it has %d bytes, and the limit is %d", workspace.ErrTooLarge, entry.Size, MaxFileBytes)
+	}
+	data, err := entry.ReadFile()
+	return string(data), true, err
+}
+
+func (j job) parse(content string) (*document.Document, error) {
+	if j.format == Text {
+		return nil, nil
+	}
+	parsed, err := document.Parse(string(j.format), content)
+	if err != nil {
+		return nil, fmt.Errorf("not valid %s: %w", j.format, err)
+	}
+	return parsed, nil
+}
+
+// sides are a file and its rendered template. have is nil if the file is missing.
+type sides struct {
+	have, want        *document.Document
+	content, rendered string
+}
+
+func (j job) load(ctx context.Context) (s sides, err error) {
+	if s.want, s.rendered, err = j.render(ctx, j.Spec.Vars); err != nil {
+		return s, err
+	}
+	var exists bool
+	if s.content, exists, err = j.read(); err == nil && exists {
+		s.have, err = j.parse(s.content)
+	}
+	return s, err
+}
+
+func (j job) judgeByCode(ctx context.Context) (Result, error) {
+	s, err := j.load(ctx)
+	if err != nil || s.have == nil {
+		return Result{Status: Missing}, err
+	}
+	result := Result{Status: Compliant}
+	for _, difference := range document.Compare(s.have, s.want) {
+		result.Status, result.Drift = Drifted, append(result.Drift, Drift(difference))
+	}
+	return result, nil
+}
+
+// repairByCode reads the file again, so that no content has to pass through the journal.
+func (j job) repairByCode(ctx context.Context) (patch, error) {
+	s, err := j.load(ctx)
+	if err != nil {
+		return patch{}, err
+	}
+	ops := []workspace.Operation{{Type: workspace.OpCreate, File: j.path, Content: s.rendered}}
+	if s.have != nil {
+		repaired, err := document.Repair(ctx, s.have, s.want)
+		if err != nil {
+			return patch{}, err
+		}
+		ops = j.rewrite(s.content, repaired)
+	}
+	// A journaled transaction holds the lines around a change, and in a user's .env those are secrets.
+	if j.format == Env && !j.ws.Cloned() && j.ws.Ref().Scratch == "" {
+		ctx = outsideRun{ctx}
+	}
+	return j.write(ctx, ops)
+}
+
+// rewrite returns the operations that turn one content into the other.
+func (j job) rewrite(before, after string) (ops []workspace.Operation) {
+	hash := workspace.Hash([]byte(before))
+	// A file that is not UTF-8 cannot be written whole, so the stretches between its odd bytes are edited.
+	stretches := func(content string) []string {
+		return strings.Split(strings.ToValidUTF8(strings.TrimPrefix(content, document.BOM), "\x00"), "\x00")
+	}
+	old, wanted := stretches(before), stretches(after)
+	if utf8.ValidString(before) || len(old) != len(wanted) {
+		return []workspace.Operation{{Type: workspace.OpWrite, File: j.path, Content: after, Hash: hash}}
+	}
+	for i := range old {
+		if old[i] != wanted[i] {
+			ops = append(ops, workspace.Operation{Type: workspace.OpEdit, File: j.path, Find: old[i], Replace: wanted[i], Hash: hash})
+		}
+	}
+	return ops
+}
+
+func (j job) write(ctx context.Context, ops []workspace.Operation) (patch, error) {
+	if j.mode == proposing {
+		diff, err := j.ws.Preview(ctx, ops...)
+		return patch{diff.Patch, diff.Base}, err
+	}
+	_, err := j.ws.Apply(ctx, ops...)
+	return patch{}, err
+}
+
+// outsideRun is a context that ends with its parent, and under which nothing is journaled or redacted.
+type outsideRun struct{ context.Context }
+
+func (outsideRun) Value(any) any { return nil }

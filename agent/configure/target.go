@@ -1,0 +1,117 @@
+package configure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"testing/fstest"
+
+	"github.com/tenon-go/tenon/agent/template"
+)
+
+// A target is a file of a spec, with its path and format settled.
+type target struct {
+	path                      string
+	format                    Format
+	example                   bool
+	description, instructions string
+	// template is nil for a file that has only a description.
+	template *template.Template
+}
+
+func (t target) byCode() bool { return t.template != nil && !t.example && t.format != Text }
+
+var (
+	templateName = regexp.MustCompile(`^[\pL\pN_./-]+$`)
+	globSyntax   = regexp.MustCompile(`[*?\[\\ ]`)
+)
+
+// targets checks the spec, and reports all that is wrong with it.
+func (s Spec) targets(ctx context.Context) ([]target, error) {
+	if len(s.Files) == 0 {
+		return nil, errors.New("it names no files")
+	}
+	named := fstest.MapFS{}
+	for name, source := range s.Templates {
+		named[name] = &fstest.MapFile{Data: []byte(source)}
+	}
+	options := template.Options{FS: named, KeepTrailingNewline: true}
+	instructions, err := s.expand(ctx, "instructions", s.Instructions, options)
+	problems := []error{err}
+	var targets []target
+	seen := map[string]bool{}
+	for i, file := range s.Files {
+		t, err := s.target(ctx, file, options)
+		if err == nil && seen[t.path] {
+			err = errors.New("the path is given twice")
+		}
+		if err != nil {
+			problems = append(problems, fmt.Errorf("file %d (%s): %w", i+1, file.Path, err))
+		}
+		t.instructions, seen[t.path] = instructions, true
+		targets = append(targets, t)
+	}
+	return targets, errors.Join(problems...)
+}
+
+func (s Spec) expand(ctx context.Context, name, source string, options template.Options) (string, error) {
+	t, err := template.Parse(name, source, options)
+	if err != nil {
+		return "", err
+	}
+	text, err := t.Render(ctx, s.Vars)
+	return strings.TrimSpace(text), err
+}
+
+func (s Spec) target(ctx context.Context, file File, options template.Options) (t target, err error) {
+	if t.path, err = s.expand(ctx, "path", file.Path, options); err != nil {
+		return t, err
+	} else if t.path == "" {
+		return t, errors.New("it has no path")
+	}
+	t.path = path.Clean(t.path)
+	t.format, t.example = formatOf(t.path), file.Example
+	if file.Format != "" {
+		var known bool
+		if t.format, known = formatNamed(string(file.Format)); !known {
+			return t, fmt.Errorf("unknown format %q; use yaml, json, toml, env or text", file.Format)
+		}
+	}
+	if t.description, err = s.expand(ctx, "description", file.Description, options); err != nil {
+		return t, err
+	}
+	source, isNamed := s.Templates[file.Template]
+	switch {
+	case isNamed:
+		t.template, err = template.Parse(file.Template, source, options)
+	case templateName.MatchString(file.Template):
+		err = fmt.Errorf("there is no template named %q", file.Template)
+	case strings.TrimSpace(file.Template) != "":
+		t.template, err = template.Parse("template", file.Template, options)
+	case t.description == "":
+		err = errors.New("it needs a template or a description")
+	}
+	return t, err
+}
+
+// Reveal returns patterns for workspace.Options.Hide that lift the hiding of the files that code judges,
+// such as .env. A file that would go to a model stays hidden.
+func (s Spec) Reveal() (patterns []string) {
+	targets, _ := s.targets(context.Background())
+	for _, t := range targets {
+		if t.byCode() {
+			patterns = append(patterns, "!/"+globSyntax.ReplaceAllString(t.path, `\$0`))
+		}
+	}
+	return patterns
+}
+
+// NeedsModel reports whether any file is one that code does not judge.
+func (s Spec) NeedsModel() bool {
+	targets, _ := s.targets(context.Background())
+	return slices.ContainsFunc(targets, func(t target) bool { return !t.byCode() })
+}

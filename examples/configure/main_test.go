@@ -1,0 +1,49 @@
+package main
+
+import (
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tenon-go/tenon/internal/clitest"
+	"github.com/tenon-go/tenon/internal/imitation"
+)
+
+func TestChecksAndRepairsWithoutAModel(t *testing.T) {
+	spec, err := os.ReadFile("spec.toml")
+	require.NoError(t, err)
+	user := clitest.New(t)
+	user.Write(map[string]string{"spec.toml": string(spec), ".env": "TOKEN=hunter2\nPORT=1234567\n"})
+
+	out := user.Run(program(), "--spec", "spec.toml", "--check").Exits(3)
+	assert.Equal(t, "missing    compose.yaml\ndrifted    .env\n  missing  SERVICE\n  differs  PORT\n", out.Stdout)
+	assert.Contains(t, user.Run(program(), "--spec", "spec.toml", "--dry-run").Exits(3).Stdout, "+++ b/compose.yaml")
+
+	out = user.Run(program(), "--spec", "spec.toml", "--json").Exits(0)
+	assert.NotRegexp(t, "hunter2|1234567", out.Stdout+out.Stderr)
+	assert.Equal(t, "TOKEN=hunter2\nPORT=8080\nSERVICE=orders\n", user.Read(".env"))
+	user.Run(program(), "--spec", "spec.toml", "--check").Exits(0)
+
+	user.Write(map[string]string{"compose.yaml": "a: ["})
+	assert.Contains(t, user.Run(program(), "--spec", "spec.toml").Exits(1).Stdout, "failed     compose.yaml")
+}
+
+func TestABadSpecIsWrongUsage(t *testing.T) {
+	user := clitest.New(t)
+	user.Write(map[string]string{"spec.yaml": "files:\n- pth: a\n"})
+	assert.Contains(t, user.Run(program(), "--spec", "spec.yaml").Exits(2).Stderr, `line 2: unknown key "pth"`)
+	user.Run(program()).Exits(2)
+}
+
+func TestASecondRunCallsNoModel(t *testing.T) {
+	user := clitest.New(t)
+	user.Write(map[string]string{"spec.yaml": "files: [{path: .gitignore, description: Ignores logs.}]"})
+	model := user.Serve(imitation.InOrder(clitest.Say("*.log")))
+	args := []string{"--spec", "spec.yaml", "--verdicts", t.TempDir()}
+	assert.Contains(t, user.Run(program(), args...).Exits(0).Stdout, "created")
+	assert.Contains(t, user.Run(program(), args...).Exits(0).Stdout, "unchanged")
+	assert.Len(t, model.Requests(), 1)
+	assert.Equal(t, "*.log\n", user.Read(".gitignore"))
+}
