@@ -1,0 +1,126 @@
+package runs_test
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/runs"
+)
+
+// quote reserves 200 tokens, at a dollar each.
+func quote() runs.Quote {
+	return runs.Quote{Provider: "shop", Model: "m", MaxInput: 100, Input: 50, MaxOutput: 100, InputPrice: 1e6, OutputPrice: 1e6}
+}
+
+func spend(tokens int) runs.Spend {
+	return runs.Spend{Usage: metrics.Usage{Input: tokens}, Cost: metrics.Cost{USD: metrics.USD(tokens)}}
+}
+
+func (f *fixture) pay(tokens int) body {
+	return func(ctx context.Context) error {
+		return f.do(ctx, runs.Call{Name: "model", Kind: runs.KindModel, Effect: runs.Idempotent}, func(ctx context.Context) error {
+			reservation, err := runs.Reserve(ctx, quote())
+			if err == nil {
+				reservation.Settle(ctx, spend(tokens))
+			}
+			return err
+		})
+	}
+}
+
+func under(budget runs.Budget, code ...body) body {
+	return func(ctx context.Context) error { return inOrder(code...)(runs.WithBudget(ctx, budget)) }
+}
+
+func TestOutputLimitIsLoweredToFit(t *testing.T) {
+	for left, want := range map[int]int{1000: 100, 200: 100, 199: 99, 164: 64, 163: 0, 1: 0} {
+		for _, budget := range []runs.Budget{{Tokens: left}, {USD: metrics.USD(left)}, {Tokens: 5000, Parent: runs.NewLedger(runs.Amount{Tokens: left})}} {
+			reservation, err := runs.Reserve(runs.WithBudget(t.Context(), budget), quote())
+			if want == 0 {
+				assert.ErrorIs(t, err, runs.ErrBudget)
+			} else if assert.NoError(t, err) {
+				assert.Equal(t, want, reservation.MaxOutput)
+			}
+		}
+	}
+	_, err := runs.Reserve(runs.WithBudget(t.Context(), runs.Budget{Tokens: -1}), quote())
+	assert.ErrorIs(t, err, runs.ErrInvalid)
+}
+
+func TestCallWaitsForSiblingsToSettle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ledger := runs.NewLedger(runs.Amount{Tokens: 300})
+		ctx := runs.WithBudget(t.Context(), runs.Budget{Parent: ledger})
+		first, err := runs.Reserve(ctx, quote())
+		require.NoError(t, err)
+		time.AfterFunc(time.Minute, func() { first.Settle(ctx, spend(10)) })
+		second, err := runs.Reserve(ctx, quote())
+		require.NoError(t, err)
+		assert.Equal(t, 100, second.MaxOutput)
+
+		hurried, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_, err = runs.Reserve(hurried, quote())
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		_, err = runs.Reserve(ctx, quote())
+		require.ErrorIs(t, err, runs.ErrBudget, "the wait has a bound")
+		assert.Equal(t, 200, ledger.Balance().Held.Tokens)
+	})
+}
+
+func TestEachLevelOfNestedBudgetsBinds(t *testing.T) {
+	for tight := range 3 {
+		limits := [3]int{5000, 5000, 5000}
+		limits[tight] = 500
+		f, shared := inMemory(t), runs.NewLedger(runs.Amount{Tokens: limits[0]})
+		f.opts.Budget = runs.Budget{Tokens: limits[1], Parent: shared}
+		job := f.step("step", nil, under(runs.Budget{Tokens: limits[2], Parent: shared}, f.pay(200), f.pay(200), f.pay(200)))
+		for range 2 { // A resume finds the same totals.
+			require.ErrorIs(t, f.run(job), runs.ErrBudget)
+			assert.Equal(t, 400, f.load().Summary.Usage.Total())
+			assert.Equal(t, runs.Balance{Limit: runs.Amount{Tokens: limits[0]}, Spent: runs.Amount{USD: 400, Tokens: 400}}, shared.Balance())
+		}
+	}
+}
+
+func TestResumeUnderAHigherBudgetGoesOn(t *testing.T) {
+	f := inMemory(t)
+	job := inOrder(f.pay(200), f.pay(200))
+	f.opts.Budget.USD = 300
+	require.ErrorIs(t, f.run(job), runs.ErrBudget)
+	f.opts.Budget.USD = 400
+	require.NoError(t, f.run(job))
+	assert.Len(t, f.made, 1)
+	assert.Equal(t, 2, f.load().Summary.ModelCalls)
+}
+
+func TestCallInFlightAtACrashCountsAtItsReservation(t *testing.T) {
+	job := func(f *fixture) body { return under(runs.Budget{Tokens: 370}, f.pay(10), f.pay(10)) }
+	f := inMemory(t)
+	require.NoError(t, f.run(job(f)))
+	f = f.crashedAfter(func(r runs.Record) bool { return r.Type == runs.RecordReserve })
+	assert.Equal(t, metrics.Usage{Input: 100, Output: 100, Estimated: true}, f.load().Summary.Usage)
+
+	shared := runs.NewLedger(runs.Amount{USD: 1000})
+	f.opts.Budget.Parent = shared
+	require.ErrorIs(t, f.run(job(f)), runs.ErrBudget)
+	assert.EqualValues(t, 210, f.load().Summary.Cost.USD)
+	assert.EqualValues(t, 210, shared.Balance().Spent.USD)
+}
+
+func TestRerunKeepsTheSpendAndRenewsTheStepsLimit(t *testing.T) {
+	f := inMemory(t)
+	f.opts.Budget.Tokens = 500
+	job := f.step("step", nil, under(runs.Budget{Tokens: 200}, f.pay(200)))
+	require.NoError(t, f.run(job))
+	f.opts.RerunFrom = "step"
+	require.NoError(t, f.run(job))
+	assert.Equal(t, 400, f.load().Summary.Usage.Total())
+	assert.ErrorContains(t, f.run(job), "400 of 500 tokens spent")
+}
