@@ -94,10 +94,13 @@ func (c *caller) maxTokens(req *provider.Request) int {
 	return cmp.Or(req.MaxTokens, c.info.MaxTokens, fallbackMaxTokens)
 }
 
+// turnOverhead is the tokens kept for the reply just made, the framing of its results and a notice.
+const turnOverhead = 256
+
 // room returns the tokens of the window that neither the conversation nor an answer needs.
 func (c *caller) room() int {
 	window := c.info.ContextWindow
-	return window - min(cmp.Or(c.info.MaxTokens, fallbackMaxTokens), window/4) - c.chain.likelyTokens()
+	return window - min(cmp.Or(c.info.MaxTokens, fallbackMaxTokens), window/4) - c.chain.likelyTokens() - turnOverhead
 }
 
 // resultLimit shares among the calls of one turn what the window can spare.
@@ -231,7 +234,8 @@ func (a *attempt) retry(failed provider.Retry) (err error) {
 }
 
 func (a *attempt) settleReply(resp *provider.Response) {
-	if resp.Usage.Total() == 0 {
+	unsent := resp.Stop == provider.StopLength && len(resp.Message.Parts) == 0 // The limit was below the vendor's least.
+	if resp.Usage.Total() == 0 && !unsent {
 		output := min(resp.Message.Size()/provider.BytesPerToken+1, a.reservation.MaxOutput)
 		resp.Usage = metrics.Usage{Input: a.quote.Input, Output: output, Estimated: true}
 	}

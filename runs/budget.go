@@ -3,6 +3,7 @@ package runs
 import (
 	"context"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -28,6 +29,17 @@ func (b Budget) check() error {
 		return fmt.Errorf("%w: a budget of %v and %d tokens", ErrInvalid, b.USD, b.Tokens)
 	}
 	return nil
+}
+
+// limit returns nil if b sets none of its own. JSON has no infinity, which is no limit either.
+func (b Budget) limit() *Amount {
+	if math.IsInf(float64(b.USD), 1) {
+		b.USD = 0
+	}
+	if b.USD == 0 && b.Tokens == 0 {
+		return nil
+	}
+	return &Amount{b.USD, b.Tokens}
 }
 
 // account is one ledger as the calls under a context see it.

@@ -94,6 +94,8 @@ func TestResumeUnderAHigherBudgetGoesOn(t *testing.T) {
 	job := inOrder(f.pay(200), f.pay(200))
 	f.opts.Budget.USD = 300
 	require.ErrorIs(t, f.run(job), runs.ErrBudget)
+	_, err := runs.Resume(t.Context(), f.Manager, runs.Options{ID: "r"}, asJob(job))
+	require.ErrorIs(t, err, runs.ErrBudget, "Resume keeps the limit")
 	f.opts.Budget.USD = 400
 	require.NoError(t, f.run(job))
 	assert.Len(t, f.made, 1)

@@ -130,6 +130,7 @@ func TestHandledErrorReplaysAndTheFatalOneIsRetried(t *testing.T) {
 	require.NoError(t, f.run(job))
 	assert.Equal(t, []string{"step", "fatal"}, f.made)
 
+	assert.ErrorIs(t, runs.FailureOf(t.Context(), handled), derived)
 	require.EqualError(t, handled, original.Error())
 	for _, target := range []error{fs.ErrNotExist, io.EOF, derived, runs.NewError("mine", "new words")} {
 		assert.ErrorIs(t, handled, target)

@@ -203,17 +203,20 @@ func (r *run) load(ctx context.Context, opts Options, input []byte) (torn int, e
 }
 
 func (r *run) start(opts Options, input []byte) error {
+	limit := opts.Budget.limit()
 	if r.history.start == nil {
-		return r.append(&Record{Type: RecordStart, Version: FormatVersion, Name: opts.Name, Key: rand.Text(), Hash: hashOf(input), Input: input}, true)
+		return r.append(&Record{
+			Type: RecordStart, Version: FormatVersion, Name: opts.Name, Key: rand.Text(), Hash: hashOf(input), Input: input, Limit: limit,
+		}, true)
 	}
 	if opts.RerunFrom == "" {
-		return r.append(&Record{Type: RecordResume}, true)
+		return r.append(&Record{Type: RecordResume, Limit: limit}, true)
 	}
 	void, err := r.history.voidRecord(opts.RerunFrom)
 	if err != nil {
 		return err
 	}
-	if err := r.append(&Record{Type: RecordResume}, false); err != nil {
+	if err := r.append(&Record{Type: RecordResume, Limit: limit}, false); err != nil {
 		return err
 	}
 	return r.append(void, true)
@@ -235,7 +238,8 @@ func Summary(ctx context.Context) metrics.Summary {
 }
 
 // Resume is [Execute] with the saved input, for a run that exists. With no Options.ID it takes
-// [Manager.Latest]; with no Options.Name, the run's own.
+// [Manager.Latest]; with no Options.Name, the run's own. If Options.Budget has neither USD nor Tokens,
+// the run keeps the limits that it last had; a Parent must be given again.
 func Resume[In, Out any](ctx context.Context, m *Manager, opts Options, fn func(context.Context, In) (Out, error)) (out Out, err error) {
 	if opts.ID == "" {
 		if opts.ID, err = m.Latest(ctx, opts.Name); err != nil {
@@ -255,6 +259,9 @@ func Resume[In, Out any](ctx context.Context, m *Manager, opts Options, fn func(
 	in, err := savedInput[In](h)
 	if err != nil {
 		return out, err
+	}
+	if opts.Budget.limit() == nil && h.limit != nil {
+		opts.Budget.USD, opts.Budget.Tokens = h.limit.USD, h.limit.Tokens
 	}
 	opts.savedInput = true
 	return Execute(ctx, m, opts, in, fn)

@@ -50,6 +50,17 @@ func RedactError(ctx context.Context, err error) error {
 	return err
 }
 
+// FailureOf returns err in a form that survives JSON, with the secrets known to ctx redacted, for a
+// result that holds an error which the code has handled. It returns nil for a nil err.
+func FailureOf(ctx context.Context, err error) *Failure {
+	if err == nil {
+		return nil
+	}
+	failure := failureOf(err, secretsOf(ctx))
+	failure.Causes = nil
+	return failure
+}
+
 func failureOf(err error, secrets *secretSet) *Failure {
 	f := &Failure{Message: secrets.redact(err.Error())}
 	f.collect(err, secrets)

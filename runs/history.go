@@ -25,6 +25,7 @@ type history struct {
 	// provider and model are those of the latest paid call.
 	provider, model string
 	records         int
+	limit           *Amount
 	worked          time.Duration
 	last            time.Time
 }
@@ -68,9 +69,9 @@ func (h *history) apply(r *Record) error {
 	h.last = r.Time
 	switch r.Type {
 	case RecordStart:
-		h.start = r
+		h.start, h.limit = r, r.Limit
 	case RecordResume:
-		h.finish = nil
+		h.finish, h.limit = nil, r.Limit
 		h.chargeLostAttempts()
 	case RecordBegin:
 		return h.applyBegin(r)

@@ -101,7 +101,9 @@ func TestStoreThatFailsAnyWriteLosesAndRepeatsNothing(t *testing.T) {
 }
 
 func TestJournalCutAtEveryByteOfItsLastRecord(t *testing.T) {
-	job := func(f *fixture) body { return inOrder(f.call("é", runs.Once), f.call("read", runs.Idempotent)) }
+	job := func(f *fixture) body {
+		return inOrder(ignoring(f.call("é", runs.Once)), f.call("read", runs.Idempotent))
+	}
 	whole := inMemory(t)
 	require.NoError(t, whole.run(job(whole)))
 	lines := slices.Collect(bytes.Lines(whole.journal()))
@@ -115,7 +117,7 @@ func TestJournalCutAtEveryByteOfItsLastRecord(t *testing.T) {
 			require.NoError(t, os.WriteFile(filepath.Join(dir, "journal.jsonl"), torn, 0o600))
 			trace := &metrics.Trace{}
 			f.Observer = trace
-			require.NoError(t, f.run(inOrder(ignoring(f.call("é", runs.Once)), f.call("read", runs.Idempotent), fail(nil))))
+			require.NoError(t, f.run(job(f)))
 			require.Equal(t, want, f.made, "record %d, byte %d", last, cut)
 			require.Len(t, trace.Events(metrics.Warning), min(cut, 1))
 			require.Equal(t, runs.Done, f.load().Status)

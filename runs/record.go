@@ -45,6 +45,8 @@ type Record struct {
 	Input  json.RawMessage `json:"input,omitempty"`
 	Output json.RawMessage `json:"output,omitempty"`
 	Error  *Failure        `json:"error,omitempty"`
+	// Limit is the run's budget from this start or resume on, if it has one.
+	Limit *Amount `json:"limit,omitempty"`
 	// Spent settles the last reservation at this position, and Reserved is the next.
 	Spent    *Spend `json:"spent,omitempty"`
 	Reserved *Hold  `json:"reserved,omitempty"`
