@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 )
@@ -116,6 +117,8 @@ type Document struct {
 	editor editor
 }
 
+var loneCR = regexp.MustCompile(`\r([^\n]|$)`)
+
 // Parse reads text, which may start with a byte order mark. No error quotes a .env file.
 func Parse(format, text string) (*Document, error) {
 	if strings.HasPrefix(text, "\xFF\xFE") || strings.HasPrefix(text, "\xFE\xFF") {
@@ -132,6 +135,9 @@ func Parse(format, text string) (*Document, error) {
 			valid += len(line)
 		}
 		return nil, d.errorAt(valid, "it is not UTF-8; save it as UTF-8")
+	}
+	if at := loneCR.FindStringIndex(src); at != nil && (format == YAML || format == TOML) {
+		return nil, d.errorAt(at[0], "a line ends in CR alone; save the file with LF or CRLF")
 	}
 	switch format {
 	case YAML:

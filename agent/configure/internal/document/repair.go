@@ -44,12 +44,20 @@ func Repair(ctx context.Context, have, want *Document) (string, error) {
 			}
 			return have.bom + have.src, nil
 		}
+		text := have.apply(apart(p.edits))
+		if text == have.bom+have.src {
+			return "", notInPlace(firstChange(expected, have.Root, ""))
+		}
 		var err error
-		if have, err = Parse(have.format, have.apply(apart(p.edits))); err != nil {
+		if have, err = Parse(have.format, text); err != nil {
 			return "", fmt.Errorf("this layout cannot be repaired in place, since the result would not parse: %w", err)
 		}
 	}
 	return "", fmt.Errorf("the repair was not done after %d passes", maxRounds)
+}
+
+func notInPlace(key string) error {
+	return fmt.Errorf("%s is written in a form that cannot be repaired in place", key)
 }
 
 // apart returns the splices of those edits that touch no earlier one.
@@ -74,7 +82,7 @@ type planner struct {
 
 func (p *planner) plan(into *[]edit, e edit, path string) {
 	if e == nil {
-		p.err = fmt.Errorf("%s is written in a form that cannot be repaired in place", rootName(path))
+		p.err = notInPlace(rootName(path))
 		return
 	}
 	*into = append(*into, e)

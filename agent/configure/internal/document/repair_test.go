@@ -80,6 +80,7 @@ func TestRepairRefusesToChangeOtherValues(t *testing.T) {
 	for _, c := range []struct{ have, want, message string }{
 		{"a: &v 1\nb: *v\n", "a: 2", "would also change b"},
 		{"a: {keep: 1}\n", "a: 2", "would discard"},
+		{"a: !!str 1\n", "a: 2", "a is written in a form"},
 	} {
 		_, err := Repair(t.Context(), parse(t, YAML, c.have), parse(t, YAML, c.want))
 		assert.ErrorContains(t, err, c.message)
@@ -104,6 +105,7 @@ func TestParseNamesTheCause(t *testing.T) {
 		{YAML, "a: 1\n# caf\xE9", "line 2: it is not UTF-8"},
 		{JSON, "{\n\"a\": 1,\n}", "line 3"},
 		{JSON, "", "line 1"},
+		{YAML, "a: 1\rb: 2", "CR alone"},
 		{TOML, "a = 1\nb =", "line 2"},
 		{Env, "\xFF\xFEA\x00", "UTF-16"},
 		{Env, "A=1\nB=\"hunter2", "line 2: the quote of B is not closed"},
@@ -113,4 +115,23 @@ func TestParseNamesTheCause(t *testing.T) {
 		require.ErrorContains(t, err, c.message)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
+}
+
+func FuzzRepair(f *testing.F) {
+	f.Add("a: &x {b: 1, c: [1, 'y']} # k\nd: *x\ne: |+ # k\n  t\n\nf:\n- !t g\n-\n? h\n: [i: 1]\nj:\n  <<: *x\n", "a: {c: [2]}\nd: {z: 1}\ne: 1\nf: []\nh: [{k: 1}]\nj: {b: 2}")
+	f.Add("a.b = 1\nc = { d.e = [1, 2] }\n[[f]]\nname = 'x'\n[g.h]\n", "a.z = 1\nc.d.e = []\ng.i = 1\n[[f]]\nname = 'y'")
+	f.Add(`{"a": [1, {"name": "x"}], "b": {}}`, `{"a": [{"name": "x", "c": null}], "b": {"d": [2]}}`)
+	f.Add("export A='1' # k\nB=\n", "A=\"$x\\n\"\nB=2\nC=3")
+	f.Fuzz(func(t *testing.T, text, template string) {
+		for _, format := range []string{YAML, JSON, TOML, Env} {
+			have, err := Parse(format, text)
+			want, templateErr := Parse(format, template)
+			if err != nil || templateErr != nil {
+				continue
+			}
+			if result, err := Repair(t.Context(), have, want); err == nil {
+				require.Empty(t, Compare(parse(t, format, result), want))
+			}
+		}
+	})
 }
