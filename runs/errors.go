@@ -64,7 +64,7 @@ func (e *PanicError) Stack() string { return string(e.stack) }
 // Unwrap returns [ErrPanic].
 func (e *PanicError) Unwrap() error { return ErrPanic }
 
-// Recover, when deferred, turns a panic into a [PanicError] in *err.
+// Recover turns a panic into a [PanicError] in *err. Call it with defer.
 func Recover(err *error) {
 	if value := recover(); value != nil {
 		*err = &PanicError{Value: fmt.Sprint(value), stack: debug.Stack()}

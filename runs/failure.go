@@ -23,7 +23,7 @@ func (f *Failure) Error() string { return f.Message }
 
 // Is reports whether the original error matched target.
 func (f *Failure) Is(target error) bool {
-	if coded, ok := target.(*codedError); ok { //nolint:errorlint // errors.Is does the unwrapping.
+	if coded, ok := target.(*codedError); ok {
 		return slices.Contains(f.Codes, coded.code)
 	}
 	return f.Message == target.Error() || slices.Contains(f.Sentinels, target.Error())

@@ -32,7 +32,9 @@ type unsyncedStore struct {
 	runs.Store
 	failAt int32
 	full   bool
-	writes atomic.Int32
+	// journalOnly drops the files that describe a run.
+	journalOnly bool
+	writes      atomic.Int32
 	// journalFailed is set when the write that failed was a record.
 	journalFailed atomic.Bool
 }
@@ -63,6 +65,9 @@ func (l unsyncedLease) Append(ctx context.Context, record []byte, _ bool) error 
 func (l unsyncedLease) WriteFile(ctx context.Context, name string, data []byte) error {
 	if l.store.fails() {
 		return errBroken
+	}
+	if l.store.journalOnly {
+		return nil
 	}
 	return l.Lease.WriteFile(ctx, name, data)
 }
@@ -109,7 +114,7 @@ func TestJournalCutAtEveryByteOfItsLastRecord(t *testing.T) {
 	lines := slices.Collect(bytes.Lines(whole.journal()))
 	f, dir := onDisk(t)
 	require.NoError(t, f.run(inOrder()))
-	f.Store = &unsyncedStore{Store: f.Store}
+	f.Store = &unsyncedStore{Store: f.Store, journalOnly: true}
 	// The records are start, begin, end, begin, end and finish.
 	for last, want := range [][]string{{"é", "read"}, {"é", "read"}, {"read"}, {"read"}, {"read"}, nil} {
 		for cut := range len(lines[last]) {

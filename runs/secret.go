@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -26,7 +25,7 @@ type Secret string
 // Format prints [Redacted] for every verb, or nothing for an empty secret.
 func (s Secret) Format(f fmt.State, _ rune) {
 	text, _ := s.MarshalText()
-	_, _ = io.WriteString(f, string(text))
+	_, _ = f.Write(text)
 }
 
 // MarshalText returns [Redacted], or nothing for an empty secret.
