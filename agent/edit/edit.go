@@ -1,0 +1,194 @@
+// Package edit changes code on instruction, and lets a command judge the change.
+//
+//	editor := &edit.Editor{Provider: p, Check: shell.Command{Args: []string{"go", "test", "./..."}}}
+//	result, err := editor.Open(ws).Execute(ctx, "Rename Fetch to Get.", "client")
+//
+// The model cannot write. It answers with operations, which the program holds against the files and, if
+// there is a check, tries in a scratch copy. What fails goes back for repair. Only a change that has
+// passed reaches the workspace, as one transaction, so a failure or a kill leaves the files as they were.
+//
+// For an agent of your own that writes as it goes, use the middleware [Tools].
+package edit
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/shell"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+var (
+	//go:embed prompt.md
+	defaultPrompt string
+	//go:embed ask.md
+	defaultAskPrompt string
+)
+
+// DefaultPrompt returns the system prompt of Execute and Propose, unless an [Editor] has another.
+func DefaultPrompt() string { return defaultPrompt }
+
+// DefaultAskPrompt returns the system prompt of Ask, unless an [Editor] has another.
+func DefaultAskPrompt() string { return defaultAskPrompt }
+
+// The defaults of an [Editor].
+const (
+	DefaultMaxAttempts  = 4
+	DefaultMaxTurns     = 15
+	DefaultCheckTimeout = 10 * time.Minute
+)
+
+const maxInstructionBytes = 256 << 10
+
+// ErrCheckFailed is a change that still failed its check on the last attempt.
+var ErrCheckFailed = runs.NewError("check_failed", "the check failed")
+
+// Editor is the declaration of the agent. One value serves any number of sessions.
+type Editor struct {
+	Provider provider.Provider
+	// Prompt and AskPrompt replace [DefaultPrompt] and [DefaultAskPrompt].
+	Prompt, AskPrompt string
+	// Check, if it has Args, must exit with 0 in a scratch copy that has the change. It runs on the
+	// workspace's executor. Its Dir is relative to the copy, and its Timeout defaults to
+	// [DefaultCheckTimeout]. It takes no Stdin or Stdout.
+	Check shell.Command
+	// Include names what the check needs although git ignores it, such as "node_modules".
+	Include []string
+	// MaxAttempts bounds the changes that are tried for one instruction, and MaxTurns the model calls
+	// for one reply.
+	MaxAttempts, MaxTurns int
+	Temperature           *float64
+	Middleware            []agent.Middleware
+}
+
+// State is a conversation so far. It survives JSON, so another run or process can go on with it.
+type State struct {
+	History []provider.Message `json:"history,omitempty"`
+	// Paths are those of the latest request that named any.
+	Paths []string `json:"paths,omitempty"`
+	// Shown has the hash of each file that History holds in full.
+	Shown map[string]string `json:"shown,omitempty"`
+	// Brief is History without files and tool calls, for when that no longer fits the window.
+	Brief []provider.Message `json:"brief,omitempty"`
+	// Outcome tells the model what became of its last reply.
+	Outcome string `json:"outcome,omitempty"`
+}
+
+// Session is a conversation about one workspace. Its requests take turns.
+type Session struct {
+	editor Editor
+	ws     *workspace.Workspace
+
+	mu    sync.Mutex
+	state State
+}
+
+// Open starts a conversation about ws. To keep the agent from some files, pass a view from ws.Restrict.
+func (e *Editor) Open(ws *workspace.Workspace) *Session { return e.Continue(ws, State{}) }
+
+// Continue goes on with a conversation that [Session.State] returned.
+func (e *Editor) Continue(ws *workspace.Workspace, state State) *Session {
+	return &Session{editor: *e, ws: ws, state: state}
+}
+
+// State returns the conversation so far. Do not change it.
+func (s *Session) State() State {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state
+}
+
+// Execute carries out an instruction. Paths are files or folders, which the model is shown as far as its
+// window allows; with none, those of the request before are used. If the model has questions, nothing
+// changes: answer them in the next call.
+//
+// The Result is never nil. With an error nothing has changed, and the Result has the last attempt. If the
+// attempts run out, the error matches [ErrCheckFailed] or agent.ErrInvalidOutput. A file that changes
+// after the model has read it gives workspace.ErrConflict, and a model that gives up code.ErrGaveUp.
+func (s *Session) Execute(ctx context.Context, instruction string, paths ...string) (*Result, error) {
+	return s.request(ctx, instruction, paths, func(ctx context.Context, x *exchange) error {
+		if err := x.propose(ctx); err != nil {
+			return err
+		}
+		return x.result.apply(ctx, s.ws)
+	})
+}
+
+// Propose is [Session.Execute] without the last step: the change is checked, and not applied.
+// workspace.Workspace.ApplyDiff takes the result's Diff later.
+func (s *Session) Propose(ctx context.Context, instruction string, paths ...string) (*Result, error) {
+	return s.request(ctx, instruction, paths, func(ctx context.Context, x *exchange) error { return x.propose(ctx) })
+}
+
+// Ask answers a question in the same conversation. The model gets no tool that writes, not even from
+// middleware. The answer is the result's Summary.
+func (s *Session) Ask(ctx context.Context, question string, paths ...string) (*Result, error) {
+	return s.request(ctx, question, paths, func(ctx context.Context, x *exchange) error { return x.answer(ctx) })
+}
+
+func (s *Session) request(ctx context.Context, text string, paths []string, work func(context.Context, *exchange) error) (*Result, error) {
+	result := newResult()
+	if text = strings.TrimSpace(text); text == "" || len(text) > maxInstructionBytes {
+		return result, fmt.Errorf("%w: a request has 1 to %d bytes, and this has %d", agent.ErrInvalid, maxInstructionBytes, len(text))
+	}
+	if s.editor.Provider == nil || s.ws == nil {
+		return result, fmt.Errorf("%w: an Editor needs a Provider and a workspace", agent.ErrInvalid)
+	}
+	if err := s.editor.check(); err != nil {
+		return result, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer func(started time.Time) { result.Metrics.Duration = time.Since(started) }(time.Now())
+	ctx, err := s.ws.Join(runs.WithSecrets(ctx, s.editor.Provider.Info().Secrets...))
+	if err != nil {
+		return result, err
+	}
+	if len(paths) == 0 {
+		paths = s.state.Paths
+	}
+	files, err := runs.Do(ctx, runs.Call{Name: "files", Input: paths, Effect: runs.Idempotent},
+		func(ctx context.Context) (material, error) { return s.gather(ctx, text, paths) })
+	if err != nil {
+		return result, err
+	}
+
+	x := s.newExchange(text, files, result)
+	err = work(ctx, x)
+	if x.replied {
+		s.state = State{
+			History: x.history, Paths: files.Paths, Shown: maps.Clone(files.Shown), Outcome: result.Status.outcome(),
+			Brief: append(slices.Clip(s.state.Brief), provider.TextMessage(provider.User, text), provider.TextMessage(provider.Assistant, result.brief())),
+		}
+		for _, change := range result.Changes { // A follow-up is likely to be about these.
+			if result.Status == Applied && change.After.Exists() && !slices.Contains(s.state.Paths, change.Path) {
+				s.state.Paths = append(slices.Clip(s.state.Paths), change.Path)
+			}
+		}
+	}
+	return result, err
+}
+
+func (e *Editor) check() error {
+	if e.MaxAttempts < 0 || e.MaxTurns < 0 || e.Check.Stdin != nil || e.Check.Stdout != nil {
+		return fmt.Errorf("%w: an Editor's limits must not be negative, and its Check takes no Stdin or Stdout", agent.ErrInvalid)
+	}
+	return nil
+}
+
+func (e *Editor) loop() *agent.Loop {
+	return &agent.Loop{
+		Name: "edit", Provider: e.Provider, MaxTurns: cmp.Or(e.MaxTurns, DefaultMaxTurns), AnswerOnLastTurn: true,
+		Temperature: e.Temperature, Middleware: e.Middleware,
+	}
+}

@@ -1,0 +1,161 @@
+package edit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool"
+	"github.com/tenon-go/tenon/tool/code"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+const (
+	maxInlineBytes = 200 << 10
+	// assumedWindow stands for a window that is unknown.
+	assumedWindow = 32_000
+	// smallWindow is that of a model which tools distract more than they help.
+	smallWindow = 16_384
+	// fixedTokens stands for the system prompt and the tools.
+	fixedTokens = 1500
+	maxListed   = 50
+	treeBytes   = 2 << 10
+)
+
+// material is what the model is shown for one request. All that depends on the files or on the model's
+// window is decided here, in one journaled call.
+type material struct {
+	Text string `json:"text"`
+	// Paths are those that were asked for and exist.
+	Paths []string `json:"paths,omitempty"`
+	// Shown has the hash of each file that is in Text or, unchanged, in the history.
+	Shown map[string]string `json:"shown,omitempty"`
+	// Forget says that the history has to give way to its brief form.
+	Forget bool `json:"forget,omitempty"`
+	// Complete says that the model needs no tools: its window is small, and it is shown all that was named.
+	Complete bool `json:"complete,omitempty"`
+}
+
+func (s *Session) gather(ctx context.Context, request string, paths []string) (material, error) {
+	window := s.editor.Provider.Info().ContextWindow
+	if window == 0 {
+		window = assumedWindow
+	}
+	m := material{Shown: map[string]string{}}
+	history, earlier := s.state.History, s.state.Shown
+	if m.Forget = provider.EstimateTokens(&provider.Request{Messages: history}) > window/3; m.Forget {
+		history, earlier = s.state.Brief, nil
+	}
+	// The other half is for reading on, for the reply and for repairs.
+	spare := (window-fixedTokens-provider.EstimateTokens(&provider.Request{Messages: history}))*provider.BytesPerToken - len(request)
+	room := min(spare/2, maxInlineBytes)
+
+	entries, skipped, err := s.list(ctx, paths, &m)
+	if err != nil {
+		return m, err
+	}
+	var text strings.Builder
+	var left []string
+	for _, entry := range entries {
+		if _, known := earlier[entry.Path]; !known && entry.Size > int64(room) {
+			left = append(left, entry.Path)
+			continue
+		}
+		file, err := entry.ReadText()
+		if skipped.Count(err); err != nil || m.Shown[file.Path] != "" {
+			continue
+		}
+		if earlier[file.Path] != file.Hash() {
+			block := inline(file)
+			if len(block) > room {
+				left = append(left, entry.Path)
+				continue
+			}
+			text.WriteString(block)
+			room -= len(block)
+		}
+		m.Shown[file.Path] = file.Hash()
+	}
+	if len(left) > 0 {
+		fmt.Fprintf(&text, "%d files did not fit. Read what you need of them with the tools: %s\n\n", len(left), strings.Join(left[:min(len(left), maxListed)], ", "))
+		warn(ctx, "%d of %d files did not fit the model's window; it can read them with tools", len(left), len(entries))
+	}
+	if counts := skipped.String(); counts != "" {
+		fmt.Fprintf(&text, "Not shown: %s.\n\n", counts)
+	}
+	if len(entries) == 0 && len(history) == 0 {
+		tree, err := code.Tree(ctx, s.ws, code.TreeOptions{MaxBytes: treeBytes})
+		if err != nil {
+			return m, err
+		}
+		text.WriteString("<tree>\n" + strings.TrimSpace(tree) + "\n</tree>\n\n")
+	}
+	m.Text = runs.Redact(ctx, text.String())
+	m.Complete = window <= smallWindow && len(m.Shown) > 0 && len(left) == 0 &&
+		!slices.ContainsFunc(history, func(message provider.Message) bool { return message.Role == provider.Tools })
+	return m, nil
+}
+
+// list returns the files under paths. Those that are named themselves come first, to be shown first.
+func (s *Session) list(ctx context.Context, paths []string, m *material) (entries []workspace.Entry, skipped workspace.Skipped, err error) {
+	var found []workspace.Entry
+	for _, name := range paths {
+		entry, err := s.ws.Stat(name)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && slices.Contains(s.state.Paths, name):
+			continue // An earlier change has removed it.
+		case err != nil:
+			return nil, skipped, err
+		}
+		m.Paths = append(m.Paths, name)
+		if !entry.IsDir() {
+			entries = append(entries, entry)
+			continue
+		}
+		more, err := s.ws.Walk(ctx, workspace.WalkOptions{Path: name}, func(entry workspace.Entry) error {
+			if !entry.IsDir() {
+				found = append(found, entry)
+			}
+			return nil
+		})
+		if skipped.Add(more); err != nil {
+			return nil, skipped, err
+		}
+	}
+	return append(entries, found...), skipped, nil
+}
+
+// inline has no line numbers, since a model copies them into the text to find.
+func inline(file workspace.Text) string {
+	remark := ""
+	if file.Lossy {
+		remark = " note=\"not UTF-8: \uFFFD stands for other bytes\""
+	}
+	if file.Content != "" && !strings.HasSuffix(file.Content, "\n") {
+		file.Content, remark = file.Content+"\n", remark+` final-newline="no"`
+	}
+	return fmt.Sprintf("<file path=%q%s>\n%s</file>\n\n", file.Path, remark, file.Content)
+}
+
+func toolResults(messages []provider.Message) iter.Seq[tool.Result] {
+	return func(yield func(tool.Result) bool) {
+		for _, message := range messages {
+			for _, part := range message.Parts {
+				if part.Result != nil && !yield(tool.Result{Text: part.Result.Text, Data: part.Result.Data}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func warn(ctx context.Context, format string, args ...any) {
+	runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: fmt.Sprintf(format, args...)})
+}
