@@ -159,9 +159,10 @@ func (c *callState) takeSpent() *Spend {
 // cause, so a failure with none is put down to the call that failed just before.
 func (s *scope) failure(err error) *Failure {
 	failure := failureOf(err, secretsOf(&s.ctx))
+	unrelated := errors.Is(err, ErrPaused) || errors.Is(err, context.Canceled)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(failure.Causes) == 0 && s.rare != nil && s.rare.lastFailure != nil && !errors.Is(err, ErrPaused) {
+	if len(failure.Causes) == 0 && s.rare != nil && s.rare.lastFailure != nil && !unrelated {
 		failure.Causes = s.rare.lastFailure.causes
 	}
 	return failure

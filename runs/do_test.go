@@ -255,3 +255,11 @@ func TestIdempotencyKeys(t *testing.T) {
 	assert.NotEqual(t, first[0], keys[0], "a rerun")
 	assert.Equal(t, keys[0], keys[1], "a retry in a rerun")
 }
+
+func TestCancellationDoesNotRetryAHandledFailure(t *testing.T) {
+	f := inMemory(t)
+	job := inOrder(ignoring(f.call("handled", runs.Idempotent, fail(errBroken))), failOnce(context.Canceled))
+	require.ErrorIs(t, f.run(job), context.Canceled)
+	require.NoError(t, f.run(job))
+	assert.Empty(t, f.made)
+}
