@@ -101,6 +101,9 @@ func privatePaths(ctx context.Context, root string) (readOnly []mount, hidden []
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			return nil
+		case errors.Is(err, fs.ErrPermission) && path != root: // It may hold a .git.
+			hidden = append(hidden, path)
+			return fs.SkipDir
 		case err != nil:
 			return err
 		case path == root || entry.Name() != ".git" && entry.Name() != ".tenon":
@@ -137,7 +140,7 @@ func hide(mounts []mount, paths []string) (args []string, err error) {
 		}
 		if info.IsDir() {
 			covers = append(covers, mount{path, []string{"--tmpfs", path, "--remount-ro", path}})
-		} else {
+		} else if info.Mode()&fs.ModeDevice == 0 {
 			covers = append(covers, bind("--ro-bind", os.DevNull, path))
 		}
 	}
