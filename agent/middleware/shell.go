@@ -1,0 +1,131 @@
+package middleware
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/tool"
+	"github.com/tenon-go/tenon/tool/shell"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+const shellName = "shell_tool"
+
+// ShellOptions configure [Shell]. The zero value is a sandboxed shell.
+type ShellOptions struct {
+	// Timeout bounds each command, and MaxOutput the bytes kept of its output, as for a shell.Command.
+	Timeout   time.Duration `toml:"timeout" range:"0.001,86400"`
+	MaxOutput int           `toml:"max_output" range:"1,"`
+	// Unconfined runs the shell on the workspace's executor as it is, with no sandbox around it. The
+	// fields below then have no effect.
+	Unconfined bool `toml:"unconfined"`
+	// These are as for a shell.Sandbox. A relative path in Hidden starts at the workspace.
+	Caches   []string `toml:"caches"`
+	Readable []string `toml:"readable"`
+	Hidden   []string `toml:"hidden"`
+	Network  bool     `toml:"network"`
+}
+
+// Shell adds the tool shell: a shell.Session that starts in ws and ends with the request. What a command changes
+// in ws is journaled, as by [workspace.Workspace.Record]. After a resume, and in a conversation's next
+// request, a new shell starts in the directory that the old one was in, and the model is told.
+//
+// Unless it is Unconfined, the shell runs in a shell.Sandbox made from the workspace's executor, which must be a
+// *shell.Host or a *shell.Sandbox. Where none can be made, the first command fails the request.
+func Shell(ws *workspace.Workspace, opts ShellOptions) agent.Middleware {
+	return func(_ context.Context, s *agent.Session) error {
+		if ws == nil {
+			return invalid(shellName, "it has no workspace")
+		}
+		if opts.Timeout < 0 || opts.MaxOutput < 0 {
+			return invalid(shellName, negativeOption)
+		}
+		executor, err := opts.executor(ws)
+		if err != nil {
+			return err
+		}
+		session := shell.NewSession(executor, shell.SessionOptions{Dir: ws.Dir(), Timeout: opts.Timeout, MaxOutput: opts.MaxOutput})
+		s.Defer(session.Close)
+		s.Tools = append(s.Tools, trackedShell{session.Tool(), ws})
+		for _, result := range latestResults(s.History(), shell.ToolName) {
+			if follow(session, result.Data) {
+				break
+			}
+		}
+		next := s.Tool
+		s.Tool = func(ctx context.Context, call agent.ToolCall) (tool.Result, error) {
+			result, err := next(ctx, call)
+			if call.Spec.Name == shell.ToolName {
+				follow(session, result.Data)
+			}
+			if errors.Is(err, shell.ErrNoSandbox) && errors.Is(err, tool.ErrFatal) {
+				err = fmt.Errorf("%w\nTo give the model all your rights instead, set unconfined = true under [agents.%s]", err, shellName)
+			}
+			return result, err
+		}
+		return nil
+	}
+}
+
+// follow tells session where a shell was after a command, which counts if that came from a journal or a history.
+func follow(session *shell.Session, data json.RawMessage) bool {
+	var outcome shell.Outcome
+	if json.Unmarshal(data, &outcome) != nil {
+		return false
+	}
+	session.Continue(outcome.Dir)
+	return true
+}
+
+func (opts ShellOptions) executor(ws *workspace.Workspace) (shell.Executor, error) {
+	if opts.Unconfined {
+		return ws.Executor(), nil
+	}
+	var box shell.Sandbox
+	switch executor := ws.Executor().(type) {
+	case *shell.Host:
+		box.Env = executor.Env
+	case *shell.Sandbox:
+		box = *executor
+	default:
+		return nil, invalid(shellName, "the workspace's executor cannot be sandboxed; if it confines commands itself, set Unconfined")
+	}
+	box.Dir, box.Network = ws.Dir(), box.Network || opts.Network
+	box.Caches, box.Readable = slices.Concat(box.Caches, opts.Caches), slices.Concat(box.Readable, opts.Readable)
+	box.Hidden = slices.Clone(box.Hidden)
+	for _, path := range opts.Hidden {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(ws.Dir(), path)
+		}
+		box.Hidden = append(box.Hidden, path)
+	}
+	return &box, nil
+}
+
+// trackedShell journals what each command changes.
+type trackedShell struct {
+	tool.Tool
+	ws *workspace.Workspace
+}
+
+func (t trackedShell) Call(ctx context.Context, args json.RawMessage) (result tool.Result, err error) {
+	called := false
+	recordErr := t.ws.Record(ctx, func(ctx context.Context) error {
+		called = true
+		result, err = t.Tool.Call(ctx, args)
+		return nil
+	})
+	switch {
+	case !called:
+		return result, tool.Fatal(recordErr)
+	case recordErr != nil: // As an error, it would have a resume run the command again.
+		warn(ctx, shellName, "what the command changed could not be journaled: %v", recordErr)
+	}
+	return result, err
+}
