@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/tenon-go/tenon/agent/middleware"
 	"github.com/tenon-go/tenon/internal/config"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/anthropic"
@@ -81,6 +82,8 @@ type Settings struct {
 	RunsDir string
 	// Verbose says that the log is at debug level.
 	Verbose bool
+	// Middleware is what the enable_ keys and approve_tools choose. For(ws) returns it for an agent.
+	Middleware middleware.Config
 }
 
 // Format prints Reason for every verb, and nothing of what the provider holds.
@@ -142,7 +145,7 @@ func load(ctx context.Context, opts Options) (*Config, error) {
 		Logger:   logger,
 		Settings: Settings{
 			MaxIterations: agents.MaxIterations, Temperature: agents.Temperature, Timeout: agents.Timeout,
-			RunsDir: agents.RunsDir, Verbose: agents.Verbose,
+			RunsDir: agents.RunsDir, Verbose: agents.Verbose, Middleware: agents.Config,
 		},
 	}, nil
 }

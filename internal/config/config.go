@@ -148,6 +148,7 @@ func (c *Config) resolveAgents() error {
 	if level := c.agents.get("log_level"); c.Agents.Verbose && (level == nil || level.rank <= c.agents.get("verbose").rank) {
 		c.Agents.LogLevel = Level(zapcore.DebugLevel)
 	}
+	c.checkMiddleware(d)
 	c.Agents.Verbose = c.Agents.LogLevel == Level(zapcore.DebugLevel)
 	return d.err()
 }

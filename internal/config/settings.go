@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap/zapcore"
 
+	"github.com/tenon-go/tenon/agent/middleware"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 )
@@ -20,6 +21,7 @@ type Agents struct {
 	RunsDir         string        `toml:"runs_dir"`
 	Verbose         bool          `toml:"verbose"`
 	LogLevel        Level         `toml:"log_level"`
+	middleware.Config
 }
 
 // Level is how much is logged. Its zero value is info.
