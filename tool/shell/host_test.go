@@ -61,18 +61,12 @@ func TestNothingOutlivesACommand(t *testing.T) {
 			cmd.Timeout = c.timeout
 			fifo := filepath.Join(cmd.Dir, "alive")
 			require.NoError(t, syscall.Mkfifo(fifo, 0o600))
-			ended := make(chan error, 1)
-			go func() { _, err := os.ReadFile(fifo); ended <- err }()
+			awaitEnd := watch(t, fifo)
 
 			res, err := shell.HostFromEnv().Run(t.Context(), cmd)
 			assert.ErrorIs(t, err, c.want)
 			assert.Contains(t, res.Output, "up\n")
-			select {
-			case err := <-ended:
-				assert.NoError(t, err)
-			case <-time.After(time.Minute):
-				t.Fatal("a child is still running")
-			}
+			awaitEnd()
 		})
 	}
 }

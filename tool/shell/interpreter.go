@@ -23,9 +23,9 @@ const (
 )
 
 // supervisor runs the shell and reports its end. It then kills the process group if it leads one, which
-// also clears up after a Tenon that was killed.
+// also clears up after a Tenon that was killed: the subshell takes the SIGPIPE of a report that nobody reads.
 const supervisor = `if command -v bash >/dev/null; then bash --noprofile --norc; else sh; fi
-printf '\000exit %s\000' $? >&2
+(printf '\000exit %s\000' $? >&2)
 [ $$ -gt 1 ] && kill -s KILL -- -$$ 2>/dev/null`
 
 // preamble moves the output to descriptor 8 and the control channel to 9. Commands inherit neither.

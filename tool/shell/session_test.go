@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -112,8 +113,7 @@ func TestNothingOutlivesASession(t *testing.T) {
 		fifo := filepath.Join(dir, "alive")
 		require.NoError(t, syscall.Mkfifo(fifo, 0o600))
 		for _, script := range []string{"sleep 300 & echo up", "echo up; sleep 300 | cat"} {
-			ended := make(chan error, 1)
-			go func() { _, err := os.ReadFile(fifo); ended <- err }()
+			awaitEnd := watch(t, fifo)
 			session := open(shell.SessionOptions{Timeout: 2 * time.Second})
 			res, err := session.Tool().Call(t.Context(), []byte(`{"command":"exec 3>alive; `+script+`"}`))
 			require.NoError(t, err)
@@ -124,14 +124,40 @@ func TestNothingOutlivesASession(t *testing.T) {
 				assert.Equal(t, "up\n[exit code 0]", res.Text)
 				session.Close()
 			}
-			select {
-			case err := <-ended:
-				assert.NoError(t, err)
-			case <-time.After(time.Minute):
-				t.Fatal("a child is still running")
-			}
+			awaitEnd()
 		}
 	})
+}
+
+func TestJobsEndWhenTheOwnerOfTheShellIsKilled(t *testing.T) {
+	if dir := os.Getenv("TENON_TEST_SHELL_OWNER"); dir != "" {
+		say(t, shell.NewSession(shell.HostFromEnv(), shell.SessionOptions{Dir: dir}), "exec 3>alive; sleep 300 &")
+		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+		return
+	}
+	t.Parallel()
+	testenv.Program(t, "sh")
+	dir := t.TempDir()
+	require.NoError(t, syscall.Mkfifo(filepath.Join(dir, "alive"), 0o600))
+	awaitEnd := watch(t, filepath.Join(dir, "alive"))
+	owner := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	owner.Env = append(os.Environ(), "TENON_TEST_SHELL_OWNER="+dir)
+	require.ErrorContains(t, owner.Run(), "killed")
+	awaitEnd()
+}
+
+// watch returns a function that waits until every process that opened the pipe has ended.
+func watch(t *testing.T, fifo string) (awaitEnd func()) {
+	ended := make(chan error, 1)
+	go func() { _, err := os.ReadFile(fifo); ended <- err }()
+	return func() {
+		select {
+		case err := <-ended:
+			assert.NoError(t, err)
+		case <-time.After(time.Minute):
+			t.Fatal("a child is still running")
+		}
+	}
 }
 
 func TestContinuedSessionKeepsItsDirectoryAndSaysSo(t *testing.T) {
