@@ -68,6 +68,10 @@ func work(ctx context.Context, env *cli.Env, in input) (report, error) {
 		m.EnableToolSelector, m.EnableToolRetry, m.EnableFileSearch = true, true, true
 	}
 	m.EnableShell, m.ApproveTools = m.EnableShell || in.Shell, slices.Concat(m.ApproveTools, in.Approve)
+	ctx, err := ws.Join(ctx)
+	if err != nil {
+		return report{}, err
+	}
 	worker := &agent.Loop{
 		Prompt: prompt, Provider: env.Provider, MaxTurns: env.Settings.MaxIterations,
 		Tools: []tool.Tool{code.ReadTool(ws), code.ListTool(ws), code.TreeTool(ws)}, Middleware: m.For(ws),
