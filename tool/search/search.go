@@ -1,18 +1,26 @@
-// Package search ranks the code of a workspace against a question. It needs no model.
+// Package search ranks the code of a workspace, or any documents, against a question. It needs no model.
 //
-//	index := search.New(ws, search.Options{})
+//	index := search.New(ws, search.Options{CacheDir: dir})
 //	found, err := index.Search(ctx, search.Query{Phrasings: []string{"where are retries scheduled?"}})
 //
-// Files are cut into windows of lines, which are scored with BM25 on their words and their path.
-// Identifiers count both whole and in parts, so "retry" finds retryAfter and MAX_RETRY.
+// Files are cut into chunks that follow their definitions. Identifiers count whole and in parts, and
+// words by their stems, so "retries" finds retryAfter and MAX_RETRY. A file is scored on all its
+// text, its best chunk, the names that it defines and its path. Tests, prose, data, and generated and
+// vendored code count for less unless the question asks for them.
+//
+// Each search first indexes the files that have changed, so an edit shows at once. With
+// [Options.CacheDir] the index outlives the process, and with an [Embedder] the ranking by words is
+// fused with one by vectors.
+//
+// A [Collection] ranks documents that are not files, and [Fuse] merges rankings from anywhere.
 package search
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"time"
+	"path/filepath"
 
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -21,14 +29,32 @@ import (
 const (
 	DefaultLimit       = 10
 	DefaultMaxFileSize = 1 << 20
+	DefaultMaxEmbedded = 20_000
 	MaxPhrasings       = 5
+	// MaxQuerySize is in bytes, for each phrasing.
+	MaxQuerySize = 64 << 10
 )
 
-// Options configures an [Index]. The zero value works.
+// Options configures an [Index]. The zero value works, and writes nothing.
 type Options struct {
 	// MaxFileSize leaves out larger files, which are seldom written by hand. Zero means
 	// DefaultMaxFileSize.
 	MaxFileSize int64
+	// CacheDir, if set, keeps the index between processes, any number of which may share it. Each
+	// workspace gets a private directory there, which is removed after 30 days without use. It holds
+	// paths, hashes of words and vectors, and nothing of hidden files. What is damaged is built again.
+	// A cache that cannot be written is reported with runs.Emit, and fails nothing.
+	//
+	// It is not used for a clone, which does not outlive the process, or if it lies in the workspace.
+	CacheDir string
+
+	// Embedder, if set, adds a ranking by vectors. It is sent the text of every chunk, once.
+	Embedder Embedder
+	// Model names the Embedder's model. Vectors are kept in CacheDir only if it is set.
+	Model string
+	// MaxEmbedded is the most chunks that a search with an Embedder may cover; more are an error,
+	// before any is sent. Zero means DefaultMaxEmbedded.
+	MaxEmbedded int
 }
 
 // Query is one search.
@@ -63,90 +89,89 @@ type Result struct {
 type Index struct {
 	workspace   *workspace.Workspace
 	maxFileSize int64
-	// turn is a lock that a cancelled search need not wait for.
-	turn  chan struct{}
-	files map[string]*file
+	maxEmbedded int
+	cache       cache
+	vectors     *vectorStore
+
+	// turn guards segments.
+	turn     turn
+	segments []*segment
 }
 
-type file struct {
-	entry workspace.Entry
-	// settled is false if the file was so new that a second write could have kept its time stamp.
-	settled bool
-	chunks  []chunk
-	err     error
-}
-
-// New returns an index. It reads nothing until the first search.
+// New returns an index. It reads no file until the first search.
 func New(ws *workspace.Workspace, opts Options) *Index {
-	if opts.MaxFileSize == 0 {
-		opts.MaxFileSize = DefaultMaxFileSize
+	x := &Index{
+		workspace: ws, turn: newTurn(),
+		maxFileSize: cmp.Or(opts.MaxFileSize, DefaultMaxFileSize), maxEmbedded: cmp.Or(opts.MaxEmbedded, DefaultMaxEmbedded),
 	}
-	return &Index{workspace: ws, maxFileSize: opts.MaxFileSize, turn: make(chan struct{}, 1), files: map[string]*file{}}
+	if opts.CacheDir != "" && !ws.Cloned() && !within(opts.CacheDir, ws.Dir()) {
+		x.cache = openCache(opts.CacheDir, "workspace "+ws.Dir())
+	}
+	if opts.Embedder != nil {
+		x.vectors = newVectorStore(opts.Embedder, opts.Model, x.cache)
+	}
+	return x
 }
 
-// Search ranks the files as they are now: it first reads those whose size or time has changed.
-// The same files and query give the same result.
-func (x *Index) Search(ctx context.Context, q Query) (Result, error) {
-	switch {
-	case strings.TrimSpace(strings.Join(q.Phrasings, "")) == "":
-		return Result{}, errors.New("search: the query is empty")
-	case len(q.Phrasings) > MaxPhrasings:
-		return Result{}, fmt.Errorf("search: %d phrasings, and the limit is %d", len(q.Phrasings), MaxPhrasings)
-	case q.Limit < 0:
-		return Result{}, errors.New("search: the limit must not be negative")
-	case q.Limit == 0:
-		q.Limit = DefaultLimit
+// within reports whether dir, which need not exist, is or would be under root, which has no links in it.
+func within(dir, root string) bool {
+	dir, err := filepath.Abs(dir)
+	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			below, err := filepath.Rel(root, resolved)
+			return err == nil && filepath.IsLocal(below)
+		}
 	}
-	chunks, skipped, err := x.refresh(ctx, q.Path)
+	return false
+}
+
+// Search ranks the files as they are now: it first reads those whose size or times have changed.
+// The same files and query give the same result, whatever is cached.
+func (x *Index) Search(ctx context.Context, q Query) (Result, error) {
+	phrasings, limit, err := checkQuery(q.Phrasings, q.Limit)
 	if err != nil {
 		return Result{}, err
 	}
-	hits := rank(chunks, q.Phrasings)
-	return Result{Hits: hits[:min(q.Limit, len(hits))], Skipped: skipped}, nil
-}
-
-// refresh brings the files under a path up to date and returns their chunks.
-func (x *Index) refresh(ctx context.Context, under string) ([]*chunk, workspace.Skipped, error) {
-	select {
-	case x.turn <- struct{}{}:
-		defer func() { <-x.turn }()
-	case <-ctx.Done():
-		return nil, workspace.Skipped{}, ctx.Err()
+	if x.maxFileSize < 0 || x.maxEmbedded < 0 {
+		return Result{}, errors.New("search: MaxFileSize and MaxEmbedded must not be negative")
 	}
-	var files []*file
-	skipped, err := x.workspace.Walk(ctx, workspace.WalkOptions{Path: under}, func(entry workspace.Entry) error {
-		if entry.Kind == workspace.File {
-			files = append(files, x.load(entry))
-		}
-		return nil
-	})
+	files, err := x.refresh(ctx, q.Path)
 	if err != nil {
-		return nil, skipped, err
+		return Result{}, err
 	}
-	if under == "" {
-		clear(x.files) // Forget those that are gone.
+	rankings, err := x.rank(ctx, files, phrasings, max(limit, fusionDepth))
+	if err != nil {
+		return Result{}, err
 	}
-	var chunks []*chunk
-	for _, f := range files {
-		x.files[f.entry.Path] = f
-		skipped.Count(f.err)
-		for i := range f.chunks {
-			chunks = append(chunks, &f.chunks[i])
+	result, texts := Result{Skipped: files.skipped}, reader{view: files}
+	for _, chunk := range files.fuse(rankings, limit) {
+		if err := ctx.Err(); err != nil {
+			return Result{}, err
+		}
+		if hit, ok := texts.hit(chunk.ID); ok {
+			hit.Score = chunk.Score
+			result.Hits = append(result.Hits, hit)
 		}
 	}
-	return chunks, skipped, nil
+	return result, nil
 }
 
-func (x *Index) load(entry workspace.Entry) *file {
-	const coarsestClock = 2 * time.Second
-	known := x.files[entry.Path]
-	if known != nil && known.settled && known.entry.Size == entry.Size && known.entry.ModTime.Equal(entry.ModTime) {
-		return known
+func (x *Index) rank(ctx context.Context, files *view, phrasings []string, depth int) ([][]Ranked[int], error) {
+	if chunks := len(files.fileOf); x.vectors != nil && chunks > x.maxEmbedded {
+		return nil, fmt.Errorf("search: %d chunks to embed, and the limit is %d; search a part, or without an embedder", chunks, x.maxEmbedded)
 	}
-	if entry.Size > x.maxFileSize {
-		return &file{entry: entry, err: workspace.ErrTooLarge}
+	var rankings [][]Ranked[int]
+	for _, phrasing := range phrasings {
+		q := parseQuestion(phrasing)
+		rankings = append(rankings, files.rank(q, depth))
+		if x.vectors == nil || len(files.files) == 0 {
+			continue
+		}
+		similarities, err := x.vectors.compare(ctx, phrasing, files.corpus())
+		if err != nil {
+			return nil, err
+		}
+		rankings = append(rankings, files.nearest(q, similarities, depth))
 	}
-	settled := time.Since(entry.ModTime) > coarsestClock
-	text, err := entry.ReadText()
-	return &file{entry: entry, chunks: split(text), err: err, settled: settled && (err == nil || errors.Is(err, workspace.ErrBinary))}
+	return rankings, ctx.Err()
 }

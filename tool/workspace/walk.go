@@ -36,6 +36,9 @@ type Entry struct {
 	Target  string
 	Size    int64
 	ModTime time.Time
+	// ChangeTime is when the file last changed in any way. Unlike ModTime, no program can set it back.
+	// Only a walk of a directory on Linux or macOS gives it; otherwise it is zero.
+	ChangeTime time.Time
 
 	workspace *Workspace
 	resolved  string

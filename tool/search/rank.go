@@ -1,0 +1,210 @@
+package search
+
+import (
+	"math"
+)
+
+// How the evidence is weighed.
+var (
+	chunkLengthBias = 0.5 // BM25's b
+	fileLengthBias  = 0.4
+	// A word in the name of a definition counts as this many in its body.
+	nameInChunk = 3.0
+	// These are in units of one occurrence in a file's body.
+	nameInFile      = 0.8
+	fileNameWeight  = 1.5
+	directoryWeight = 0.7
+	symbolWeight    = 1.5
+	bestChunkWeight = 0.8
+	// commonFloor keeps some weight for a word that a small repository has in every file.
+	commonFloor = 0.5
+	// Each further hit in one file counts this much of the one before, so that other files get a place.
+	repeatDecay = 0.8
+	sizeWeight  = 0.0
+	prefixW     = prefixWeight
+)
+
+// A tally adds up numbers by index, and is quick to empty.
+type tally struct {
+	values  []float64
+	touched []int
+}
+
+func newTally(size int) *tally { return &tally{values: make([]float64, size)} }
+
+func (t *tally) add(i int, value float64) {
+	if t.values[i] == 0 {
+		t.touched = append(t.touched, i)
+	}
+	t.values[i] += value
+}
+
+func (t *tally) raise(i int, value float64) {
+	if value > t.values[i] {
+		t.add(i, value-t.values[i])
+	}
+}
+
+// drain calls visit with each sum, and empties the tally.
+func (t *tally) drain(visit func(i int, value float64)) {
+	for _, i := range t.touched {
+		visit(i, t.values[i])
+		t.values[i] = 0
+	}
+	t.touched = t.touched[:0]
+}
+
+// A scorer gathers the evidence for one question, by chunk and by file.
+type scorer struct {
+	*view
+	chunkScores, fileScores []float64
+	// These hold the counts of the term at hand.
+	inChunks, inBodies, inNames, inPaths *tally
+}
+
+// rank returns the best chunks for a question.
+func (v *view) rank(q question, limit int) []Ranked[int] {
+	chunks, files := len(v.fileOf), len(v.files)
+	s := scorer{
+		view: v, chunkScores: make([]float64, chunks), fileScores: make([]float64, files),
+		inChunks: newTally(chunks), inBodies: newTally(files), inNames: newTally(files), inPaths: newTally(files),
+	}
+	for _, t := range q.terms {
+		s.addTerm(t)
+	}
+	for _, name := range q.symbols {
+		s.addSymbol(name)
+	}
+	weights := roleWeights{question: q}
+	for i, f := range v.files {
+		bestChunk := 0.0
+		for _, score := range s.chunkScores[f.number : f.number+f.chunks] {
+			bestChunk = max(bestChunk, score)
+		}
+		if score := s.fileScores[i] + bestChunkWeight*bestChunk; score > 0 {
+			s.fileScores[i] = score * weights.of(f.role) * math.Pow(float64(f.length+1), sizeWeight)
+		}
+	}
+	return v.spread(s.fileScores, s.chunkScores, limit)
+}
+
+func (s *scorer) addTerm(t queryTerm) {
+	averageChunk, averageFile := float64(s.words)/float64(len(s.fileOf)), float64(s.words)/float64(len(s.files))
+	s.each(t.term, func(chunk, file, count int) {
+		f, index := s.chunk(chunk)
+		s.inChunks.add(chunk, float64(count)/lengthNorm(float64(f.segment.length(index)), averageChunk, chunkLengthBias))
+		s.inBodies.add(file, float64(count))
+	})
+	s.each(t.term.in(inName), func(chunk, file, count int) {
+		s.inChunks.add(chunk, nameInChunk)
+		s.inNames.add(file, float64(count))
+	})
+	s.addPaths(t.term, 1)
+	for _, short := range t.short {
+		s.addPaths(short, prefixW)
+	}
+
+	byChunk := rarity(len(s.inChunks.touched), len(s.fileOf))
+	byFile := rarity(max(len(s.inBodies.touched), len(s.inPaths.touched)), len(s.files))
+	weight := t.weight * ((1-commonFloor)*byFile + commonFloor*min(byChunk, rarity(1, len(s.files))))
+	pathWeight := t.weight * (rarity(len(s.inPaths.touched), len(s.files)) + byFile) / 2
+	s.inChunks.drain(func(chunk int, count float64) { s.chunkScores[chunk] += weight * saturate(count) })
+	s.inBodies.drain(func(file int, count float64) {
+		s.fileScores[file] += weight * saturate(count/lengthNorm(float64(s.files[file].length), averageFile, fileLengthBias))
+	})
+	s.inNames.drain(func(file int, count float64) { s.fileScores[file] += weight * nameInFile * saturate(count) })
+	s.inPaths.drain(func(file int, worth float64) { s.fileScores[file] += pathWeight * worth })
+}
+
+func (s *scorer) addPaths(t term, weight float64) {
+	s.each(t.in(inFileName), func(_, file, parts int) {
+		s.inPaths.raise(file, weight*fileNameWeight*(1+1/float64(parts)))
+	})
+	s.each(t.in(inDirectory), func(_, file, _ int) { s.inPaths.raise(file, weight*directoryWeight) })
+}
+
+// addSymbol favours the definitions of a name, and most those that are spelt as it is.
+func (s *scorer) addSymbol(name symbol) {
+	add := func(t term, worth float64) {
+		s.each(t, func(chunk, file, standing int) {
+			s.inChunks.raise(chunk, worth*float64(standing)/plainSymbol)
+			s.inNames.raise(file, 1)
+		})
+	}
+	add(exactSymbol(name.name), 1)
+	add(looseSymbol(name.name), 0.6)
+	weight := name.weight * symbolWeight * rarity(len(s.inNames.touched), len(s.files))
+	s.inChunks.drain(func(chunk int, worth float64) { s.chunkScores[chunk] += weight * worth })
+	s.inNames.drain(func(int, float64) {})
+}
+
+// spread ranks chunks by their files. A file's best chunk gets the file's score, and the others less.
+func (v *view) spread(fileScores, chunkScores []float64, limit int) []Ranked[int] {
+	var ranking []Ranked[int]
+	for _, file := range top(fileScores, limit) {
+		f := v.files[file.ID]
+		chunks := top(chunkScores[f.number:f.number+f.chunks], limit)
+		if len(chunks) == 0 { // Only its path matched.
+			chunks = []Ranked[int]{{0, 1}}
+		}
+		for i, chunk := range chunks {
+			share := math.Sqrt(chunk.Score/chunks[0].Score) * math.Pow(repeatDecay, float64(i))
+			ranking = append(ranking, Ranked[int]{f.number + chunk.ID, file.Score * share})
+		}
+	}
+	return best(ranking, limit)
+}
+
+// roleWeights remembers a question's weight for each role.
+type roleWeights struct {
+	question question
+	known    [256]float64
+}
+
+func (w *roleWeights) of(r role) float64 {
+	if w.known[r] == 0 {
+		w.known[r] = w.question.weight(r)
+	}
+	return w.known[r]
+}
+
+// nearest ranks chunks by their cosines with a question, with the same regard for roles as rank has.
+func (v *view) nearest(q question, similarities []float64, limit int) []Ranked[int] {
+	weights := roleWeights{question: q}
+	fileScores := make([]float64, len(v.files))
+	for i, f := range v.files {
+		share := 1.0
+		for _, chunk := range top(similarities[f.number:f.number+f.chunks], 3) {
+			fileScores[i] += share * chunk.Score * weights.of(f.role)
+			share *= vectorShare
+		}
+	}
+	return v.spread(fileScores, similarities, limit)
+}
+
+var vectorShare = 0.25
+
+// fuse merges rankings of chunks. It fuses the ranks of the files, as two rankings that agree on a file
+// often differ on its best chunk, and within each file those of the chunks.
+func (v *view) fuse(rankings [][]Ranked[int], limit int) []Ranked[int] {
+	if len(rankings) == 1 {
+		return best(rankings[0], limit)
+	}
+	byFile := make([][]Ranked[int], len(rankings))
+	for r, ranking := range rankings {
+		seen := map[int32]bool{}
+		for _, chunk := range ranking {
+			if file := v.fileOf[chunk.ID]; !seen[file] {
+				seen[file], byFile[r] = true, append(byFile[r], Ranked[int]{ID: int(file)})
+			}
+		}
+	}
+	fileScores, chunkScores := make([]float64, len(v.files)), make([]float64, len(v.fileOf))
+	for _, file := range Fuse(byFile...) {
+		fileScores[file.ID] = file.Score
+	}
+	for _, chunk := range Fuse(rankings...) {
+		chunkScores[chunk.ID] = chunk.Score
+	}
+	return v.spread(fileScores, chunkScores, limit)
+}
