@@ -31,11 +31,14 @@ import (
 var (
 	//go:embed prompt.md
 	defaultPrompt string
+	//go:embed small.md
+	smallPrompt string
 	//go:embed ask.md
 	defaultAskPrompt string
 )
 
 // DefaultPrompt returns the system prompt of Execute and Propose, unless an [Editor] has another.
+// A model with a small window that is shown all the named files gets a shorter one, with an example.
 func DefaultPrompt() string { return defaultPrompt }
 
 // DefaultAskPrompt returns the system prompt of Ask, unless an [Editor] has another.
@@ -68,7 +71,8 @@ type Editor struct {
 	// for one reply.
 	MaxAttempts, MaxTurns int
 	Temperature           *float64
-	Middleware            []agent.Middleware
+	// Middleware that adds a tool which writes, such as a shell, lets the model go around the check.
+	Middleware []agent.Middleware
 }
 
 // State is a conversation so far. It survives JSON, so another run or process can go on with it.

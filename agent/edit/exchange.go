@@ -79,8 +79,12 @@ func (x *exchange) answer(ctx context.Context) error {
 
 // propose asks for changes until one passes, or the attempts run out.
 func (x *exchange) propose(ctx context.Context) error {
+	system := defaultPrompt
+	if x.tools == nil {
+		system = smallPrompt
+	}
 	// The instruction comes last, where a small model does not lose it.
-	req := agent.Request{System: cmp.Or(x.editor.Prompt, defaultPrompt), Prompt: paragraphs(x.prompt, "Instruction: "+x.request)}
+	req := agent.Request{System: cmp.Or(x.editor.Prompt, system), Prompt: paragraphs(x.prompt, "Instruction: "+x.request)}
 	attempts := cmp.Or(x.editor.MaxAttempts, DefaultMaxAttempts)
 	for attempt := 1; ; attempt++ {
 		answer, _, err := agent.Typed[reply]{Agent: x, MaxAttempts: 2}.Ask(ctx, req)

@@ -52,6 +52,7 @@ func (s *Session) gather(ctx context.Context, request string, paths []string) (m
 	history, earlier := s.state.History, s.state.Shown
 	if m.Forget = provider.EstimateTokens(&provider.Request{Messages: history}) > window/3; m.Forget {
 		history, earlier = s.state.Brief, nil
+		warn(ctx, "to fit the window, only the earlier requests and summaries are kept, not what was read for them")
 	}
 	// The other half is for reading on, for the reply and for repairs.
 	spare := (window-fixedTokens-provider.EstimateTokens(&provider.Request{Messages: history}))*provider.BytesPerToken - len(request)
@@ -112,7 +113,7 @@ func (s *Session) list(ctx context.Context, paths []string, m *material) (entrie
 		case errors.Is(err, fs.ErrNotExist) && slices.Contains(s.state.Paths, name):
 			continue // An earlier change has removed it.
 		case err != nil:
-			return nil, skipped, err
+			return nil, skipped, fmt.Errorf("%w: %w", runs.ErrInvalid, err)
 		}
 		m.Paths = append(m.Paths, name)
 		if !entry.IsDir() {

@@ -83,7 +83,12 @@ func run(ctx context.Context, env *cli.Env, in input) (*output, error) {
 	if err != nil {
 		return nil, err
 	}
-	editor := &edit.Editor{Provider: env.Provider, Include: in.Include}
+	extras := env.Settings.Middleware
+	if extras.EnableShell && in.OpsFile == "" {
+		extras.EnableShell = false
+		env.Notef("enable_shell_tool is left off here: a shell could change files that no check has passed")
+	}
+	editor := &edit.Editor{Provider: env.Provider, Include: in.Include, Middleware: extras.For(ws)}
 	if in.Check != "" {
 		if editor.Check.Args = []string{"sh", "-c", in.Check}; runtime.GOOS == "windows" {
 			editor.Check.Args = []string{"cmd", "/C", in.Check}

@@ -25,3 +25,20 @@ func Example() {
 	// package workspace_test <nil>
 	// true
 }
+
+func ExampleWorkspace_Preview() {
+	ws, err := workspace.Open(".", workspace.Options{Protect: []string{"*_test.go"}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer ws.Close()
+
+	ctx := context.Background()
+	diff, err := ws.Preview(ctx, workspace.Operation{Type: workspace.OpCreate, File: "NOTES.md", Content: "Hello.\n"})
+	fmt.Println(diff.Paths(), err)
+	_, err = ws.Preview(ctx, workspace.Operation{Type: workspace.OpDelete, File: "example_test.go"})
+	fmt.Println(err)
+	// Output:
+	// [NOTES.md] <nil>
+	// operation 1 (delete example_test.go): example_test.go: protected against writing
+}

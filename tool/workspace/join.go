@@ -176,20 +176,27 @@ type history struct {
 	kept map[string][]Change
 	// dropped has those that were voided or never confirmed, and that the files may still hold.
 	dropped []Change
+	// voided has what each file was before the first of those changes that a rerun voided.
+	voided  map[string]Version
 	applied map[string]Diff
 }
 
 func readHistory(notes []note) history {
-	h := history{kept: map[string][]Change{}, applied: map[string]Diff{}}
+	h := history{kept: map[string][]Change{}, voided: map[string]Version{}, applied: map[string]Diff{}}
 	for i, n := range notes {
 		switch {
 		case n.Origin != nil:
 			h.origin = n.Origin
 		case n.Undone:
-			h.dropped = nil
+			h.dropped, h.voided = nil, map[string]Version{}
 		case n.Diff == nil:
 		case n.void || n.Key != "" && (i+1 == len(notes) || notes[i+1].Done != n.Key):
 			h.dropped = append(h.dropped, n.Diff.Changes...)
+			for _, change := range n.Diff.Changes {
+				if _, known := h.voided[change.Path]; n.void && !known {
+					h.voided[change.Path] = change.Before
+				}
+			}
 		default:
 			h.applied[n.Key] = *n.Diff
 			for _, change := range n.Diff.Changes {
@@ -215,6 +222,11 @@ func (w *Workspace) reconcile(ctx context.Context, h history) error {
 		}
 	}
 	var differing []string
+	for name, before := range h.voided {
+		if !w.disposable() && h.kept[name] == nil && !p.files[name].after.same(before) {
+			differing = append(differing, name)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(h.kept)) {
 		file, err := p.at(name)
 		if err != nil {
@@ -230,7 +242,7 @@ func (w *Workspace) reconcile(ctx context.Context, h history) error {
 			return fmt.Errorf("%w: the workspace cannot be rebuilt from the journal: %w", runs.ErrDiverged, err)
 		}
 	}
-	if differing != nil {
+	if slices.Sort(differing); differing != nil {
 		return fmt.Errorf("%w: %w: these files in %s are not as the run left them: %s. Put them back, or start a new run",
 			runs.ErrDiverged, ErrConflict, w.dir, listSome(differing))
 	}

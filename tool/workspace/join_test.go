@@ -156,11 +156,13 @@ func TestAUsersTreeIsHeldAgainstTheJournal(t *testing.T) {
 	_, err := j.execute("")
 	require.ErrorIs(t, err, workspace.ErrConflict)
 	require.ErrorContains(t, err, "not as the run left them: a.")
+	_, err = j.execute("edit")
+	require.ErrorContains(t, err, "not as the run left them: a.", "nor can a rerun undo its change")
 	assert.Equal(t, "by hand", content(t, dir, "a"))
 
 	write(t, dir, files{"a": "2\nmore\n"})
 	j.word = "3"
-	tree, err := j.execute("edit")
+	tree, err := j.execute("")
 	require.NoError(t, err)
 	assert.Equal(t, "---------- 3\nmore\n", tree["a"])
 	assert.NotContains(t, tree, "made-2")

@@ -15,7 +15,7 @@ import (
 type plan struct {
 	workspace *Workspace
 	files     map[string]*revision
-	// spellings has the first path that was seen for each lower-case one.
+	// spellings has the path that was seen for each lower-case one.
 	spellings map[string]string
 }
 
@@ -81,13 +81,6 @@ func (p *plan) at(name string) (*revision, error) {
 	if err := w.checkName(name); err != nil {
 		return nil, err
 	}
-	if other, ok := p.spellings[strings.ToLower(name)]; ok {
-		first, _ := w.lstat(other)
-		second, _ := w.lstat(name)
-		if first == nil && second == nil || first != nil && second != nil && os.SameFile(first, second) {
-			return nil, fmt.Errorf("%w: %s and %s differ only in case, and may be one file", ErrBadOperation, other, name)
-		}
-	}
 	current, err := w.load(name)
 	if err != nil {
 		return nil, err
@@ -96,7 +89,7 @@ func (p *plan) at(name string) (*revision, error) {
 	if !current.Exists() {
 		file.within, err = w.parentOf(name)
 	}
-	p.files[name], p.spellings[strings.ToLower(name)] = file, name
+	p.files[name] = file
 	return file, err
 }
 
@@ -111,6 +104,14 @@ func (p *plan) open(name string, follow bool) (*revision, error) {
 	if info, err := p.workspace.root.Lstat(resolved); err == nil && info.IsDir() {
 		return nil, fmt.Errorf("%s: a directory, %w; name each file in it", name, ErrNotRegular)
 	}
+	if other, ok := p.spellings[strings.ToLower(resolved)]; ok && other != resolved {
+		first, _ := p.workspace.lstat(other)
+		second, _ := p.workspace.lstat(resolved)
+		if first == nil && second == nil || first != nil && second != nil && os.SameFile(first, second) {
+			return nil, fmt.Errorf("%w: %s and %s differ only in case, and may be one file", ErrBadOperation, other, resolved)
+		}
+	}
+	p.spellings[strings.ToLower(resolved)] = resolved
 	return p.at(resolved)
 }
 

@@ -168,6 +168,9 @@ func (w *Workspace) Record(ctx context.Context, fn func(context.Context) error) 
 		w.live.mu.Lock()
 		defer w.live.mu.Unlock()
 		err := w.catchUp(ctx, w.claimsDrift())
+		if commands > 0 && errors.Is(err, ErrChangeTooLarge) {
+			err = nil // This command may be the one that clears up.
+		}
 		if err == nil || commands < 0 {
 			w.live.commands += commands
 		}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tenon-go/tenon/internal/clitest"
+	"github.com/tenon-go/tenon/internal/imitation"
+)
+
+const operations = `{"operations": [{"type": "edit", "file": "conf", "find": "80", "replace": "81"}]}`
+
+func newUser(t *testing.T) *clitest.User {
+	if runtime.GOOS == "windows" {
+		t.Skip("the checks are written for sh")
+	}
+	user := clitest.New(t)
+	user.Commit(user.Dir, map[string]string{"conf": "port = 80\r\n", "ops.json": "\uFEFF" + operations + "\r\n"})
+	return user
+}
+
+func TestOperationsNeedNoModel(t *testing.T) {
+	user := newUser(t)
+	assert.Contains(t, user.Run(program(), "--ops", "ops.json", "--check", "echo broken; exit 7").Exits(3).Stdout, "exit code 7:\nbroken")
+	user.Run(program(), "--ops", "ops.json", "--protect", "CONF").Exits(1)
+	user.Run(program(), "--ops", "ops.json", "--dry-run", "--export", "out.patch").Exits(0)
+	assert.Contains(t, user.Read("out.patch"), "+port = 81\r\n")
+	assert.Equal(t, "port = 80\r\n", user.Read("conf"))
+
+	user.Run(program(), "--ops", "ops.json", "--check", "git grep -q 81 conf && : >litter").Exits(0)
+	assert.Equal(t, "port = 81\r\n", user.Read("conf"))
+	assert.NoFileExists(t, filepath.Join(user.Dir, "litter"))
+	assert.Contains(t, user.Run(program(), "--ops", "ops.json").Exits(1).Stderr, "was not found")
+
+	for _, args := range [][]string{{}, {"--ops", "conf"}, {"--ops", "ops.json", "Do it."}, {"--ask", "--check", "true", "Why?"}} {
+		user.Run(program(), args...).Exits(2)
+	}
+}
+
+func TestQuestionsAreAnsweredInALaterRun(t *testing.T) {
+	user := newUser(t)
+	user.Serve(func(req imitation.Request) imitation.Reply {
+		if len(req.Prompts) == 1 {
+			return clitest.Say(`{"operations": [], "questions": ["Which port?"]}`)
+		}
+		assert.Contains(t, req.Prompts[0], "port = 80")
+		return clitest.Say(operations)
+	})
+	assert.Contains(t, user.Run(program(), "--run-id", "first", "Change the port.", "conf").Exits(3).Stdout, "- Which port?")
+	user.Run(program(), "--continue", "unknown", "81").Exits(2)
+	user.Run(program(), "No such file.", "missing").Exits(2)
+	out := user.Run(program(), "--continue", "first", "--json", "81").Exits(0)
+	assert.Contains(t, out.Stdout, `"applied"`)
+	assert.NotContains(t, out.Stdout, "conversation")
+	assert.Equal(t, "port = 81\r\n", user.Read("conf"))
+}
+
+func TestAKillDuringTheCheckLeavesTheTreeAndResumes(t *testing.T) {
+	user := newUser(t)
+	user.Env["TMPDIR"], user.Env["PATH"] = t.TempDir(), os.Getenv("PATH")
+	user.Serve(imitation.InOrder(clitest.Say(operations)))
+	binary, once := clitest.Build(t, "."), filepath.Join(t.TempDir(), "once")
+	user.Exec(binary, "--check", "if mkdir '"+once+"'; then kill -9 $PPID; fi; grep 81 conf", "Use 81.", "conf").Exits(-1)
+	assert.Equal(t, "port = 80\r\n", user.Read("conf"))
+	user.Exec(binary, "--resume").Exits(0)
+	assert.Equal(t, "port = 81\r\n", user.Read("conf"))
+}
