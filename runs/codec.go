@@ -5,6 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
 )
 
 // encode is json.Marshal without the HTML escapes, which would make journaled code unreadable.
@@ -38,12 +41,24 @@ func roundTrip[T any](value T, secrets *secretSet) (json.RawMessage, T, error) {
 	if err != nil {
 		return nil, value, err
 	}
+	if string(data) == "{}" && isOpaque(reflect.ValueOf(value)) {
+		return nil, value, fmt.Errorf("%T has no exported field, so all of it would be lost", value)
+	}
 	data = secrets.redactJSON(data)
 	decoded, err := decode[T](data)
 	if err != nil {
 		return nil, value, err
 	}
 	return data, decoded, nil
+}
+
+// isOpaque reports a struct that holds something, and only in fields that JSON cannot see.
+func isOpaque(value reflect.Value) bool {
+	if value = reflect.Indirect(value); value.Kind() != reflect.Struct || value.IsZero() {
+		return false
+	}
+	return !reflect.PointerTo(value.Type()).Implements(reflect.TypeFor[json.Marshaler]()) &&
+		!slices.ContainsFunc(reflect.VisibleFields(value.Type()), reflect.StructField.IsExported)
 }
 
 // indented is encode for people.

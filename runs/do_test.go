@@ -110,6 +110,9 @@ func TestValuesThatDoNotSurviveJSONAreErrors(t *testing.T) {
 		assert.ErrorIs(t, f.do(ctx, runs.Call{Name: "in", Input: math.NaN()}), runs.ErrInvalid)
 		_, err := runs.Do(ctx, runs.Call{Name: "out"}, func(context.Context) (float64, error) { return math.NaN(), nil })
 		assert.ErrorContains(t, err, "out/1 does not survive JSON")
+		type opaque struct{ n int }
+		_, err = runs.Do(ctx, runs.Call{Name: "opaque"}, func(context.Context) (*opaque, error) { return &opaque{7}, nil })
+		assert.ErrorContains(t, err, "has no exported field")
 		return nil
 	}))
 	assert.Empty(t, f.made)

@@ -49,6 +49,21 @@ func NewError(code, message string) error { return &codedError{code, message} }
 func (e *codedError) Error() string { return e.message }
 func (e *codedError) Code() string  { return e.code }
 
+// BudgetError is the [ErrBudget] of a call that was not sent.
+type BudgetError struct {
+	// Balance is that of the budget which was short.
+	Balance Balance
+	// Least is what the call had to reserve for the shortest reply, and Most for the longest.
+	Least, Most Amount
+}
+
+func (e *BudgetError) Error() string {
+	return fmt.Sprintf("%v: %v, and the next call may need %v and %d tokens", ErrBudget, e.Balance, e.Least.USD, e.Least.Tokens)
+}
+
+// Unwrap returns [ErrBudget].
+func (e *BudgetError) Unwrap() error { return ErrBudget }
+
 // PanicError is a panic that was caught, so that it ends one call and not the process.
 type PanicError struct {
 	// Value is what was passed to panic, as text.

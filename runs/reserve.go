@@ -134,8 +134,7 @@ func (res *Reservation) take(ctx context.Context, q *Quote) error {
 		}
 		lowered := q.affordable(*short, res.MaxOutput)
 		if lowered < max(least, 1) {
-			need := q.spend(q.MaxInput, least).amount()
-			return fmt.Errorf("%w: %v, and the next call may need %v and %d tokens", ErrBudget, *short, need.USD, need.Tokens)
+			return &BudgetError{Balance: *short, Least: q.spend(q.MaxInput, least).amount(), Most: q.spend(q.MaxInput, q.MaxOutput).amount()}
 		}
 		res.MaxOutput = lowered
 	}
