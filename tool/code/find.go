@@ -24,7 +24,7 @@ func FindTool(index *search.Index) tool.Tool {
 	spec := tool.Spec{Name: "find_code", Description: "Finds the code most relevant to a question or keywords.", ReadOnly: true}
 	return tool.New(spec, func(ctx context.Context, args findArgs) (tool.Result, error) {
 		q := search.Query{Phrasings: append([]string{args.Query}, args.Also...), Path: literal(args.Path), Limit: cmp.Or(args.Limit, defaultHits)}
-		found, err := Excerpts(ctx, index, q, 0)
+		found, err := excerpts(ctx, index, q, 0, "; use read_file or narrow the query")
 		if err != nil {
 			return tool.Result{}, err
 		}
@@ -32,7 +32,7 @@ func FindTool(index *search.Index) tool.Tool {
 	})
 }
 
-// Evidence is source text for a model, with the lines that it holds.
+// Evidence is source text for a model or a person, with the lines that it holds.
 type Evidence struct {
 	// Text has each excerpt as a "path:start-end" line and then its numbered lines.
 	Text string `json:"text"`
@@ -41,8 +41,13 @@ type Evidence struct {
 }
 
 // Excerpts searches, and renders the best hits in at most maxBytes; zero means tool.ResultLimit.
-// The last excerpt may be shortened, and a closing note says what was left out.
+// The last excerpt may be shortened, and a closing note says what was left out. It names no tool.
 func Excerpts(ctx context.Context, index *search.Index, q search.Query, maxBytes int) (Evidence, error) {
+	return excerpts(ctx, index, q, maxBytes, "")
+}
+
+// excerpts puts advice into the note on what did not fit.
+func excerpts(ctx context.Context, index *search.Index, q search.Query, maxBytes int, advice string) (Evidence, error) {
 	if maxBytes < 0 {
 		return Evidence{}, errors.New("the size must not be negative")
 	}
@@ -62,7 +67,7 @@ func Excerpts(ctx context.Context, index *search.Index, q search.Query, maxBytes
 	footer := notes(skipped)
 	for i, hit := range found.Hits {
 		// Keep room to say that this hit, or the next, did not fit.
-		stopped := notes(fmt.Sprintf("No room for the rest of %s; use read_file or narrow the query.", plural(len(found.Hits)-i, "hit")), skipped)
+		stopped := notes(fmt.Sprintf("No room for the rest of %s%s.", plural(len(found.Hits)-i, "hit"), advice), skipped)
 		block, span := excerpt(hit, maxBytes-text.Len()-len(stopped), min(searchWidth, maxBytes/4))
 		if block != "" {
 			text.WriteString(block)

@@ -1,12 +1,15 @@
 package code
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/prefilter"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
@@ -25,16 +28,19 @@ type GrepQuery struct {
 
 // A Match is a line that matched.
 type Match struct {
-	Path string
+	Path string `json:"path"`
 	// Line counts from 1.
-	Line int
+	Line int `json:"line"`
 	// Text is the whole line without its end, and Offset the byte at which its first match starts.
-	Text   string
-	Offset int
+	Text   string `json:"text"`
+	Offset int    `json:"offset"`
 }
 
 // Grep calls found for each matching line, one call at a time and in the order of
 // Workspace.Walk. found may return fs.SkipAll to stop. Links are not followed.
+//
+// Files are read in parallel, and the pattern runs only on lines that hold a literal which it needs.
+// One that needs none, such as `\w+\d`, is many times slower.
 func Grep(ctx context.Context, ws *workspace.Workspace, q GrepQuery, found func(Match) error) (workspace.Skipped, error) {
 	pattern, err := q.compile()
 	if err != nil {
@@ -44,20 +50,49 @@ func Grep(ctx context.Context, ws *workspace.Workspace, q GrepQuery, found func(
 	if err != nil {
 		return workspace.Skipped{}, err
 	}
-	var unread workspace.Skipped
-	skipped, err := ws.Walk(ctx, workspace.WalkOptions{Path: q.Path}, func(entry workspace.Entry) error {
-		if entry.Kind != workspace.File || !wanted(entry.Path) {
-			return nil
+	opts := workspace.ReadOptions{WalkOptions: workspace.WalkOptions{Path: q.Path}, Want: wanted}
+	examine := func(path string, text []byte) fileMatches {
+		file := fileMatches{path: path}
+		for line := range pattern.Lines(text, ctx.Done()) {
+			if file.lines = append(file.lines, line); len(file.lines) > maxHeldMatches {
+				return fileMatches{path: path, text: bytes.Clone(text)}
+			}
 		}
-		text, err := entry.ReadText()
-		unread.Count(err)
-		return grepText(ctx, text, pattern, found)
+		return file
+	}
+	return workspace.ReadEach(ctx, ws, opts, examine, func(file fileMatches) error {
+		lines := slices.Values(file.lines)
+		if file.text != nil {
+			lines = pattern.Lines(file.text, ctx.Done())
+		}
+		for line := range lines {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := found(Match{Path: file.path, Line: line.Number, Text: line.Text, Offset: line.Offset}); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
-	skipped.Add(unread)
-	return skipped, err
 }
 
-func (q GrepQuery) compile() (*regexp.Regexp, error) {
+// maxHeldMatches bounds the matches of one file that wait for their turn. Past it the text waits, which is smaller.
+const maxHeldMatches = 10_000
+
+type fileMatches struct {
+	path  string
+	lines []prefilter.Line
+	text  []byte
+}
+
+// Validate returns the error that [Grep] would for the pattern.
+func (q GrepQuery) Validate() error {
+	_, err := q.compile()
+	return err
+}
+
+func (q GrepQuery) compile() (*prefilter.Pattern, error) {
 	source := q.Pattern
 	switch {
 	case source == "":
@@ -70,29 +105,9 @@ func (q GrepQuery) compile() (*regexp.Regexp, error) {
 	if q.IgnoreCase {
 		source = "(?i)" + source
 	}
-	pattern, err := regexp.Compile(source)
+	pattern, err := prefilter.Compile(source)
 	if err != nil {
 		return nil, fmt.Errorf("%w; for plain text, set literal", err)
 	}
 	return pattern, nil
-}
-
-func grepText(ctx context.Context, text workspace.Text, pattern *regexp.Regexp, found func(Match) error) error {
-	if prefix, _ := pattern.LiteralPrefix(); !strings.Contains(text.Content, prefix) {
-		return nil
-	}
-	number := 0
-	for line := range strings.Lines(text.Content) {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		number++
-		line = strings.TrimSuffix(line, "\n")
-		if at := pattern.FindStringIndex(line); at != nil {
-			if err := found(Match{Path: text.Path, Line: number, Text: line, Offset: at[0]}); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

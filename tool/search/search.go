@@ -67,6 +67,12 @@ type Query struct {
 	Limit int
 }
 
+// Validate returns the error that a search would for the phrasings or the limit.
+func (q Query) Validate() error {
+	_, _, err := checkQuery(q.Phrasings, q.Limit)
+	return err
+}
+
 // Hit is a range of lines, counted from 1 and with both ends included.
 type Hit struct {
 	Path  string `json:"path"`

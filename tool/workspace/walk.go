@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -72,69 +73,97 @@ type WalkOptions struct {
 // the workspace, and inside a submodule that submodule's own. It does not read git's index or the
 // user's global rules. What it leaves out, but for .git and .tenon, is counted in the result.
 func (w *Workspace) Walk(ctx context.Context, opts WalkOptions, visit func(Entry) error) (Skipped, error) {
-	if err := ctx.Err(); err != nil {
-		return Skipped{}, err
-	}
-	start, err := w.Stat(opts.Path)
-	if err != nil {
-		return Skipped{}, err
-	}
 	walk := walker{workspace: w, opts: opts, visit: visit}
-	if start.IsDir() {
-		err = walk.from(ctx, start)
-	} else {
-		err = visit(start)
-	}
-	if errors.Is(err, fs.SkipAll) || errors.Is(err, fs.SkipDir) {
-		err = nil
-	}
-	return walk.skipped, err
+	return walk.run(ctx)
 }
 
 type walker struct {
 	workspace *Workspace
 	opts      WalkOptions
 	visit     func(Entry) error
+	// visitFile, if set, gets the regular files of directories in place of visit, which saves a stat of each.
+	visitFile func(in *heldDir, name string) error
 	skipped   Skipped
+}
+
+func (k *walker) run(ctx context.Context) (Skipped, error) {
+	if err := ctx.Err(); err != nil {
+		return Skipped{}, err
+	}
+	start, err := k.workspace.Stat(k.opts.Path)
+	if err != nil {
+		return Skipped{}, err
+	}
+	if start.IsDir() {
+		err = k.from(ctx, start)
+	} else {
+		err = k.visit(start)
+	}
+	if errors.Is(err, fs.SkipAll) || errors.Is(err, fs.SkipDir) {
+		err = nil
+	}
+	return k.skipped, err
+}
+
+// A heldDir is an open directory, which is closed when its last user lets go.
+type heldDir struct {
+	dirHandle
+	users atomic.Int32
+}
+
+func (h *heldDir) hold() *heldDir {
+	h.users.Add(1)
+	return h
+}
+
+func (h *heldDir) release() {
+	if h.users.Add(-1) == 0 {
+		h.close()
+	}
 }
 
 // directory is one that has been read, with the rules that hold inside it.
 type directory struct {
 	Entry
+	handle   *heldDir
 	children []fs.DirEntry
 	rules    ignoreRules
 }
 
 // from gathers the rules on the way down to start, and walks it.
 func (k *walker) from(ctx context.Context, start Entry) error {
-	dir, err := k.open(Entry{Path: ".", Kind: Dir}, k.rulesAbove())
+	top, err := openTop(k.workspace.root)
+	if err != nil {
+		return pathError(start.Path, err)
+	}
+	dir, err := k.open(top, Entry{Path: ".", Kind: Dir}, k.rulesAbove())
+	top.close()
 	for part := range strings.SplitSeq(start.Path, "/") {
 		if err != nil || part == "." {
 			break
 		}
-		next := path.Join(dir.Path, part)
+		next, outer := path.Join(dir.Path, part), dir
 		k.opts.Ignored = k.opts.Ignored || dir.rules.ignores(next, true)
-		dir, err = k.open(Entry{Path: next, Kind: Dir}, dir.rules)
+		dir, err = k.open(outer.handle.dirHandle, Entry{Path: next, Kind: Dir}, outer.rules)
+		outer.handle.release()
 	}
 	if err != nil {
 		return pathError(start.Path, err)
 	}
+	defer dir.handle.release()
 	if dir.Kind == MissingSubmodule {
 		k.skipped.MissingSubmodules++
 	}
 	return k.walk(ctx, dir, 1)
 }
 
-func (k *walker) open(entry Entry, outer ignoreRules) (directory, error) {
-	file, err := k.workspace.root.Open(entry.Path)
+// open reads a directory. The caller releases its handle.
+func (k *walker) open(parent dirHandle, entry Entry, outer ignoreRules) (directory, error) {
+	handle, children, err := parent.openDir(path.Base(entry.Path))
 	if err != nil {
 		return directory{}, err
 	}
-	defer func() { _ = file.Close() }()
-	dir := directory{Entry: entry, rules: outer}
-	if dir.children, err = file.ReadDir(-1); err != nil {
-		return directory{}, err
-	}
+	dir := directory{Entry: entry, handle: (&heldDir{dirHandle: handle}).hold(), children: children, rules: outer}
 	slices.SortFunc(dir.children, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	switch {
 	case dir.child(".git") != nil:
@@ -164,29 +193,48 @@ func (k *walker) walk(ctx context.Context, dir directory, depth int) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		entry, ok := k.admit(dir, child)
-		if !ok {
-			continue
-		}
-		var err error
-		if entry.IsDir() {
-			err = k.enter(ctx, entry, dir.rules, depth)
-		} else {
-			err = k.visit(entry)
-		}
-		if err != nil && !errors.Is(err, fs.SkipDir) {
+		if err := k.step(ctx, dir, child, depth); err != nil && !errors.Is(err, fs.SkipDir) {
 			return err
 		}
 	}
 	return nil
 }
 
-func (k *walker) enter(ctx context.Context, entry Entry, outer ignoreRules, depth int) error {
-	dir, err := k.open(entry, outer)
+// step visits a child, or counts the reason why not.
+func (k *walker) step(ctx context.Context, dir directory, child fs.DirEntry, depth int) error {
+	name := child.Name()
+	if dir.Path != "." {
+		name = dir.Path + "/" + name
+	}
+	switch {
+	case isPrivate(child.Name()):
+	case k.workspace.isSecret(name, child.IsDir()):
+		k.skipped.Hidden++
+	case !k.opts.Ignored && dir.rules.ignores(name, child.IsDir()):
+		k.skipped.Ignored++
+	case k.visitFile != nil && child.Type().IsRegular():
+		return k.visitFile(dir.handle, name)
+	default:
+		entry, err := k.describe(dir, name, child)
+		switch {
+		case err != nil:
+			k.skipped.Count(err)
+		case entry.IsDir():
+			return k.enter(ctx, dir, entry, depth)
+		default:
+			return k.visit(entry)
+		}
+	}
+	return nil
+}
+
+func (k *walker) enter(ctx context.Context, parent directory, entry Entry, depth int) error {
+	dir, err := k.open(parent.handle.dirHandle, entry, parent.rules)
 	if err != nil {
 		k.skipped.Count(err)
 		return nil
 	}
+	defer dir.handle.release()
 	if dir.Kind == MissingSubmodule {
 		k.skipped.MissingSubmodules++
 	}
@@ -196,35 +244,13 @@ func (k *walker) enter(ctx context.Context, entry Entry, outer ignoreRules, dept
 	return k.walk(ctx, dir, depth+1)
 }
 
-// admit returns the entry for child, or counts the reason why there is none.
-func (k *walker) admit(dir directory, child fs.DirEntry) (Entry, bool) {
-	name := path.Join(dir.Path, child.Name())
-	switch {
-	case isPrivate(child.Name()):
-	case k.workspace.isSecret(name, child.IsDir()):
-		k.skipped.Hidden++
-	case !k.opts.Ignored && dir.rules.ignores(name, child.IsDir()):
-		k.skipped.Ignored++
-	default:
-		entry, err := k.describe(name, child)
-		k.skipped.Count(err)
-		return entry, err == nil
-	}
-	return Entry{}, false
-}
-
-func (k *walker) describe(name string, child fs.DirEntry) (Entry, error) {
+func (k *walker) describe(dir directory, name string, child fs.DirEntry) (Entry, error) {
 	if child.Type()&fs.ModeSymlink != 0 {
 		link, err := k.workspace.Stat(name)
 		link.Path, link.Kind, link.Target = name, Link, link.Path
 		return link, err
 	}
-	info, err := child.Info()
-	if err != nil {
-		return Entry{}, err
-	}
-	if !info.IsDir() && !info.Mode().IsRegular() {
-		return Entry{}, ErrNotRegular
-	}
-	return k.workspace.entry(name, info), nil
+	entry, err := dir.handle.describe(child)
+	entry.Path, entry.resolved, entry.workspace = name, name, k.workspace
+	return entry, err
 }
