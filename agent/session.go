@@ -78,6 +78,7 @@ type Session struct {
 	// answerNow keeps the tools from the next turn.
 	answerNow bool
 	concluded bool
+	lastTurn  bool
 }
 
 type offeredTool struct {

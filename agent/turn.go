@@ -36,6 +36,7 @@ func (s *Session) turn(ctx context.Context, number int, last bool) (answer strin
 	}
 	defer section.Leave()
 
+	s.lastTurn = last
 	if last && s.loop.AnswerOnLastTurn && len(s.specs) > 0 && !s.answerNow {
 		s.transcript.say(concludeNotice)
 		s.conclude(ctx, shortOfTurns)
@@ -102,7 +103,11 @@ func (s *Session) nudge(ctx context.Context, notice string, kind error, problem 
 	if s.nudges++; s.nudges > maxNudges {
 		return fmt.Errorf("%w: %s, after %d tries", kind, problem, s.nudges)
 	}
-	warn(ctx, s.loop.name(), "%s; asking again", problem)
+	if s.lastTurn {
+		warn(ctx, s.loop.name(), "%s, and no turn is left to ask again", problem)
+	} else {
+		warn(ctx, s.loop.name(), "%s; asking again", problem)
+	}
 	if notice != "" {
 		s.transcript.say(notice)
 	}

@@ -63,6 +63,7 @@ func define(env *cli.Env, in request) (cli.Workflow[request, guide], error) {
 	if env.Workspace != nil { // There is none for --graph.
 		tools = code.Tools(env.Workspace, code.Options{})
 	}
+	reader := env.Loop(prompt.DefaultSystem(), tools...)
 	detect := func(ctx context.Context, _ request) (code.Stack, error) {
 		return runs.Do(ctx, runs.Call{Name: "detect", Effect: runs.Idempotent}, func(ctx context.Context) (code.Stack, error) {
 			return code.DetectStack(ctx, env.Workspace)
@@ -80,8 +81,8 @@ func define(env *cli.Env, in request) (cli.Workflow[request, guide], error) {
 	}
 	return workflow.Define("guide", func(req workflow.Node[request]) workflow.Node[guide] {
 		stack := workflow.Then(req, "stack", detect)
-		parts := prompt.Then(req, "survey", prompt.Step{Provider: env.Provider, Tools: tools, Template: surveyMD}, partsExist)
-		texts := prompt.Each(parts, "describe", prompt.Step{Provider: env.Provider, Tools: tools, Template: describeMD}, validate.NotEmpty[string]())
+		parts := prompt.Then(req, "survey", prompt.Step{Agent: reader, Template: surveyMD}, partsExist)
+		texts := prompt.Each(parts, "describe", prompt.Step{Agent: reader, Template: describeMD}, validate.NotEmpty[string]())
 		return workflow.Join3(stack, parts, texts, "assemble", assemble)
 	})
 }

@@ -48,6 +48,20 @@ func TestConfigurationIsNeverTakenFromTheRepositoryUnasked(t *testing.T) {
 	}
 }
 
+func TestALoopHasTheConfiguredLimitAndMiddleware(t *testing.T) {
+	user := clitest.New(t)
+	model := user.Serve(echo)
+	user.Write(map[string]string{"tenon.toml": "[agents]\nmax_iterations = 7\nenable_todo_list = true\n"})
+	flow := job("job", func(ctx context.Context, env *cli.Env) (int, error) {
+		loop := env.Loop("Be brief.")
+		_, err := loop.Run(ctx, agent.Request{Prompt: "one"})
+		return loop.MaxTurns, err
+	})
+	flow.Model = cli.Required
+	assert.Equal(t, "7\n", user.Run(cli.New(flow)).Exits(0).Stdout)
+	assert.Contains(t, model.Requests()[0].Body, "todo")
+}
+
 func TestARunInACheckoutCannotVouchForItsConfiguration(t *testing.T) {
 	user := clitest.New(t)
 	user.Serve(refuseOnce(1))

@@ -20,6 +20,7 @@ import (
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
@@ -52,6 +53,16 @@ type Env struct {
 	printing     sync.Mutex
 	printed      maphash.Hash
 	printedBytes int
+}
+
+// Middleware returns what the configuration enables, bound to the Workspace. Give it to each agent of
+// the flow, so that settings such as approve_tools hold.
+func (e *Env) Middleware() []agent.Middleware { return e.Settings.Middleware.For(e.Workspace) }
+
+// Loop returns a new agent with that system prompt and those tools, and with the Provider, the turn
+// limit and the middleware that are configured.
+func (e *Env) Loop(prompt string, tools ...tool.Tool) *agent.Loop {
+	return &agent.Loop{Prompt: prompt, Provider: e.Provider, Tools: tools, MaxTurns: e.Settings.MaxIterations, Middleware: e.Middleware()}
 }
 
 // Path returns where a path from the command line leads.

@@ -122,6 +122,11 @@ func journaled[In, Out any](ctx context.Context, s *session, j job[In, Out]) (ou
 		if err := s.remember(ctx, j.commit); err != nil {
 			return out, err
 		}
+		if ws := s.env.Workspace; ws != nil && s.env.Settings.Middleware.EnableShell {
+			if ctx, err = ws.Join(ctx); err != nil { // Any agent may now change it, and a resume must know.
+				return out, err
+			}
+		}
 		return j.work(ctx, in)
 	}
 	for {

@@ -94,6 +94,16 @@ func (r RunInfo) CostUSD() *metrics.USD {
 	return &r.Summary.Cost.USD
 }
 
+// RunJSON is what a flow's JSON document says of its run. Embed it in the value of [Flow.JSON].
+type RunJSON struct {
+	RunID   string        `json:"run_id"`
+	Usage   metrics.Usage `json:"usage"`
+	CostUSD *metrics.USD  `json:"cost_usd"`
+}
+
+// JSON returns the run's id, tokens and cost.
+func (r RunInfo) JSON() RunJSON { return RunJSON{r.ID, r.Summary.Usage, r.CostUSD()} }
+
 // A Command is a *[Flow] of any types.
 type Command interface {
 	describe() description

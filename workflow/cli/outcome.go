@@ -116,8 +116,8 @@ func (s *session) reportFailure(ctx context.Context, err error) int {
 	advice := "To resume"
 	if s.run.ID != "" && !errors.Is(err, runs.ErrDiverged) {
 		f.Resume = s.resumeCommand()
-		if raised := s.budgetFlags(); errors.Is(err, runs.ErrBudget) && raised != nil {
-			advice, f.Resume = "To go on with twice the limit", s.resumeCommand(raised...)
+		if raised := s.budgetFlags(err); errors.Is(err, runs.ErrBudget) && raised != nil {
+			advice, f.Resume = "To go on with a higher limit", s.resumeCommand(raised...)
 		}
 	}
 	if f.ExitCode == ExitPaused {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"slices"
 	"strings"
 
@@ -190,13 +191,21 @@ func (s *session) resumeCommand(more ...string) string {
 	return shellLine(append(words, more...))
 }
 
-// budgetFlags doubles each limit, as a suggestion.
-func (s *session) budgetFlags() (words []string) {
+// budgetFlags suggests limits with which the run gets further: twice as high, or more if the call that
+// was refused needs it. It suggests none if that was for another budget, such as a step's.
+func (s *session) budgetFlags(err error) (words []string) {
+	usd, tokens := 2*s.budget.USD, 2*s.budget.Tokens
+	if short, ok := errors.AsType[*runs.BudgetError](err); ok {
+		if short.Balance.Limit != (runs.Amount{USD: s.budget.USD, Tokens: s.budget.Tokens}) {
+			return nil
+		}
+		usd, tokens = max(usd, short.Balance.Spent.USD+short.Most.USD), max(tokens, short.Balance.Spent.Tokens+short.Most.Tokens)
+	}
 	if s.budget.USD > 0 {
-		words = append(words, "--max-cost", fmt.Sprint(2*float64(s.budget.USD)))
+		words = append(words, "--max-cost", fmt.Sprint(math.Ceil(float64(usd)*1000)/1000))
 	}
 	if s.budget.Tokens > 0 {
-		words = append(words, "--max-tokens", fmt.Sprint(2*s.budget.Tokens))
+		words = append(words, "--max-tokens", fmt.Sprint(tokens))
 	}
 	return words
 }

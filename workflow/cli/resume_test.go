@@ -18,6 +18,7 @@ import (
 
 	"github.com/tenon-go/tenon/internal/clitest"
 	"github.com/tenon-go/tenon/internal/imitation"
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/workflow/cli"
 )
 
@@ -96,8 +97,22 @@ func TestALimitShowsTheWorkSoFarAndHoldsOnResume(t *testing.T) {
 	assert.Positive(t, *failure.CostUSD)
 	assert.Len(t, model.Requests(), 1)
 
-	user.Run(askProgram(), printedArgs(t, out.Stderr, "twice the limit: ")...).Exits(0)
+	user.Run(askProgram(), printedArgs(t, out.Stderr, "higher limit: ")...).Exits(0)
 	assert.Len(t, model.Requests(), 2)
+}
+
+func TestTheSuggestedLimitPaysForTheRefusedCall(t *testing.T) {
+	user, _ := withModel(t)
+	user.Price()
+	out := user.Run(askProgram(), "one", "--max-cost", "0.00001", "--max-tokens", "5").Exits(4)
+	user.Run(askProgram(), printedArgs(t, out.Stderr, "higher limit: ")...).Exits(0)
+
+	flow := askFlow()
+	run := flow.Run
+	flow.Run = func(ctx context.Context, env *cli.Env, in askInput) (string, error) {
+		return run(runs.WithBudget(ctx, runs.Budget{Tokens: 5}), env, in)
+	}
+	assert.NotContains(t, user.Run(cli.New(flow), "one", "--max-cost", "10").Exits(4).Stderr, "--max-cost")
 }
 
 func TestLimitsWithoutAPriceOrARun(t *testing.T) {

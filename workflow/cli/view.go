@@ -94,7 +94,7 @@ func (v *view) totals() metrics.Summary {
 }
 
 // Observe implements metrics.Observer.
-func (v *view) Observe(_ context.Context, e metrics.Event) {
+func (v *view) Observe(ctx context.Context, e metrics.Event) {
 	switch {
 	case e.Kind == metrics.Warning:
 		v.note("warning: " + e.Text)
@@ -103,12 +103,12 @@ func (v *view) Observe(_ context.Context, e metrics.Event) {
 	case e.Kind == metrics.Retry:
 		v.progress(fmt.Sprintf("trying again in %v: %v", e.Duration.Round(time.Millisecond), e.Err))
 	case e.Kind != metrics.TextDelta && e.Kind != metrics.ReasoningDelta && !e.Replayed:
-		v.progress(v.track(e))
+		v.progress(v.track(ctx, e))
 	}
 }
 
 // track notes an event, and returns its line if it has one.
-func (v *view) track(e metrics.Event) string {
+func (v *view) track(ctx context.Context, e metrics.Event) string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	live := v.columns != nil
@@ -129,6 +129,10 @@ func (v *view) track(e metrics.Event) string {
 	case metrics.ModelEnd:
 		v.finish(e)
 		v.total = v.total.Add(metrics.Summary{ModelCalls: 1, Usage: e.Usage, Cost: e.Cost})
+		if runs.ID(ctx) != "" { // The event of a call that is made again includes what it had cost before.
+			spent := runs.Summary(ctx)
+			v.total.Usage, v.total.Cost = spent.Usage, spent.Cost
+		}
 		if !live && e.Err == nil {
 			return fmt.Sprintf("model %s replied; so far %s", e.Name, v.spent())
 		}

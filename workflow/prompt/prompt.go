@@ -18,6 +18,9 @@ import (
 //go:embed system.md
 var plainSystem string
 
+// DefaultSystem returns the system prompt of a step that has a Provider and no Agent.
+func DefaultSystem() string { return plainSystem }
+
 // Prompt is a [Step] with its types. It is safe for concurrent use.
 type Prompt[In, Out any] struct {
 	step  Step
