@@ -121,7 +121,7 @@ func (c *checker) pathOf(ref reference) (written, path string, ok bool) {
 	if len(endings) == 1 {
 		return word, endings[0], true
 	}
-	return word, word, len(endings) > 1 || !ref.inCode && looksLikeFile(word)
+	return word, word, len(endings) > 1 || !ref.doubtful && looksLikeFile(word)
 }
 
 func (c *checker) verify(span code.Span) Citation {

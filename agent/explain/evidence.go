@@ -2,6 +2,7 @@ package explain
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/tenon-go/tenon/provider"
@@ -18,6 +19,10 @@ const (
 	// fixedTokens stands for the system prompt and the tools.
 	fixedTokens = 1500
 	maxExcerpts = 10
+	// minToolWindow is the least window in which the tools, a call and its result leave room for excerpts.
+	minToolWindow = 4096
+	// promptTokens stands for the system prompt without tools.
+	promptTokens = 400
 )
 
 // evidence is what is gathered for one question. All that depends on the model's window is decided
@@ -28,6 +33,8 @@ type evidence struct {
 	Tree  string `json:"tree,omitempty"`
 	// Forget says that what was read for earlier questions no longer fits.
 	Forget bool `json:"forget,omitempty"`
+	// NoTools says that the window is too small for tools, so the excerpts are all that the model reads.
+	NoTools bool `json:"no_tools,omitempty"`
 }
 
 func (s *Session) gather(ctx context.Context, question string) (found evidence, err error) {
@@ -38,8 +45,12 @@ func (s *Session) gather(ctx context.Context, question string) (found evidence, 
 		if found.Forget = used > window/3; found.Forget {
 			used = provider.EstimateTokens(&provider.Request{Messages: s.exchanges})
 		}
-		// The rest of the window is for reading on, and for the answer.
-		spare := (window-fixedTokens-used)*provider.BytesPerToken - len(question)
+		fixed := fixedTokens
+		if found.NoTools = window < minToolWindow && !s.explainer.NoEvidence && s.explainer.Agent == nil; found.NoTools {
+			fixed = promptTokens
+		}
+		// The rest of the window is for reading on, for the answer and for its correction.
+		spare := (window-fixed-used)*provider.BytesPerToken - len(question)
 		budget = max(minEvidenceBytes, min(spare*2/5, maxEvidenceBytes))
 	}
 	if s.explainer.NoEvidence && s.explainer.hasModel() {
@@ -61,7 +72,16 @@ func (s *Session) gather(ctx context.Context, question string) (found evidence, 
 		phrasings = append(phrasings, question+" "+s.exchanges[n-2].Text())
 	}
 	found.Evidence, err = code.Excerpts(ctx, s.index, search.Query{Phrasings: phrasings, Limit: maxExcerpts}, budget)
+	if found.NoTools || !s.explainer.hasModel() {
+		found.Text = withoutToolAdvice(found.Text)
+	}
 	return found, err
+}
+
+// withoutToolAdvice mends the closing note of the excerpts for a reader who has no tools.
+func withoutToolAdvice(excerpts string) string {
+	note := strings.LastIndex(excerpts, "\n") + 1
+	return excerpts[:note] + strings.Replace(excerpts[note:], "; use read_file or narrow the query", "", 1)
 }
 
 // prompt puts the question last, where a small model does not lose it.
@@ -72,5 +92,9 @@ func (e evidence) prompt(question string) string {
 			prompt.WriteString("<" + part[0] + ">\n" + text + "\n</" + part[0] + ">\n\n")
 		}
 	}
-	return prompt.String() + "Question: " + question
+	prompt.WriteString("Question: " + question)
+	if e.NoTools && len(e.Spans) > 0 {
+		fmt.Fprintf(&prompt, "\n\n"+strings.TrimSpace(briefPrompt), e.Spans[0])
+	}
+	return prompt.String()
 }

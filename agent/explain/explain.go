@@ -34,6 +34,9 @@ import (
 //go:embed prompt.md
 var defaultPrompt string
 
+//go:embed brief.md
+var briefPrompt string
+
 // DefaultPrompt returns the system prompt that an [Explainer] has unless it is given another.
 func DefaultPrompt() string { return defaultPrompt }
 
@@ -65,6 +68,9 @@ type Explainer struct {
 
 // Answer is the outcome of one question.
 type Answer struct {
+	Question string `json:"question"`
+	// NoModel says that there was no model to ask, so the evidence is the result.
+	NoModel bool `json:"no_model,omitempty"`
 	// Text is the model's answer, with "[unverified]" after each citation that is. It is empty if no
 	// model wrote one.
 	Text string `json:"answer"`
@@ -85,6 +91,9 @@ func (a *Answer) Unverified() []Citation {
 
 // Markdown returns the answer and what was checked of it, or the excerpts if no model wrote one.
 func (a *Answer) Markdown() string {
+	if a.Text == "" && len(a.Evidence) == 0 {
+		return strings.TrimSpace("No model wrote an answer, and no lines match the question.\n\n"+a.Excerpts) + "\n"
+	}
 	if a.Text == "" {
 		return "No model wrote an answer. These excerpts rank highest:\n\n````\n" + strings.TrimSpace(a.Excerpts) + "\n````\n"
 	}
@@ -118,12 +127,24 @@ func (e *Explainer) Open(ws *workspace.Workspace) *Session {
 	return &Session{explainer: *e, ws: ws, index: search.New(ws, e.Search)}
 }
 
+// CheckQuestion returns the [agent.ErrInvalid] with which Ask refuses a question that is blank or over 64 KiB.
+func CheckQuestion(question string) error {
+	switch size := len(strings.TrimSpace(question)); {
+	case size == 0:
+		return fmt.Errorf("%w: a question is empty", agent.ErrInvalid)
+	case size > maxQuestionBytes:
+		return fmt.Errorf("%w: a question may have %d bytes, and this has %d", agent.ErrInvalid, maxQuestionBytes, size)
+	}
+	return nil
+}
+
 // Ask answers a question, in the context of the earlier ones. A citation that stays unverified is no
 // error. With an error the Answer, which is never nil, has the evidence, the cost and any text so far.
 func (s *Session) Ask(ctx context.Context, question string) (*Answer, error) {
-	answer := &Answer{Citations: []Citation{}, Evidence: []code.Span{}}
-	if question = strings.TrimSpace(question); question == "" || len(question) > maxQuestionBytes {
-		return answer, fmt.Errorf("%w: a question has 1 to %d bytes, and this has %d", agent.ErrInvalid, maxQuestionBytes, len(question))
+	question = strings.TrimSpace(question)
+	answer := &Answer{Question: question, Citations: []Citation{}, Evidence: []code.Span{}}
+	if err := CheckQuestion(question); err != nil {
+		return answer, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -135,7 +156,7 @@ func (s *Session) Ask(ctx context.Context, question string) (*Answer, error) {
 		return answer, err
 	}
 	answer.Evidence, answer.Excerpts = append(answer.Evidence, found.Spans...), found.Text
-	if !s.explainer.hasModel() {
+	if answer.NoModel = !s.explainer.hasModel(); answer.NoModel {
 		return answer, nil
 	}
 	return answer, s.answer(ctx, question, found, answer)
@@ -144,9 +165,12 @@ func (s *Session) Ask(ctx context.Context, question string) (*Answer, error) {
 func (e *Explainer) hasModel() bool { return e.Provider != nil || e.Agent != nil }
 
 func (s *Session) answer(ctx context.Context, question string, found evidence, answer *Answer) error {
-	req := agent.Request{
-		System: cmp.Or(s.explainer.Prompt, defaultPrompt), Prompt: found.prompt(question), History: s.history,
-		Tools: code.Tools(s.ws, code.Options{Index: s.index}),
+	req := agent.Request{System: cmp.Or(s.explainer.Prompt, defaultPrompt), Prompt: found.prompt(question), History: s.history}
+	if found.NoTools {
+		runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: fmt.Sprintf(
+			"the model's window is under %d tokens, so it gets no tools and answers from the excerpts alone", minToolWindow)})
+	} else {
+		req.Tools = code.Tools(s.ws, code.Options{Index: s.index})
 	}
 	if found.Forget {
 		req.History = s.exchanges

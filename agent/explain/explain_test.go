@@ -67,8 +67,37 @@ func TestWithoutAModelThereAreOnlyExcerpts(t *testing.T) {
 	assert.Contains(t, answer.Markdown(), "No model wrote an answer")
 	assert.Contains(t, answer.Markdown(), "func Backoff")
 
-	_, err = ask(t, nil, " ")
-	assert.ErrorIs(t, err, agent.ErrInvalid)
+	answer, err = ask(t, nil, "ledger entry")
+	require.NoError(t, err)
+	assert.Contains(t, answer.Markdown(), "No room for")
+	assert.NotContains(t, answer.Markdown(), "read_file")
+
+	answer, err = ask(t, nil, "zebra")
+	require.NoError(t, err)
+	assert.Contains(t, answer.Markdown(), "no lines match the question")
+
+	for _, question := range []string{" ", strings.Repeat("a", 70_000)} {
+		_, err = ask(t, nil, question)
+		assert.ErrorIs(t, err, agent.ErrInvalid)
+	}
+}
+
+func TestATinyWindowGoesToExcerptsAndNotToTools(t *testing.T) {
+	p := pt.Always(pt.Say("In store/ledger.txt:9999, an amount."))
+	p.Model.ContextWindow, p.Model.MaxTokens = 2048, 200
+	answer, err := ask(t, p, "What is a ledger entry?")
+	require.NoError(t, err)
+	require.Len(t, p.Requests(), 2)
+	for _, req := range p.Requests() {
+		assert.Empty(t, req.Tools)
+		assert.Less(t, provider.EstimateTokens(&req), 2048-200)
+	}
+	assert.Contains(t, p.Requests()[0].Messages[0].Text(), "In "+answer.Evidence[0].String())
+	assert.NotContains(t, p.Requests()[0].Messages[0].Text(), "read_file")
+
+	_, err = (&explain.Explainer{Provider: p, NoEvidence: true}).Open(repository(t)).Ask(t.Context(), "ledger")
+	require.NoError(t, err)
+	assert.NotEmpty(t, p.Requests()[2].Tools)
 }
 
 func TestUnreadLinesGoBackAndCountOnceRead(t *testing.T) {
@@ -152,6 +181,13 @@ func TestCitationsAreFoundAsModelsWriteThem(t *testing.T) {
 		"../outside.go:1":                      "../outside.go:1 false",
 		"```go\nx[a.n:10] // retry.go:4\n```":  "net/retry.go:4 true",
 		"http://a.b.sh:80 localhost:8080 1:30": "",
+		"`net/retry.go`:2 `retry.go`, line 90": "net/retry.go:2 true net/retry.go:90 false",
+		"retry.go (lines 1 to 3)":              "net/retry.go:1-3 true",
+		"Lines 3-4 of `net/retry.go`.":         "net/retry.go:3-4 true",
+		"Makefile, line 2 of retry.go.":        "net/retry.go:2 true",
+		"line 3 in retry.go:4":                 "net/retry.go:4 true",
+		"retry.go at line 3 in Backoff":        "net/retry.go:3 true",
+		"`cfg.timeout` on line 5; see line 2":  "",
 		"example.com:443 golang:1.26 a.Max:3":  "",
 	} {
 		var got []string
@@ -161,10 +197,11 @@ func TestCitationsAreFoundAsModelsWriteThem(t *testing.T) {
 		assert.Equal(t, want, strings.Join(got, " "), text)
 	}
 	assert.Equal(t, "See net/retry.go:4.", explain.Check(ws, "See retry.go:4.", shownLines()).Text)
+	assert.Equal(t, "On line 9 of `net/retry.go` [unverified].", explain.Check(ws, "On line 9 of `retry.go`.", shownLines()).Text)
 }
 
 func FuzzCheck(f *testing.F) {
-	for _, seed := range []string{"retry.go:1,3-4", "a.go:99999999999999999999", "a.go:1:2:3#L4", "```\n\xff.go:1"} {
+	for _, seed := range []string{"retry.go:1,3-4", "a.go:99999999999999999999", "a.go:1:2:3#L4", "line 1 of a.line 2 of retry.go`:3", "```\n\xff.go:1"} {
 		f.Add(seed)
 	}
 	ws := repository(f)

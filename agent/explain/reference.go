@@ -12,20 +12,29 @@ import (
 // maxPathBytes is how far back from its line numbers a path is looked for.
 const maxPathBytes = 512
 
-var (
+const (
 	// After the first, a number counts only if it cannot be the start of a clause, as in "a.go:3, 12 times".
-	lineList  = regexp.MustCompile(`(?::L?|#L)\d+(?:(?:[-–]| [-–] )L?\d+)?(?:,\d+(?:[-–]\d+)?|, \d+[-–]\d+)*`)
-	lineRange = regexp.MustCompile(`(\d+)(?: ?[-–] ?L?(\d+))?`)
+	moreLines    = `(?:,\d+(?:[-–]\d+)?|, \d+[-–]\d+)*`
+	afterAColon  = `(?::L?|#L)\d+(?:(?:[-–]| [-–] )L?\d+)?`
+	spelledLines = `,? ?\(?(?:at |on )?\b[Ll]ines? \d+(?:(?:[-–]| [-–] | to )\d+)?`
+)
+
+var (
+	lineList  = regexp.MustCompile("`?(?:" + afterAColon + "|(" + spelledLines + "))" + moreLines)
+	lineRange = regexp.MustCompile(`(\d+)(?:(?: ?[-–] ?L?| to )(\d+))?`)
+	// ofFile is the rest of "lines 3-9 of `a.go`".
+	ofFile    = regexp.MustCompile("^ (?:of|in) (?:the file )?`?([\\w./@+-]*[./][\\w@+-]+)`?")
 	extension = regexp.MustCompile(`[^./]\.([a-z][a-z0-9]{0,9})$`)
 )
 
-// reference is line numbers in a text, which are a citation if a path comes before them.
+// reference is line numbers in a text, which are a citation if a path goes with them.
 type reference struct {
-	// before is the text of the line up to at, where the colon is.
+	// before is the text of the line up to at, where the path ends.
 	before  string
 	at, end int
 	ranges  [][2]int
-	inCode  bool
+	// doubtful is set in code and in prose, where a name such as cfg.timeout is no invented file.
+	doubtful bool
 }
 
 func references(text string) iter.Seq[reference] {
@@ -36,24 +45,43 @@ func references(text string) iter.Seq[reference] {
 				inCode = !inCode
 			}
 			previous := 0
-			for _, match := range lineList.FindAllStringIndex(line, -1) {
-				ref := reference{before: line[max(previous, match[0]-maxPathBytes):match[0]], at: offset + match[0], end: offset + match[1], inCode: inCode}
-				previous = match[1]
-				for _, numbers := range lineRange.FindAllStringSubmatch(line[match[0]:match[1]], -1) {
-					start, _ := strconv.Atoi(numbers[1]) // Too many digits give the largest int, which no file reaches.
-					end := start
-					if numbers[2] != "" {
-						end, _ = strconv.Atoi(numbers[2])
-					}
-					ref.ranges = append(ref.ranges, [2]int{start, end})
+			for _, match := range lineList.FindAllStringSubmatchIndex(line, -1) {
+				at, end, spelled := match[0], match[1], match[2] >= 0
+				if at < previous {
+					continue
 				}
-				if !yield(ref) {
+				ref := reference{ranges: rangesIn(line[at:end]), doubtful: inCode || spelled || line[at] == '`'}
+				if file := ofFile.FindStringSubmatchIndex(line[end:]); spelled && file != nil {
+					if isLineList(line[end+file[1]:]) {
+						continue // The path has numbers of its own.
+					}
+					at, end = end+file[3], end+file[1]
+				}
+				ref.before, ref.at, ref.end = line[max(previous, at-maxPathBytes):at], offset+at, offset+end
+				if previous = end; !yield(ref) {
 					return
 				}
 			}
 			offset += len(line)
 		}
 	}
+}
+
+// isLineList reports whether text starts with the numbers of a path:line.
+func isLineList(text string) bool {
+	return strings.HasPrefix(text, "#L") || len(text) > 1 && text[0] == ':' && strings.ContainsAny(text[1:2], "L0123456789")
+}
+
+func rangesIn(list string) (ranges [][2]int) {
+	for _, numbers := range lineRange.FindAllStringSubmatch(list, -1) {
+		start, _ := strconv.Atoi(numbers[1]) // Too many digits give the largest int, which no file reaches.
+		end := start
+		if numbers[2] != "" {
+			end, _ = strconv.Atoi(numbers[2])
+		}
+		ranges = append(ranges, [2]int{start, end})
+	}
+	return ranges
 }
 
 // lastWord returns the run of characters that are usual in a path with which text ends.

@@ -8,12 +8,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon"
 	"github.com/tenon-go/tenon/agent/explain"
-	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/workflow/cli"
 )
 
@@ -28,7 +27,7 @@ type input struct {
 func main() { cli.Main(program()) }
 
 func program() *cli.Program {
-	return cli.New(&cli.Flow[input, dialogue]{
+	return cli.New(&cli.Flow[input, explain.Dialogue]{
 		Name:  "explain",
 		Args:  "QUESTION...",
 		Short: "Answer a question about a repository, with checked citations.",
@@ -43,14 +42,16 @@ func program() *cli.Program {
 		Input: readInput,
 		Run:   ask,
 		Text:  text,
-		JSON:  report,
+		JSON:  document,
 	})
 }
 
 func readInput(env *cli.Env, args []string, in *input) (err error) {
 	in.Questions = slices.Insert(in.Questions, 0, strings.Join(args, " "))
-	if slices.ContainsFunc(in.Questions, func(q string) bool { return strings.TrimSpace(q) == "" }) {
-		return errors.New("a question is empty")
+	for _, question := range in.Questions {
+		if err := explain.CheckQuestion(question); err != nil {
+			return err
+		}
 	}
 	if in.PromptFile == "" {
 		return nil
@@ -61,36 +62,36 @@ func readInput(env *cli.Env, args []string, in *input) (err error) {
 	return err
 }
 
-func ask(ctx context.Context, env *cli.Env, in input) (said dialogue, err error) {
-	turns := cmp.Or(int(in.MaxTurns), min(explain.DefaultMaxTurns, env.Settings.MaxIterations))
-	explainer := &explain.Explainer{Provider: env.Provider, Agent: env.Agent, Prompt: in.Prompt, MaxTurns: turns}
-	session, noModel := explainer.Open(env.Workspace), env.Provider == nil && env.Agent == nil
-	if noModel && env.JSON {
-		env.Notef("No model will write an answer. %s", howToAddModel())
+func ask(ctx context.Context, env *cli.Env, in input) (explain.Dialogue, error) {
+	explainer := &explain.Explainer{
+		Provider: env.Provider, Agent: env.Agent, Prompt: in.Prompt, Middleware: env.Middleware(),
+		MaxTurns: cmp.Or(int(in.MaxTurns), min(explain.DefaultMaxTurns, env.Settings.MaxIterations)),
 	}
-	for questions := in.Questions; len(questions) > 0; {
-		answer, err := session.Ask(ctx, questions[0])
-		said = append(said, exchange{questions[0], noModel, answer})
-		if err != nil {
-			return said, err
-		}
-		env.Print(said.part(len(said) - 1))
-		if questions = questions[1:]; len(questions) == 0 && in.Interactive {
-			if questions, err = readQuestion(ctx, env); err != nil {
-				return said, err
-			}
-		}
+	if env.JSON && env.Provider == nil && env.Agent == nil {
+		env.Notef("%s", howToAddModel())
 	}
-	return said, nil
+	opts := explain.ConverseOptions{Print: env.Print}
+	if in.Interactive {
+		opts.More = func(ctx context.Context) (string, error) { return env.ReadLine(ctx, "\nNext question (Enter ends): ") }
+	}
+	return explainer.Open(env.Workspace).Converse(ctx, in.Questions, opts)
 }
 
-// readQuestion journals what was typed, so that a resume does not ask for it again.
-func readQuestion(ctx context.Context, env *cli.Env) ([]string, error) {
-	return runs.Do(ctx, runs.Call{Name: "question", Effect: runs.Idempotent}, func(ctx context.Context) ([]string, error) {
-		line, err := env.ReadLine(ctx, "\nNext question (Enter ends): ")
-		if errors.Is(err, io.EOF) || err == nil && line == "" {
-			return nil, nil
-		}
-		return []string{line}, err
-	})
+func text(said explain.Dialogue, _ cli.RunInfo) string {
+	if said[0].NoModel {
+		return said.Markdown() + "\n" + howToAddModel()
+	}
+	return said.Markdown()
+}
+
+func howToAddModel() string {
+	_, how, _ := strings.Cut(tenon.ErrNoProvider.Error(), ". ")
+	return "No model is set up to write an answer. " + how
+}
+
+func document(said explain.Dialogue, run cli.RunInfo) any {
+	return struct {
+		explain.Report
+		cli.RunJSON
+	}{said.Report(), run.JSON()}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tenon-go/tenon/internal/clitest"
 	"github.com/tenon-go/tenon/internal/imitation"
+	"github.com/tenon-go/tenon/metrics"
 )
 
 const question = "How long is the retry delay?"
@@ -100,10 +101,30 @@ func TestFollowUpsKeepTheContext(t *testing.T) {
 	assert.Len(t, doc.Earlier, 2)
 }
 
+func TestConfiguredMiddlewareApplies(t *testing.T) {
+	user, model := newUser(t, clitest.Call("read_file", `{"path":"retry.go"}`), clitest.Say("Five, by retry.go:4."))
+	user.Write(map[string]string{"careful.toml": "[agents]\napprove_tools = [\"read_*\"]\nenable_todo_list = true\n"})
+	var paused struct{ Pauses []struct{ ID string } }
+	user.Run(program(), question, "--config", "careful.toml", "--run-id", "X", "--json").Exits(5).Decode(&paused)
+	require.Len(t, paused.Pauses, 1)
+	assert.Contains(t, model.Requests()[0].Body, "todo")
+
+	out := user.Run(program(), "--resume=X", "--config", "careful.toml", "--answer", paused.Pauses[0].ID+"=yes").Exits(0)
+	assert.Contains(t, out.Stdout, "Citations verified: 1 of 1.")
+	assert.Len(t, model.Requests(), 2)
+}
+
+func TestAModelThatNeverAnswersStopsAtTheLimit(t *testing.T) {
+	user, _ := newUser(t, clitest.Call("read_file", `{"path":"retry.go"}`))
+	out := user.Run(program(), question, "--max-turns", "1").Exits(4)
+	assert.Empty(t, out.Stdout)
+	assert.Contains(t, out.Stderr, "no turn is left")
+}
+
 func TestBadInputIsRefused(t *testing.T) {
 	user, model := newUser(t, clitest.Say("unused"))
 	user.Write(map[string]string{"empty.md": "\n"})
-	for _, args := range [][]string{{}, {" "}, {question, "--then", ""}, {question, "--prompt", "absent.md"}, {question, "--prompt", "empty.md"}} {
+	for _, args := range [][]string{{}, {" "}, {strings.Repeat("a", 70_000)}, {question, "--then", ""}, {question, "--prompt", "absent.md"}, {question, "--prompt", "empty.md"}} {
 		user.Run(program(), args...).Exits(2)
 	}
 	assert.Empty(t, model.Requests())
@@ -137,7 +158,11 @@ func TestAStoppedProcessSendsOnlyTheUnfinishedCallAgain(t *testing.T) {
 			}
 			require.Len(t, model.Requests(), 4)
 
-			assert.Contains(t, user.Exec(binary, "--resume=X").Exits(0).Stdout, "Five, by retry.go:4.")
+			out := user.Exec(binary, "--resume=X").Exits(0)
+			assert.Contains(t, out.Stdout, "Five, by retry.go:4.")
+			var total struct{ Usage metrics.Usage }
+			user.Exec(binary, "--resume=X", "--json").Exits(0).Decode(&total)
+			assert.Contains(t, out.Stderr, fmt.Sprintf("so far %d tokens", total.Usage.Total()))
 			requests := model.Requests()
 			require.Len(t, requests, 5)
 			assert.Equal(t, requests[3].Body, requests[4].Body)
