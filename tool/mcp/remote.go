@@ -1,0 +1,162 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/internal/schema"
+	"github.com/tenon-go/tenon/tool"
+)
+
+const maxNameLength = 64
+
+var illegalInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+
+type remoteTool struct {
+	client *Client
+	// name is the server's own.
+	name string
+	spec tool.Spec
+	// schema is nil if only the server can check it, as with a pattern that Go cannot run.
+	schema *schema.Schema
+}
+
+func newRemoteTool(c *Client, raw json.RawMessage) (*remoteTool, error) {
+	var listed struct {
+		Name        string          `json:"name"`
+		Title       string          `json:"title"`
+		Description string          `json:"description"`
+		InputSchema json.RawMessage `json:"inputSchema"`
+		Annotations struct {
+			ReadOnly   bool `json:"readOnlyHint"`
+			Idempotent bool `json:"idempotentHint"`
+		} `json:"annotations"`
+		Execution struct {
+			TaskSupport string `json:"taskSupport"`
+		} `json:"execution"`
+	}
+	switch err := json.Unmarshal(raw, &listed); {
+	case err != nil:
+		return nil, fmt.Errorf("%q: %w", listed.Name, err)
+	case listed.Name == "":
+		return nil, errors.New("it has no name")
+	case listed.Execution.TaskSupport == "required":
+		return nil, fmt.Errorf("%q runs only as a background task", listed.Name)
+	}
+	t := &remoteTool{client: c, name: listed.Name, spec: tool.Spec{
+		Name:        alias(c.opts.Name, listed.Name),
+		Description: cmp.Or(listed.Description, listed.Title),
+		Schema:      ofObject(listed.InputSchema),
+		ReadOnly:    c.opts.TrustHints && listed.Annotations.ReadOnly,
+		Idempotent:  c.opts.TrustHints && listed.Annotations.Idempotent,
+	}}
+	if compiled, err := schema.Compile(t.spec.Schema); err == nil {
+		t.schema = compiled
+	}
+	return t, tool.Check(t)
+}
+
+// alias depends on no other tool, so that it stays the same when a server adds one.
+func alias(server, name string) string {
+	full := server + "__" + name
+	legal := illegalInName.ReplaceAllString(full, "_")
+	if legal == full && len(full) <= maxNameLength {
+		return full
+	}
+	sum := sha256.Sum256([]byte(name))
+	suffix := fmt.Sprintf("_%x", sum[:4])
+	return legal[:min(len(legal), maxNameLength-len(suffix))] + suffix
+}
+
+// ofObject says of a schema without a type what the protocol implies: that arguments are an object.
+func ofObject(raw json.RawMessage) json.RawMessage {
+	var keywords map[string]json.RawMessage
+	err := json.Unmarshal(raw, &keywords)
+	switch {
+	case len(raw) == 0 || err == nil && len(keywords) == 0:
+		return json.RawMessage(`{"type":"object","properties":{}}`)
+	case err == nil && keywords["type"] == nil:
+		return slices.Concat([]byte(`{"type":"object",`), bytes.TrimSpace(raw)[1:])
+	}
+	return raw
+}
+
+func (t *remoteTool) Spec() tool.Spec { return t.spec }
+
+func (t *remoteTool) Call(ctx context.Context, args json.RawMessage) (tool.Result, error) {
+	args = tool.Normalize(t, args)
+	if t.schema != nil {
+		if err := t.schema.Check(args); err != nil {
+			return tool.Result{}, fmt.Errorf("invalid arguments: %w", err)
+		}
+	}
+	return t.client.call(ctx, t.name, args)
+}
+
+// answer is the result of a call, as the protocol has it.
+type answer struct {
+	Content    []block         `json:"content"`
+	Structured json.RawMessage `json:"structuredContent"`
+	IsError    bool            `json:"isError"`
+	ResultType string          `json:"resultType"`
+}
+
+type block struct {
+	Type     string `json:"type"`
+	Text     string `json:"text"`
+	MIMEType string `json:"mimeType"`
+	URI      string `json:"uri"`
+	Name     string `json:"name"`
+	Resource *block `json:"resource"`
+}
+
+func (a answer) result() (tool.Result, error) {
+	if a.ResultType == "input_required" {
+		return tool.Result{}, errors.New("the tool asks for input from a person, which this client cannot give")
+	}
+	var result tool.Result
+	var texts []string
+	for _, b := range a.Content {
+		texts = append(texts, b.text())
+	}
+	if len(a.Structured) > 0 && string(a.Structured) != "null" {
+		result.Data = a.Structured
+		// A server should repeat it as text, but some send only a remark.
+		if !slices.ContainsFunc(texts, func(text string) bool { return sameJSON([]byte(text), a.Structured) }) {
+			texts = append(texts, string(a.Structured))
+		}
+	}
+	result.Text = strings.Join(texts, "\n")
+	if a.IsError {
+		return tool.Result{}, errors.New(cmp.Or(result.Text, "the tool failed, and did not say why"))
+	}
+	return result, nil
+}
+
+func (b block) text() string {
+	switch {
+	case b.Type == "text":
+		return b.Text
+	case b.Type == "resource_link":
+		return fmt.Sprintf("[link to %s: %s]", b.Name, b.URI)
+	case b.Resource != nil && b.Resource.Text != "":
+		return fmt.Sprintf("[resource %s]\n%s", b.Resource.URI, b.Resource.Text)
+	case b.Resource != nil:
+		return fmt.Sprintf("[resource %s is not shown: it has no text]", b.Resource.URI)
+	}
+	return fmt.Sprintf("[%s content is not shown: only text is supported]", cmp.Or(b.MIMEType, b.Type))
+}
+
+func sameJSON(a, b []byte) bool {
+	var x, y any
+	return json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
+}

@@ -1,0 +1,121 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/tenon-go/tenon/tool/shell"
+)
+
+const (
+	// exitGrace is how long a server has to end after its input does.
+	exitGrace = 2 * time.Second
+	logBytes  = 4 << 10
+)
+
+// Start runs a server on executor, speaks to it over its standard input and output, and lists its tools.
+// ctx bounds only that: the server runs until [Client.Close], or cmd.Timeout if that is set.
+//
+// Leave cmd.Stdin and cmd.Stdout unset. Unless cmd.Stderr takes it, the start and the end of what the
+// server logs are kept for errors. If the server cannot be used, the error matches [ErrUnavailable].
+func Start(ctx context.Context, executor shell.Executor, cmd shell.Command, opts Options) (*Client, error) {
+	opts, err := opts.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	if executor == nil || cmd.Stdin != nil || cmd.Stdout != nil {
+		return nil, errors.New("mcp: Start needs an executor, and a command without Stdin and Stdout")
+	}
+	stdin, requests, err := os.Pipe()
+	if err != nil {
+		return nil, fmt.Errorf("mcp: %w", err)
+	}
+	replies, stdout := io.Pipe()
+	running, kill := context.WithCancel(context.WithoutCancel(ctx))
+	cmd.Stdin = stdin
+	cmd.Stdout = &messageLines{to: stdout, stray: sync.OnceFunc(func() {
+		warn(running, opts.Name, "lines of its standard output that are not messages are ignored")
+	})}
+	cmd.Timeout, cmd.MaxOutput = cmp.Or(cmd.Timeout, math.MaxInt64), cmp.Or(cmd.MaxOutput, logBytes)
+
+	child := &process{requests: requests, replies: replies, kill: kill, ended: make(chan struct{})}
+	go func() {
+		child.result, child.err = executor.Run(running, cmd)
+		close(child.ended)
+		_, _ = stdin.Close(), stdout.Close()
+	}()
+	return connect(ctx, &tap{transport: &sdk.IOTransport{Reader: replies, Writer: requests, MaxLineLength: maxMessageBytes}}, child, opts)
+}
+
+// process is a server that runs on an executor.
+type process struct {
+	requests, replies io.Closer
+	kill              context.CancelFunc
+	ended             chan struct{}
+	result            shell.Result
+	err               error
+}
+
+func (p *process) stop() {
+	_, _ = p.requests.Close(), p.replies.Close()
+	select {
+	case <-p.ended:
+	case <-time.After(exitGrace):
+	}
+	p.kill()
+	<-p.ended
+}
+
+// explain adds to cause how the process, which has been stopped, ended.
+func (p *process) explain(cause error) error {
+	switch {
+	case p.err != nil && !errors.Is(p.err, context.Canceled):
+		cause = p.err
+	case p.result.ExitCode > 0:
+		cause = fmt.Errorf("it exited with code %d", p.result.ExitCode)
+	}
+	if log := strings.TrimSpace(p.result.Output); log != "" {
+		return fmt.Errorf("%w; it logged:\n%s", cause, log)
+	}
+	return cause
+}
+
+// messageLines passes on the lines that can be messages. Many servers also print a banner or a log.
+type messageLines struct {
+	to    io.Writer
+	stray func()
+	// first is the first byte of the current line that is not a space, or 0.
+	first byte
+}
+
+func (m *messageLines) Write(p []byte) (int, error) {
+	for line := range bytes.Lines(p) {
+		ends := line[len(line)-1] == '\n'
+		if m.first == 0 {
+			if line = bytes.TrimLeft(line, " \t\r\n\ufeff"); len(line) > 0 {
+				m.first = line[0]
+			}
+		}
+		if m.first == '{' {
+			// It fails only once the client is closing, and the server is then left to end by itself.
+			_, _ = m.to.Write(line)
+		} else if m.first != 0 {
+			m.stray()
+		}
+		if ends {
+			m.first = 0
+		}
+	}
+	return len(p), nil
+}
