@@ -1,0 +1,204 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/runs"
+)
+
+// DefaultConcurrency is how many trials run at once.
+const DefaultConcurrency = 4
+
+const maxTrials = 1_000_000
+
+// A Subject is what is evaluated: a workflow's Run, [Agent] of an agent, or any function. It is called
+// concurrently, and must keep nothing from one call to the next. Out must survive JSON.
+type Subject[In, Out any] func(ctx context.Context, in In) (Out, error)
+
+// Agent returns a subject that asks a, in a fresh conversation for each trial.
+func Agent(a agent.Agent) Subject[string, string] {
+	return func(ctx context.Context, prompt string) (string, error) {
+		// An empty history, unlike none, replaces what a Conversation remembers.
+		res, err := a.Run(ctx, agent.Request{Prompt: prompt, History: []provider.Message{}})
+		if res == nil {
+			return "", err
+		}
+		return res.Text, err
+	}
+}
+
+// Scorer judges one aspect of an answer.
+type Scorer[In, Want, Out any] struct {
+	Name string `json:"name"`
+	// Weight is relative to the other scorers'. One with none is reported and does not count, unless
+	// none has any: then all count alike.
+	Weight float64 `json:"weight"`
+	// Min is a value below which the trial fails, whatever its weighted score.
+	Min float64 `json:"min,omitempty"`
+	// Score may call a model, which is charged to the budget and not to the subject. Its error says
+	// nothing of the answer, so it stops the evaluation.
+	Score func(ctx context.Context, c Case[In, Want], out Out) (Score, error) `json:"-"`
+}
+
+// Score is a value from 0 to 1, and why.
+type Score struct {
+	Value  float64 `json:"value"`
+	Reason string  `json:"reason,omitempty"`
+}
+
+// Options say how an evaluation runs. The zero value works.
+type Options struct {
+	// Label names what is measured, such as a model and a version of a prompt.
+	Label string
+	// Repeat is the number of trials of each case. It defaults to 1.
+	Repeat int
+	// Concurrency defaults to [DefaultConcurrency].
+	Concurrency int
+	// Timeout, if set, fails a trial whose subject takes longer.
+	Timeout time.Duration
+	// Budget limits all trials and their scorers together.
+	Budget runs.Budget
+}
+
+// Eval is a suite and the way to score it. One value serves any number of subjects.
+type Eval[In, Want, Out any] struct {
+	Suite   Suite[In, Want]
+	Scorers []Scorer[In, Want, Out]
+	// PassAt is the weighted score at which a trial passes. It defaults to 1.
+	PassAt float64
+	Options
+}
+
+// Check reports all that is wrong with the declaration, as an error that matches [ErrInvalid].
+func (e *Eval[In, Want, Out]) Check() error {
+	problems := []error{e.Suite.check(func(i int) string { return "case number " + strconv.Itoa(i+1) })}
+	unless := func(ok bool, format string, args ...any) {
+		if !ok {
+			problems = append(problems, fmt.Errorf(format, args...))
+		}
+	}
+	unless(len(e.Scorers) > 0, "there is no scorer")
+	unless(isShare(e.PassAt), "PassAt is from 0 to 1, not %v", e.PassAt)
+	unless(e.Repeat >= 0 && e.Concurrency >= 0 && e.Timeout >= 0, "Repeat, Concurrency and Timeout cannot be negative")
+	unless(e.Repeat <= maxTrials/max(1, len(e.Suite.Cases)), "an evaluation has at most %d trials", maxTrials)
+	names := map[string]bool{"": true}
+	for i, s := range e.Scorers {
+		unless(!names[s.Name] && s.Score != nil, "scorer %d needs a Name of its own and a Score", i+1)
+		unless(s.Weight >= 0 && !math.IsInf(s.Weight, 0) && isShare(s.Min), "scorer %s needs a finite Weight of 0 or more, and a Min from 0 to 1", s.Name)
+		names[s.Name] = true
+	}
+	if err := errors.Join(problems...); err != nil {
+		return fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	return nil
+}
+
+func isShare(x float64) bool { return x >= 0 && x <= 1 }
+
+// Run gives each case to subject, Repeat times, and scores the answers. Inside runs.Execute a resume
+// repeats no finished trial, and goes on inside the others.
+//
+// An error or a panic of the subject scores 0. What says nothing of the subject does not: a budget around
+// the evaluation, a cancellation, a pause, a model service that is down or refuses the account, or a
+// scorer's error. Run then returns that error, with a report that is not Complete and covers the cases
+// that finished. The report is nil only if nothing could begin.
+func (e *Eval[In, Want, Out]) Run(ctx context.Context, subject Subject[In, Out]) (*Report, error) {
+	if err := e.Check(); err != nil {
+		return nil, err
+	}
+	if subject == nil {
+		return nil, fmt.Errorf("%w: there is no subject", ErrInvalid)
+	}
+	ctx, section, err := runs.Enter(ctx, "eval")
+	if err != nil {
+		return nil, err
+	}
+	defer section.Leave()
+	report := e.newReport()
+	report.Started, err = runs.Do(ctx, runs.Call{Name: "started", Effect: runs.Idempotent},
+		func(context.Context) (time.Time, error) { return time.Now().UTC(), nil })
+	if err != nil {
+		return nil, err
+	}
+
+	trials, err := e.runTrials(runs.WithBudget(ctx, e.Budget), subject, report.Repeat)
+	for i, c := range e.Suite.Cases {
+		report.add(CaseResult{ID: c.ID, Digest: c.digest(), Input: asText(c.Input)}, trials[i*report.Repeat:][:report.Repeat])
+	}
+	report.total(section.Summary())
+	if err != nil {
+		report.Stopped = runs.Redact(ctx, err.Error())
+	}
+	return report, err
+}
+
+func (e *Eval[In, Want, Out]) newReport() *Report {
+	report := &Report{Version: reportVersion, Suite: e.Suite.Name, Labels: e.Suite.Labels, Label: e.Label, Repeat: max(1, e.Repeat), PassAt: cmp.Or(e.PassAt, 1)}
+	for _, s := range e.Scorers {
+		report.Scorers = append(report.Scorers, ScorerResult{Name: s.Name, Weight: s.Weight, Min: s.Min})
+	}
+	return report
+}
+
+// runTrials returns nil for each trial that did not finish. A stop cancels no trial at work: those have
+// been paid for.
+func (e *Eval[In, Want, Out]) runTrials(ctx context.Context, subject Subject[In, Out], repeat int) ([]*Trial, error) {
+	trials := make([]*Trial, len(e.Suite.Cases)*repeat)
+	var (
+		mu             sync.Mutex
+		next, finished int
+		stops, pauses  []error
+		workers        sync.WaitGroup
+	)
+	take := func() (int, bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		next++
+		return next - 1, next <= len(trials) && stops == nil
+	}
+	for range min(cmp.Or(e.Concurrency, DefaultConcurrency), len(trials)) {
+		workers.Go(func() {
+			for i, ok := take(); ok; i, ok = take() {
+				c := e.Suite.Cases[i/repeat]
+				trial, err := e.trial(runs.Scope(ctx, c.ID+"."+strconv.Itoa(i%repeat+1)), subject, c)
+				mu.Lock()
+				switch {
+				case errors.Is(err, runs.ErrPaused):
+					pauses = append(pauses, err)
+				case err != nil:
+					stops = append(stops, fmt.Errorf("case %s: %w", c.ID, err))
+				default:
+					trials[i], finished = &trial, finished+1
+					runs.Emit(ctx, metrics.Event{Kind: metrics.Progress, Text: fmt.Sprintf("[%d/%d] %s: %s", finished, len(trials), c.ID, trial.verdict())})
+				}
+				mu.Unlock()
+			}
+		})
+	}
+	workers.Wait()
+	if stops == nil { // An answer would not mend a failure, so that is told first.
+		stops = pauses
+	}
+	if stops == nil {
+		return trials, nil
+	}
+	return trials, stopped(slices.Clip(stops))
+}
+
+// stopped reads as its first error, since the others are mostly the same. It keeps all, so that a resume
+// makes each failed call again.
+type stopped []error
+
+func (s stopped) Error() string   { return s[0].Error() }
+func (s stopped) Unwrap() []error { return s }

@@ -1,0 +1,76 @@
+package tune
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/agent/eval"
+)
+
+// passageWords is the length at which a piece of a longer expected answer counts as a copy.
+const passageWords = 8
+
+// distinctive matches what no prompt says by chance: an identifier, a path, a number, three words.
+var distinctive = regexp.MustCompile(`\p{Ll}\p{Lu}|[_/]\pL|\pL\.\pL|\pL\d|\d{3}|\S\s+\S+\s+\S`)
+
+// copied returns the ids of the cases whose expected answers prompt has, and the baseline has not. One
+// ordinary word, such as "database", is chance, unless it is the whole answer or a scorer gave it away.
+func (s *search[In, Want, Out]) copied(prompt string, cases []eval.Case[In, Want]) (ids []string) {
+	added := func(text string) bool { return eval.Contains(prompt, text) && !eval.Contains(s.report.Baseline, text) }
+	for _, c := range cases {
+		expected := s.expected(c.Want)
+		var found []string
+		for _, text := range expected {
+			words := strings.Fields(text)
+			for start := range max(1, len(words)-passageWords+1) {
+				if passage := strings.Join(words[start:min(len(words), start+passageWords)], " "); added(passage) {
+					found = append(found, passage)
+					break
+				}
+			}
+		}
+		telling := func(text string) bool { return distinctive.MatchString(text) || eval.Contains(s.reasons, text) }
+		if len(found) > 1 || len(found) == 1 && (len(expected) == 1 || telling(found[0])) {
+			ids = append(ids, c.ID)
+		}
+	}
+	return ids
+}
+
+func (t *Tuner[In, Want, Out]) expected(want Want) []string {
+	if t.Expected != nil {
+		return t.Expected(want)
+	}
+	data, _ := json.Marshal(want) // Check has encoded it.
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	var value any
+	_ = decoder.Decode(&value)
+	texts := leaves[string](value)
+	if texts == nil {
+		texts = leaves[json.Number](value)
+	}
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
+func leaves[T ~string](value any) (texts []string) {
+	switch v := value.(type) {
+	case T:
+		if v != "" {
+			texts = []string{string(v)}
+		}
+	case []any:
+		for _, item := range v {
+			texts = append(texts, leaves[T](item)...)
+		}
+	case map[string]any:
+		for _, item := range v {
+			texts = append(texts, leaves[T](item)...)
+		}
+	}
+	return texts
+}
