@@ -16,6 +16,7 @@ import (
 	_ "embed"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -184,8 +185,8 @@ func (s *Session) request(ctx context.Context, text string, paths []string, work
 }
 
 func (e *Editor) check() error {
-	if e.MaxAttempts < 0 || e.MaxTurns < 0 || e.Check.Stdin != nil || e.Check.Stdout != nil {
-		return fmt.Errorf("%w: an Editor's limits must not be negative, and its Check takes no Stdin or Stdout", agent.ErrInvalid)
+	if e.MaxAttempts < 0 || e.MaxTurns < 0 || e.Check.Stdin != nil || e.Check.Stdout != nil || filepath.IsAbs(e.Check.Dir) {
+		return fmt.Errorf("%w: an Editor's limits must not be negative, and its Check takes no Stdin, Stdout or absolute Dir", agent.ErrInvalid)
 	}
 	return nil
 }

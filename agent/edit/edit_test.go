@@ -175,6 +175,7 @@ func TestResumeAndReplay(t *testing.T) {
 	p.write(files{"conf": "port = 80\n"})
 	journal, err := manager.Store.Read(t.Context(), "one")
 	require.NoError(t, err)
+	assert.NotContains(t, string(journal), "uncommitted", "the copies for checks are not journaled")
 	replayed, err := runs.Replay(t.Context(), journal, job)
 	require.NoError(t, err)
 	assert.Equal(t, result.Patch, replayed.Patch)

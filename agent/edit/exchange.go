@@ -11,6 +11,7 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -104,7 +105,7 @@ func (x *exchange) propose(ctx context.Context) error {
 			if agent.Fatal(ctx, err) || errors.Is(err, workspace.ErrConflict) {
 				return err
 			}
-			problem, err = err.Error(), fmt.Errorf("%w: %w", agent.ErrInvalidOutput, err)
+			problem, err = runs.Redact(ctx, err.Error()), fmt.Errorf("%w: %w", agent.ErrInvalidOutput, err)
 		} else if err = x.editor.verify(ctx, x.ws, x.result); errors.Is(err, ErrCheckFailed) {
 			problem = fmt.Sprintf("With your operations, %v. The command was: %s\n%s", err, strings.Join(x.editor.Check.Args, " "), x.result.Check.Output)
 		} else {

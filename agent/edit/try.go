@@ -60,7 +60,7 @@ func (e *Editor) verify(ctx context.Context, ws *workspace.Workspace, result *Re
 }
 
 func (e *Editor) runCheck(ctx context.Context, ws *workspace.Workspace, diff workspace.Diff) (shell.Result, error) {
-	scratch, err := ws.Scratch(ctx, workspace.ScratchOptions{Include: slices.Concat(e.Include, diff.Paths())})
+	scratch, err := ws.Scratch(ctx, workspace.ScratchOptions{Include: slices.Concat(e.Include, diff.Paths()), Transient: true})
 	if err != nil {
 		return shell.Result{}, err
 	}
@@ -70,14 +70,7 @@ func (e *Editor) runCheck(ctx context.Context, ws *workspace.Workspace, diff wor
 	}
 	cmd := e.Check
 	cmd.Timeout, cmd.MaxOutput = cmp.Or(cmd.Timeout, DefaultCheckTimeout), cmp.Or(cmd.MaxOutput, defaultCheckOutput)
-	dir, err := scratch.Resolve(cmd.Dir)
-	if err != nil {
-		return shell.Result{}, err
-	}
-	cmd.Dir = filepath.Join(scratch.Dir(), dir)
-
-	// The copy is thrown away, so what the command leaves in it need not be journaled.
-	ended, err := scratch.Executor().Run(ctx, cmd)
+	ended, err := scratch.Run(ctx, cmd)
 	if errors.Is(err, shell.ErrTimeout) {
 		ended.ExitCode, ended.Output, err = -1, fmt.Sprintf("%s\n[stopped after %v]", ended.Output, cmd.Timeout), nil
 	}

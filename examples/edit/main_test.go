@@ -12,7 +12,7 @@ import (
 	"github.com/tenon-go/tenon/internal/imitation"
 )
 
-const operations = `{"operations": [{"type": "edit", "file": "conf", "find": "80", "replace": "81"}]}`
+const operations = `{"analysis": "", "summary": "", "operations": [{"type": "edit", "file": "conf", "find": "80", "replace": "81"}]}`
 
 func newUser(t *testing.T) *clitest.User {
 	if runtime.GOOS == "windows" {
@@ -45,7 +45,7 @@ func TestQuestionsAreAnsweredInALaterRun(t *testing.T) {
 	user := newUser(t)
 	user.Serve(func(req imitation.Request) imitation.Reply {
 		if len(req.Prompts) == 1 {
-			return clitest.Say(`{"operations": [], "questions": ["Which port?"]}`)
+			return clitest.Say(`{"analysis": "", "summary": "", "operations": [], "questions": ["Which port?"]}`)
 		}
 		assert.Contains(t, req.Prompts[0], "port = 80")
 		return clitest.Say(operations)

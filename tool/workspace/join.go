@@ -23,8 +23,9 @@ type Ref struct {
 	Scratch string `json:"scratch,omitempty"`
 	// Uncommitted is the hash of what the copy began with beyond Commit. The journal holds the content.
 	Uncommitted string `json:"uncommitted,omitempty"`
-	// Include is that of [ScratchOptions].
-	Include []string `json:"include,omitempty"`
+	// Include and Transient are those of [ScratchOptions].
+	Include   []string `json:"include,omitempty"`
+	Transient bool     `json:"transient,omitempty"`
 }
 
 func (r Ref) id() string { return r.Name + "/" + r.Scratch }

@@ -190,6 +190,26 @@ func TestAReplayWritesNothing(t *testing.T) {
 	}
 }
 
+func TestChangesMadeBehindItsBackStillReachARebuiltCopy(t *testing.T) {
+	ws := openTree(t, files{"a": "1"})
+	_, err := runs.Execute(t.Context(), &runs.Manager{Store: runs.NewMemoryStore()}, runs.Options{Name: "drift"}, 0, func(ctx context.Context, _ int) (int, error) {
+		ctx, err := ws.Join(ctx)
+		require.NoError(t, err)
+		scratch, err := ws.Scratch(ctx, workspace.ScratchOptions{})
+		require.NoError(t, err)
+		write(t, scratch.Dir(), files{"a": "1 2"})
+		_, err = scratch.Apply(ctx, edit("a", "2", "3"))
+		require.NoError(t, errors.Join(err, scratch.Close()))
+
+		rebuilt, err := scratch.Ref().Open(ctx)
+		require.NoError(t, err)
+		diff, err := rebuilt.Diff(ctx)
+		assert.Contains(t, diff.Patch, "+1 3")
+		return 0, err
+	})
+	require.NoError(t, err)
+}
+
 func TestARefNeedsItsWorkspaceJoined(t *testing.T) {
 	_, err := openTree(t, nil).Ref().Open(t.Context())
 	assert.ErrorContains(t, err, "has not been joined")

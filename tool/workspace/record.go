@@ -49,15 +49,20 @@ func notesOf(ctx context.Context, id string) ([]note, error) {
 }
 
 func (w *Workspace) attach(ctx context.Context, n note) error {
+	if !w.journals(ctx) {
+		return nil
+	}
 	n.Workspace = w.Ref().id()
 	return runs.Attach(ctx, noteTopic, n)
 }
 
 func inRun(ctx context.Context) bool { return runs.ID(ctx) != "" }
 
+func (w *Workspace) journals(ctx context.Context) bool { return inRun(ctx) && !w.Ref().Transient }
+
 // journaled makes a call on the workspace, which in a run is first brought in line with the journal.
 func journaled[T any](ctx context.Context, w *Workspace, call runs.Call, fn func(context.Context) (T, error)) (value T, err error) {
-	if !inRun(ctx) {
+	if !w.journals(ctx) {
 		return fn(ctx)
 	}
 	if err := w.join(ctx, false); err != nil {
@@ -90,12 +95,10 @@ func redactChanges(ctx context.Context, changes []Change) []Change {
 // process dies, a resume can so tell what the files hold.
 func (w *Workspace) commitRecorded(ctx context.Context, key string, diff Diff, revisions []revision) error {
 	live := w.live
-	if live.last != nil && inRun(ctx) {
-		drifted := func(r revision) bool { return !live.last[r.path].same(r.before.Version) }
-		if w.claimsDrift() && slices.ContainsFunc(revisions, drifted) {
-			if err := w.catchUp(ctx, true); err != nil {
-				return err
-			}
+	drifted := func(r revision) bool { return !live.last[r.path].same(r.before.Version) }
+	if live.last != nil && w.journals(ctx) && w.claimsDrift() && slices.ContainsFunc(revisions, drifted) {
+		if err := w.catchUp(ctx, true); err != nil {
+			return err
 		}
 	}
 	if err := w.attach(ctx, note{Diff: &diff, Key: key}); err != nil {
@@ -158,7 +161,7 @@ func (w *Workspace) Record(ctx context.Context, fn func(context.Context) error) 
 	switch {
 	case runs.Replaying(ctx):
 		return fmt.Errorf("%w: a replay changes no files; run commands inside runs.Do", runs.ErrDiverged)
-	case !inRun(ctx):
+	case !w.journals(ctx):
 		return fn(ctx)
 	}
 	if err := w.join(ctx, false); err != nil {

@@ -21,6 +21,9 @@ type ScratchOptions struct {
 	// Include has files or directories that are copied although git ignores them, such as "node_modules".
 	// They are not journaled: a rebuilt copy takes them from the workspace again.
 	Include []string
+	// Transient is for a copy that is made, used and closed inside one runs.Do, as for a check. Neither it
+	// nor its changes are journaled, so it cannot be rebuilt.
+	Transient bool
 }
 
 // Scratch returns a copy of w in a temporary directory, with its uncommitted changes and untracked
@@ -31,12 +34,21 @@ type ScratchOptions struct {
 // journaled call: on a resume it returns the copy as the run left it, whatever has become of w.
 func (w *Workspace) Scratch(ctx context.Context, opts ScratchOptions) (*Workspace, error) {
 	var made *Workspace
-	ref, err := journaled(ctx, w, runs.Call{Name: "scratch", Input: opts.Include}, func(ctx context.Context) (ref Ref, err error) {
+	build := func(ctx context.Context) (ref Ref, err error) {
 		if made, err = w.newCopy(ctx, opts); err != nil {
 			return ref, fmt.Errorf("workspace: make a scratch copy: %w", err)
 		}
 		return made.Ref(), nil
-	})
+	}
+	var ref Ref
+	err := w.join(ctx, false)
+	switch {
+	case err != nil:
+	case opts.Transient:
+		_, err = build(ctx)
+	default:
+		ref, err = journaled(ctx, w, runs.Call{Name: "scratch", Input: opts.Include}, build)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +72,7 @@ func (w *Workspace) Diff(ctx context.Context) (Diff, error) {
 		live := w.live
 		live.mu.Lock()
 		defer live.mu.Unlock()
-		if err := w.catchUp(ctx, inRun(ctx)); err != nil {
+		if err := w.catchUp(ctx, w.journals(ctx)); err != nil {
 			return Diff{}, err
 		}
 		revisions, unread, err := live.store.compare(live.start, live.last)
@@ -76,7 +88,7 @@ func (w *Workspace) Diff(ctx context.Context) (Diff, error) {
 
 func (w *Workspace) newCopy(ctx context.Context, opts ScratchOptions) (*Workspace, error) {
 	head := w.head()
-	ref := Ref{Name: w.Ref().Name, Source: head.source, Commit: head.copiedCommit(ctx), Scratch: rand.Text(), Include: opts.Include}
+	ref := Ref{Name: w.Ref().Name, Source: head.source, Commit: head.copiedCommit(ctx), Scratch: rand.Text(), Include: opts.Include, Transient: opts.Transient || w.Ref().Transient}
 	return head.buildCopy(ctx, ref, w, func(scratch *Workspace) ([]revision, error) {
 		store := &scratch.live.store
 		known := snapshot{}
@@ -97,7 +109,7 @@ func (w *Workspace) newCopy(ctx context.Context, opts ScratchOptions) (*Workspac
 			return nil, err
 		}
 		warnUnread(ctx, "the uncommitted changes of the scratch copy", unread)
-		if ref.Uncommitted, err = saveUncommitted(ctx, revisions); err != nil {
+		if ref.Uncommitted, err = scratch.saveUncommitted(ctx, revisions); err != nil {
 			return nil, err
 		}
 		scratch.setRef(ref)
@@ -117,8 +129,8 @@ func (w *Workspace) copiedCommit(ctx context.Context) string {
 }
 
 // saveUncommitted journals what a copy begins with, unless an earlier one began with the same.
-func saveUncommitted(ctx context.Context, revisions []revision) (hash string, err error) {
-	if len(revisions) == 0 || !inRun(ctx) {
+func (w *Workspace) saveUncommitted(ctx context.Context, revisions []revision) (hash string, err error) {
+	if len(revisions) == 0 || !w.journals(ctx) {
 		return "", nil
 	}
 	changes := redactChanges(ctx, changesOf(revisions))
@@ -147,8 +159,8 @@ func (w *Workspace) openCopy(ctx context.Context, ref Ref) (*Workspace, error) {
 	switch {
 	case scratch != nil:
 		return scratch, nil
-	case !inRun(ctx):
-		return nil, errors.New("workspace: the scratch copy was closed, and outside a run nothing can rebuild it")
+	case !inRun(ctx) || ref.Transient:
+		return nil, errors.New("workspace: the scratch copy was closed, and no journal holds it")
 	}
 	scratch, err := w.buildCopy(ctx, ref, w, func(scratch *Workspace) ([]revision, error) {
 		return scratch.loadUncommitted(ctx, ref.Uncommitted)
