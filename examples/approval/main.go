@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/tenon-go/tenon/agent/validate"
@@ -34,7 +35,9 @@ func command() *cli.Flow[request, string] {
 	return &cli.Flow[request, string]{
 		Name: "notes", Args: "CHANGES NOTES", Short: "Draft release notes, and save them once approved", Repo: cli.Unused, Workflow: define,
 		Input: func(env *cli.Env, args []string, in *request) (err error) {
-			in.Target = env.Path(args[1])
+			if in.Target, err = filepath.Abs(env.Path(args[1])); err != nil { // A resume may start elsewhere.
+				return err
+			}
 			if _, err := os.Lstat(in.Target); err == nil {
 				return fmt.Errorf("%s exists already", args[1])
 			}

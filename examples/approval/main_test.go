@@ -15,6 +15,12 @@ import (
 	"github.com/tenon-go/tenon/workflow/cli"
 )
 
+func TestTheTargetDoesNotDependOnWhereAResumeStarts(t *testing.T) {
+	var in request
+	require.NoError(t, command().Input(&cli.Env{}, []string{"draft.md", "NOTES.md"}, &in))
+	assert.True(t, filepath.IsAbs(in.Target))
+}
+
 func TestTheNotesAreWrittenOnlyOnceApproved(t *testing.T) {
 	const notes = "## Changes\n\n- It is faster.\n"
 	for answer, want := range map[string]struct {

@@ -158,6 +158,9 @@ func (s *session) reportFailure(ctx context.Context, err error) int {
 	}
 	if f.Resume != "" {
 		s.view.note(advice + ": " + f.Resume)
+		if errors.Is(err, runs.ErrDenied) {
+			s.view.note("The denial stands. To be asked again, add --rerun-from and the step that asked.")
+		}
 		if workspace.RedactURL(s.source) != s.source {
 			s.view.note("The credentials in the repository's URL were not saved. Give them again with --repo.")
 		}

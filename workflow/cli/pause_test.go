@@ -54,7 +54,7 @@ func TestAPersonAnswersOnTheTerminal(t *testing.T) {
 	user.Terminal, user.Stdin = true, "perhaps\n Y \r\n2.5\n2\n"
 	assert.Equal(t, "shipped 2\n", user.Run(deployProgram()).Exits(0).Stdout)
 	user.Stdin = "no: too late\n"
-	assert.Contains(t, user.Run(deployProgram()).Exits(1).Stderr, "denied: too late")
+	assert.Regexp(t, "(?s)denied: too late.*add --rerun-from", user.Run(deployProgram()).Exits(1).Stderr)
 	for _, user.Stdin = range []string{"\n", ""} {
 		user.Run(deployProgram()).Exits(5)
 	}
