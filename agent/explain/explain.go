@@ -100,13 +100,26 @@ func (a *Answer) Markdown() string {
 	unverified := a.Unverified()
 	text := strings.TrimSpace(a.Text) + "\n\n"
 	if len(a.Citations) == 0 {
-		return text + "The answer cites no lines, so none of it was checked.\n"
+		return text + "The answer cites no lines, so none of it was checked.\n" + a.leads()
 	}
 	text += fmt.Sprintf("Citations verified: %d of %d.\n", len(a.Citations)-len(unverified), len(a.Citations))
 	for _, citation := range unverified {
 		text += fmt.Sprintf("- %v: %s\n", citation.Span, citation.Problem)
 	}
 	return text
+}
+
+// leads tells the reader of an answer without citations where to check it.
+func (a *Answer) leads() string {
+	if len(a.Evidence) == 0 {
+		return ""
+	}
+	const most = 3
+	var places []string
+	for _, span := range a.Evidence[:min(most, len(a.Evidence))] {
+		places = append(places, span.String())
+	}
+	return "The search ranked these highest: " + strings.Join(places, ", ") + "\n"
 }
 
 // Session is a conversation about one workspace. Its questions take turns.

@@ -131,7 +131,7 @@ func TestLastTurnAnswersAndEveryRequestFitsASmallWindow(t *testing.T) {
 			require.NoError(t, err)
 			assert.True(t, answer.Concluded)
 			assert.LessOrEqual(t, answer.Summary.ModelCalls, explain.DefaultMaxTurns)
-			assert.Contains(t, answer.Markdown(), "none of it was checked")
+			assert.Contains(t, answer.Markdown(), "none of it was checked.\nThe search ranked these highest: store/ledger.txt:")
 		}
 		for _, req := range p.Requests() {
 			assert.Less(t, provider.EstimateTokens(&req), window-512)
