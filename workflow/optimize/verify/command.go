@@ -1,0 +1,82 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/tenon-go/tenon/tool/shell"
+)
+
+// commandToolchain runs the user's own commands, of which it knows only how they end.
+type commandToolchain struct{ *site }
+
+func (commandToolchain) build(context.Context) error { return nil }
+
+func (c commandToolchain) test(ctx context.Context) ([]string, error) {
+	if c.Test == "" {
+		return nil, nil
+	}
+	output, err := c.shell(ctx, checking(), c.Test)
+	return []string{c.Test, fmt.Sprintf("ending with %q", c.ending(output))}, err
+}
+
+// groups names the one group for the ending that the command must keep, or "" if it has no steady one.
+func (c commandToolchain) groups(ctx context.Context) ([]string, error) {
+	if c.Bench == "" {
+		return nil, nil
+	}
+	var endings [2]string
+	for i := range endings {
+		output, err := c.shell(ctx, timing(), c.Bench)
+		if err != nil {
+			return nil, err
+		}
+		endings[i] = c.ending(output)
+	}
+	if endings[0] != endings[1] {
+		return []string{""}, nil
+	}
+	return endings[:1], nil
+}
+
+func (c commandToolchain) bench(ctx context.Context, ending string) (timings, error) {
+	started := time.Now()
+	output, err := c.shell(ctx, timing(), c.Bench)
+	took := time.Since(started)
+	if err == nil && ending != "" && c.ending(output) != ending {
+		return nil, reject(TestsFailed, c.shown(output), "the benchmark no longer ends with %q", ending)
+	}
+	return timings{c.Bench: float64(max(took, 1))}, err
+}
+
+func (commandToolchain) profile(context.Context, []string) (_, _ []Hotspot, _ error) {
+	return nil, nil, reject(NoGain, "", "a benchmark command is only timed")
+}
+
+func (c commandToolchain) shell(ctx context.Context, p purpose, script string) (string, error) {
+	cmd := shell.Command{Args: []string{"sh", "-c", "exec 2>&1\n" + script}}
+	if runtime.GOOS == "windows" {
+		cmd.Args = []string{"cmd", "/C", script}
+	}
+	// If the command starts Python, it must import this copy, and use no bytecode that came with it.
+	dir := c.ws.Dir()
+	cmd.Env = []string{
+		"PYTHONPATH=" + dir + string(filepath.ListSeparator) + filepath.Join(dir, "src"),
+		"PYTHONPYCACHEPREFIX=" + filepath.Join(dir, workDir, "pycache"),
+	}
+	return c.run(ctx, p, cmd)
+}
+
+// ending returns the last line with its numbers and their units masked. A command that exits early loses it.
+func (c commandToolchain) ending(output string) string {
+	output = strings.TrimSpace(c.relative(output))
+	line := output[strings.LastIndexByte(output, '\n')+1:]
+	line = regexp.MustCompile(`\(cached\)|(\d[\d.,:]*( ?([nuµm]?s|[kKMG]i?B)\b|[hm])?)+`).ReplaceAllString(line, "#")
+	line = strings.Join(strings.Fields(line), " ")
+	return strings.ToValidUTF8(line[:min(len(line), 200)], "")
+}

@@ -1,0 +1,133 @@
+"""Runs pytest on the copy in the current directory: MODE ORIGINAL_DIR [ARG...]."""
+
+from __future__ import annotations
+
+import sys
+
+# The copy must not stand in for the standard library or for pytest.
+sys.path[:] = [entry for entry in sys.path if entry]
+
+import cProfile
+import json
+import os
+import pstats
+from collections.abc import Iterator
+from importlib.util import find_spec
+
+ROOT = os.path.realpath(os.getcwd())
+NOT_SOURCE = {"test", "tests", "testdata", "fixtures", "vendor", "examples", "docs", "build", "node_modules", "site-packages"}
+NO_TESTS_COLLECTED = 5
+
+
+def inside(path: str, directory: str) -> bool:
+    return os.path.realpath(path).startswith(directory + os.sep)
+
+
+def packages() -> Iterator[tuple[str, str]]:
+    """Yields the name and the parent directory of each top-level package."""
+    for parent, directories, _ in os.walk(ROOT):
+        names = sorted(name for name in directories if name not in NOT_SOURCE and not name.startswith("."))
+        found = [name for name in names if os.path.isfile(os.path.join(parent, name, "__init__.py"))]
+        directories[:] = [name for name in names if name not in found]
+        yield from ((name, parent) for name in found if name.isidentifier())
+
+
+def put_copy_first() -> set[str]:
+    """Returns the packages that are also installed."""
+    installed = {name: parent for name, parent in packages() if name not in sys.modules and find_spec(name)}
+    roots = list(dict.fromkeys([ROOT, os.path.join(ROOT, "src"), *installed.values()]))
+    sys.path[:0] = roots
+    sys.pycache_prefix = os.path.join(ROOT, ".verify", "pycache")
+    os.environ["PYTHONPYCACHEPREFIX"] = sys.pycache_prefix
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, os.environ.get("PYTHONPATH")]))
+    return set(installed)
+
+
+def refuse_shadows(installed: set[str], original: str) -> None:
+    for name, module in list(sys.modules.items()):
+        path = getattr(module, "__dict__", {}).get("__file__")
+        if not isinstance(path, str) or inside(path, ROOT):
+            continue
+        environment = inside(path, os.path.realpath(sys.prefix)) or "site-packages" in path
+        if name in installed or (inside(path, original) and not environment):
+            sys.exit(f"{name} was imported from {path}, not from the copy under test; uninstall it")
+
+
+def hotspots(profile: cProfile.Profile) -> list[dict[str, object]]:
+    """Charges each function of the copy with its own time and that of the outside code which it calls."""
+    if not profile.getstats():
+        return []
+    stats = pstats.Stats(profile).stats  # type: ignore[attr-defined]
+    total = sum(entry[2] for entry in stats.values()) or 1
+    costs = {key: entry[2] for key, entry in stats.items() if key[0].startswith(ROOT + os.sep)}
+    for key, entry in stats.items():
+        for caller, (_, _, _, cumulative) in entry[4].items():
+            if key not in costs and caller in costs:
+                costs[caller] += cumulative
+    return [{"file": file, "line": line, "function": name, "share": min(1, cost / total)} for (file, line, name), cost in costs.items()]
+
+
+def run_pytest(mode: str, original: str, args: list[str]) -> dict[str, object]:
+    try:
+        import pytest
+    except ImportError:
+        sys.exit(f"{sys.executable} has no pytest; activate the project's environment")
+    passed: list[str] = []
+    times: dict[str, float] = {}
+    profile = cProfile.Profile()
+
+    class Recorder:
+        def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+            if mode != "test":
+                items[:] = [item for item in items if "benchmark" in getattr(item, "fixturenames", ())]
+
+        @pytest.hookimpl(hookwrapper=True)
+        def pytest_runtest_call(self, item: pytest.Item) -> Iterator[None]:
+            if mode == "profile":
+                profile.enable()
+            yield
+            profile.disable()
+            timed = getattr(getattr(item, "funcargs", {}).get("benchmark"), "stats", None)
+            if mode == "bench" and timed is not None and timed.stats.data:
+                times[item.nodeid] = timed.stats.median * 1e9
+
+        def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+            if report.when == "call" and report.passed:
+                passed.append(report.nodeid)
+
+        @pytest.hookimpl(optionalhook=True, tryfirst=True)
+        def pytest_benchmark_generate_machine_info(self) -> dict[str, str]:
+            return {}  # The stock answer takes a second.
+
+    options = ["-q", "--tb=short", f"--rootdir={ROOT}"]
+    if find_spec("pytest_benchmark"):
+        timing = ["--benchmark-enable", "--benchmark-only", "--benchmark-min-rounds=3"]
+        options += [*timing, f"--benchmark-max-time={args[0]}"] if mode == "bench" else ["--benchmark-disable"]
+    elif mode != "test":
+        return {}
+    options += [option for plugin, option in (("xdist", "-n0"), ("pytest_cov", "--no-cov")) if find_spec(plugin)]
+    installed = put_copy_first()
+    status = pytest.main(options, plugins=[Recorder()])
+    refuse_shadows(installed, original)
+    if status not in (0, NO_TESTS_COLLECTED):
+        sys.exit(int(status))
+    return {"passed": passed, "times": {name: times[name] for name in passed if name in times}, "spots": hotspots(profile)}
+
+
+def compile_sources(names: list[str]) -> dict[str, object]:
+    for name in filter(os.path.exists, names):
+        with open(name, "rb") as source:
+            try:
+                compile(source.read(), name, "exec", dont_inherit=True)
+            except (SyntaxError, ValueError) as error:
+                sys.exit(f"{name}: {error}")
+    return {}
+
+
+def main(mode: str, original: str, *args: str) -> None:
+    report = compile_sources(list(args)) if mode == "compile" else run_pytest(mode, os.path.realpath(original), list(args))
+    print("\ntenon-report:" + json.dumps(report))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

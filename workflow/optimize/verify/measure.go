@@ -1,0 +1,106 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/runs"
+)
+
+// timings are nanoseconds by benchmark.
+type timings map[string]float64
+
+// A pair is one run of a group of benchmarks in each version. It is journaled whole, since halves from
+// either side of a resume would not be comparable.
+type pair struct {
+	Before timings `json:"before"`
+	After  timings `json:"after"`
+}
+
+type pairFunc func(ctx context.Context, group []Benchmark, afterFirst bool) (pair, error)
+
+// measure takes pairs until each benchmark is decided, one is slower, or the last look has come.
+func measure(ctx context.Context, benchmarks []Benchmark, threshold float64, take pairFunc) ([]Samples, error) {
+	samples, index := make([]Samples, len(benchmarks)), map[string]*Samples{}
+	for i, b := range benchmarks {
+		samples[i].Name, index[b.Name] = b.Name, &samples[i]
+	}
+	groups, round := groupsOf(benchmarks), 0
+	for _, pairs := range schedule(len(benchmarks)) {
+		progress(ctx, "timing pairs %d to %d of %s", round+1, pairs, listSome(namesOf(slices.Concat(groups...))))
+		for ; round < pairs; round++ {
+			// The Thue-Morse order (AB BA BA AB ...) cancels steady drift, and has no period to fall in with.
+			afterFirst := bits.OnesCount(uint(round))%2 == 1
+			for _, group := range groups {
+				p, err := step(ctx, "time", group[0].Group, func(ctx context.Context) (pair, error) { return take(ctx, group, afterFirst) })
+				if err != nil {
+					return nil, err
+				}
+				for _, b := range group {
+					s := index[b.Name]
+					s.Before, s.After = append(s.Before, p.Before[b.Name]), append(s.After, p.After[b.Name])
+				}
+			}
+		}
+		verdict, comparisons, err := Decide(samples, threshold)
+		if err != nil {
+			return nil, err
+		}
+		open := map[string]bool{}
+		for _, c := range comparisons {
+			open[c.Name] = c.open(threshold)
+		}
+		groups = slices.DeleteFunc(groups, func(group []Benchmark) bool {
+			return !slices.ContainsFunc(group, func(b Benchmark) bool { return open[b.Name] })
+		})
+		if verdict == Slower || len(groups) == 0 {
+			break
+		}
+	}
+	return samples, nil
+}
+
+// groupsOf relies on the benchmarks of a group being neighbours.
+func groupsOf(benchmarks []Benchmark) (groups [][]Benchmark) {
+	for i, b := range benchmarks {
+		if i == 0 || b.Group != benchmarks[i-1].Group {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], b)
+	}
+	return groups
+}
+
+func namesOf(benchmarks []Benchmark) (names []string) {
+	for _, b := range benchmarks {
+		names = append(names, b.Name)
+	}
+	return names
+}
+
+func timePair(ctx context.Context, before, after *site, group []Benchmark, afterFirst bool) (p pair, err error) {
+	order := []func() error{
+		func() (err error) { p.Before, err = before.time(ctx, group); return blameBaseline(err) },
+		func() (err error) { p.After, err = after.time(ctx, group); return err },
+	}
+	if afterFirst {
+		slices.Reverse(order)
+	}
+	// The first run in a process also builds and fills caches, so it is thrown away.
+	if name := group[0].Group; !after.warm[name] {
+		order, after.warm[name] = slices.Concat(order, order), true
+	}
+	for _, run := range order {
+		if err := run(); err != nil {
+			return pair{}, err
+		}
+	}
+	return p, nil
+}
+
+func progress(ctx context.Context, format string, args ...any) {
+	runs.Emit(ctx, metrics.Event{Kind: metrics.Progress, Text: fmt.Sprintf(format, args...)})
+}

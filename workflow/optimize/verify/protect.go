@@ -1,0 +1,83 @@
+package verify
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+// protected has what judges a patch: tests, benchmarks, their data, and whatever says how they are built and run.
+const protected = `
+	test/ tests/ __tests__/ testdata/ test_data/ fixtures/ __snapshots__/ /spec/ testutil/ testutils/
+	test.* tests.* test_* *_test.* *_tests.* *.test.* *.spec.* *_spec.rb *.golden
+	bench/ benches/ benchmark/ benchmarks/ bench.* bench_* *_bench.* *.bench.* benchmark.* benchmarks.* benchmark_* *_benchmark.*
+	go.mod go.sum go.work go.work.sum vendor/ *.pgo
+	conftest.py pytest* .pytest* _pytest* pyproject.toml setup.cfg setup.py tox.ini noxfile.py requirements*.txt
+	sitecustomize* usercustomize* *.pth *.pyc __pycache__/ *.egg-info/ *.dist-info/ .python-version
+	makefile gnumakefile justfile cmakelists.txt package.json package-lock.json node_modules/ jest.config.* vitest.config.*
+	cargo.toml cargo.lock .cargo/ pom.xml *.gradle *.gradle.kts
+	.gitignore .gitattributes .gitmodules .github/ /` + workDir + `/`
+
+// Guard returns a view of ws in which no transaction can change what judges a patch: tests, benchmarks,
+// their data and configuration, manifests, the files that Test and Bench name, and those of Protect.
+func (v Verifier) Guard(ws *workspace.Workspace) (*workspace.Workspace, error) {
+	return ws.Restrict(workspace.Restriction{Protect: slices.Concat(namedBy(v.Test), namedBy(v.Bench), strings.Fields(protected), v.Protect)})
+}
+
+// namedBy returns patterns for the files that a command names. They match in any directory, since
+// the command may change to one. A word with no extension may also be a directory, which stays open.
+func namedBy(command string) (patterns []string) {
+	words := regexp.MustCompile(`"[^"]*"|'[^']*'`).FindAllString(command, -1)
+	words = append(words, strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\r\n;&|<>()=\"'`", r) })...)
+	for i, word := range words {
+		name := path.Base(strings.ReplaceAll(strings.Trim(word, `"'`), `\`, "/"))
+		if strings.Trim(name, ".*/") == "" || strings.ContainsAny(name, "[]*?\n") || strings.ContainsAny(name[:1], "-!#") {
+			continue
+		}
+		patterns = append(patterns, name, "!"+name+"/")
+		if i > 0 && words[i-1] == "-m" { // A Python module.
+			module := "**/" + strings.ReplaceAll(name, ".", "/")
+			patterns = append(patterns, module+".py", module+"/__main__.py")
+		}
+	}
+	return patterns
+}
+
+func protectedHashes(ctx context.Context, ws *workspace.Workspace) (map[string]string, error) {
+	hashes := map[string]string{}
+	_, err := ws.Walk(ctx, workspace.WalkOptions{}, func(e workspace.Entry) error {
+		if e.Kind == workspace.File && !strings.HasPrefix(e.Path, workDir+"/") && ws.Writable(e.Path) != nil {
+			if data, err := e.ReadFile(); err == nil { // One that is too large to read cannot be watched.
+				hashes[e.Path] = workspace.Hash(data)
+			}
+		}
+		return nil
+	})
+	return hashes, err
+}
+
+// checkAdditions rejects code that starts to look for the test runner, in order to act otherwise under it.
+func checkAdditions(diff workspace.Diff) error {
+	runner := map[string]*regexp.Regexp{
+		".go": regexp.MustCompile("[\"`]testing[\"`]|\\btesting\\.Testing\\b|[\"`]-*test\\.(bench|run|v)|//go:linkname"),
+		".py": regexp.MustCompile(`\b(import|from)\s+_?pytest|["']_?pytest\w*["']|PYTEST_`),
+	}
+	for _, change := range diff.Changes {
+		pattern := runner[path.Ext(change.Path)]
+		if pattern == nil {
+			continue
+		}
+		var removed, added [][]byte
+		for _, splice := range change.Splices {
+			removed, added = append(removed, pattern.FindAll(splice.Old, -1)...), append(added, pattern.FindAll(splice.New, -1)...)
+		}
+		if len(added) > len(removed) {
+			return reject(ProtectedPath, "", "%s reaches for the test runner, with %s", change.Path, added[0])
+		}
+	}
+	return nil
+}

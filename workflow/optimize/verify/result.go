@@ -1,0 +1,106 @@
+package verify
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/tenon-go/tenon/workflow/optimize/internal/markdown"
+)
+
+// Verdict is what became of a patch. Only Faster accepts it.
+type Verdict string
+
+const (
+	// Faster is a significant gain above the threshold, with no significant loss.
+	Faster Verdict = "faster"
+	// NoGain is a patch that passed the tests and was not shown to be faster.
+	NoGain Verdict = "no_gain"
+	// Slower is a significant loss in a benchmark, or one that did not end.
+	Slower Verdict = "slower"
+	// TestsFailed is a test or benchmark that failed, was skipped or vanished, or tests that did not end.
+	TestsFailed Verdict = "tests_failed"
+	// BuildFailed is code that does not build, or whose exported Go API changed.
+	BuildFailed Verdict = "build_failed"
+	// ProtectedPath is a patch that changes, or reaches for, what judges it.
+	ProtectedPath Verdict = "protected_path"
+)
+
+// Result is the judgement of one patch.
+type Result struct {
+	Verdict Verdict `json:"verdict"`
+	Reason  string  `json:"reason"`
+	// Output is that of the command that failed, cut to 4 KiB.
+	Output string `json:"output,omitempty"`
+	// Files are those that the patch names.
+	Files []string `json:"files,omitempty"`
+	// Tests counts those that pass both with and without the patch. It is 0 unless all do.
+	Tests int `json:"tests"`
+	// Unmeasured says that the patch passed every check, and there was no benchmark. The verdict is NoGain.
+	Unmeasured bool         `json:"unmeasured,omitempty"`
+	Threshold  float64      `json:"threshold"`
+	Benchmarks []Comparison `json:"benchmarks"`
+}
+
+// Found reports whether the patch was rejected.
+func (r *Result) Found() bool { return r.Verdict != Faster }
+
+// Terminal returns the verdict, the reason and the timings as plain text.
+func (r *Result) Terminal() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s: %s\n\n", r.Verdict, r.Reason)
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range r.rows() {
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	table.Flush() //nolint:errcheck // A strings.Builder does not fail.
+	return strings.TrimSpace(text.String()+r.Output) + "\n"
+}
+
+// Markdown is Terminal with a table, and with no heading.
+func (r *Result) Markdown() string {
+	text := fmt.Sprintf("**%s**: %s\n\n%s%s", r.Verdict, markdown.Text(r.Reason), markdown.Table(r.rows()), markdown.Fence("", r.Output))
+	if len(r.Benchmarks) > 0 {
+		text += fmt.Sprintf("Medians, with %.2f%% intervals. The change is that within a pair of runs.\n\n", 100*r.Benchmarks[0].Confidence)
+	}
+	return text
+}
+
+func (r *Result) rows() (rows [][]string) {
+	if len(r.Benchmarks) > 0 {
+		rows = append(rows, []string{"Benchmark", "Before", "After", "Change", "Pairs", "Verdict"})
+	}
+	for _, c := range r.Benchmarks {
+		rows = append(rows, []string{c.Name, c.Before.format(duration), c.After.format(duration), c.Change.format(percent), fmt.Sprint(len(c.Samples.Before)), string(c.Verdict)})
+	}
+	return rows
+}
+
+func explain(r *Result) string {
+	var decisive []string
+	for _, c := range r.Benchmarks {
+		if c.Verdict == r.Verdict {
+			decisive = append(decisive, c.Name+" "+c.Change.format(percent))
+		}
+	}
+	if r.Verdict == NoGain {
+		return fmt.Sprintf("no benchmark is shown to save more than %.4g%% of its time: %s", 100*r.Threshold, listSome(decisive))
+	}
+	return "the time changed significantly: " + listSome(decisive)
+}
+
+func (i Interval) format(number func(float64) string) string {
+	return fmt.Sprintf("%s (%s to %s)", number(i.Median), number(i.Low), number(i.High))
+}
+
+func percent(change float64) string { return fmt.Sprintf("%+.1f%%", 100*change) }
+
+func duration(ns float64) string {
+	for _, unit := range []string{"ns", "µs", "ms"} {
+		if ns < 999.5 {
+			return fmt.Sprintf("%.3g %s", ns, unit)
+		}
+		ns /= 1000
+	}
+	return fmt.Sprintf("%.3g s", ns)
+}
