@@ -20,7 +20,7 @@ func program() *cli.Program {
 	return &cli.Program{
 		Name:          "runs",
 		Short:         "List, read, answer and delete runs.",
-		Flows:         []cli.Command{list(), show(), approve(), deny(), prune(), remove()},
+		Flows:         []cli.Command{list(), show(), analyze(), approve(), deny(), prune(), remove()},
 		NoLocalConfig: true, // Runs are often kept in the repository that they studied.
 	}
 }

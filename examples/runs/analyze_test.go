@@ -1,0 +1,22 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tenon-go/tenon/agent/eval/analysis"
+	"github.com/tenon-go/tenon/internal/clitest"
+	"github.com/tenon-go/tenon/internal/imitation"
+)
+
+func TestAnalyzeAdvisesOnlyWithAModel(t *testing.T) {
+	user := withRuns(t)
+	assert.Regexp(t, `(?s)Error: broke.*Failed tool calls: none`, user.Run(program(), "analyze", "failed").Exits(0).Stdout)
+	user.Run(program(), "analyze", "missing").Exits(2)
+
+	user.Serve(imitation.InOrder(clitest.Say("Mend it.")))
+	var report analysis.Report
+	user.Run(program(), "analyze", "failed", "--json").Exits(0).Decode(&report)
+	assert.Equal(t, "Mend it.", report.Advice)
+}
