@@ -6,10 +6,66 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/tool"
+	"github.com/tenon-go/tenon/tool/code/analysis"
 	"github.com/tenon-go/tenon/tool/code/internal/source"
 	"github.com/tenon-go/tenon/tool/outline"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
+
+// AnalysisTools returns get_repository_map, get_outline, analyze_environment, analyze_components and
+// analyze_behaviour, bound to ws. They are not among [Tools], which has to suit a small window.
+func AnalysisTools(ws *workspace.Workspace) []tool.Tool {
+	return []tool.Tool{MapTool(ws), OutlineTool(ws), EnvironmentTool(ws), ComponentsTool(ws), BehaviourTool(ws)}
+}
+
+// EnvironmentTool returns analyze_environment, which is [analysis.DetectEnvironment].
+func EnvironmentTool(ws *workspace.Workspace) tool.Tool {
+	type input struct {
+		Offset int `json:"offset,omitempty" jsonschema:"Lines to skip."`
+	}
+	spec := tool.Spec{Name: "analyze_environment", ReadOnly: true, Description: "Reports languages, frameworks, dependencies with versions, " +
+		"containers, CI, likely build, test and benchmark commands, and the names of environment variables."}
+	return tool.New(spec, func(ctx context.Context, in input) (string, error) {
+		env, err := analysis.DetectEnvironment(ctx, ws, analysis.EnvironmentOptions{})
+		if err != nil {
+			return "", err
+		}
+		return pageOf(ctx, strings.Split(env.String(), "\n"), in.Offset, "lines", "")
+	})
+}
+
+// ComponentsTool returns analyze_components, which is [analysis.FindComponents].
+func ComponentsTool(ws *workspace.Workspace) tool.Tool {
+	type input struct {
+		Path   string `json:"path,omitempty" jsonschema:"A directory to keep to."`
+		Offset int    `json:"offset,omitempty" jsonschema:"Lines to skip."`
+	}
+	spec := tool.Spec{Name: "analyze_components", ReadOnly: true, Description: "Reports packages, who imports whom, types with what they extend or implement, and the public API."}
+	return tool.New(spec, func(ctx context.Context, in input) (string, error) {
+		components, err := analysis.FindComponents(ctx, ws, analysis.ComponentsOptions{Path: literal(in.Path)})
+		if err != nil {
+			return "", err
+		}
+		return pageOf(ctx, strings.Split(components.String(), "\n"), in.Offset, "lines", "")
+	})
+}
+
+// BehaviourTool returns analyze_behaviour, which is [analysis.DescribeBehaviour].
+func BehaviourTool(ws *workspace.Workspace) tool.Tool {
+	type input struct {
+		Path     string `json:"path" jsonschema:"A Go, Python, JavaScript, TypeScript or Java file."`
+		Function string `json:"function,omitempty" jsonschema:"One name or Type.name; default all."`
+		Offset   int    `json:"offset,omitempty" jsonschema:"Lines to skip."`
+	}
+	spec := tool.Spec{Name: "analyze_behaviour", ReadOnly: true, Description: "Reports each function's callers, callees, branches, loop depth, recursion, error handling, I/O and slow patterns."}
+	return tool.New(spec, func(ctx context.Context, in input) (string, error) {
+		behaviour, err := analysis.DescribeBehaviour(ctx, ws, analysis.BehaviourOptions{Path: literal(in.Path), Function: in.Function})
+		if err != nil {
+			return "", err
+		}
+		return pageOf(ctx, strings.Split(behaviour.String(), "\n"), in.Offset, "lines", "")
+	})
+}
 
 // MapTool returns get_repository_map, which is [Map].
 func MapTool(ws *workspace.Workspace) tool.Tool {

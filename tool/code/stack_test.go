@@ -17,7 +17,7 @@ func TestFrameworksComeFromDependenciesAlone(t *testing.T) {
 		"requirements.txt": {"Django>=4\n# flask\n", "Django"},
 		"pyproject.toml":   {"[project]\nkeywords = ['flask']\ndependencies = ['fastapi[all]>=1']\n[tool.poetry.group.dev.dependencies]\npytest = '8'\n", "FastAPI,pytest"},
 		"Cargo.toml":       {"[dependencies]\naxum = { version = '1', features = ['tokio'] }\n", "Axum"},
-		"pom.xml":          {"<groupId>org.springframework.boot</groupId>\n<!--\n<groupId>io.quarkus</groupId> -->", "Spring Boot"},
+		"pom.xml":          {"<project><parent><groupId>org.springframework.boot</groupId><artifactId>p</artifactId></parent>\n<!--\n<groupId>io.quarkus</groupId> --></project>", "Spring Boot"},
 		"build.gradle.kts": {"implementation(\"io.ktor:ktor-server:2\")\n", "Ktor"},
 		"Gemfile":          {"gem 'rails'\n# gem 'sinatra'\n", "Rails"},
 		"mix.exs":          {"[{:phoenix, \"~> 1.7\"}]\n", "Phoenix"},

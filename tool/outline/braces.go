@@ -42,6 +42,9 @@ func (s *statement) define(code []byte, end int) int {
 		s.enterGroups(code, inner)
 	} else if ok {
 		enter = enter && (d.Kind.IsType() || d.Kind == Module || d.Kind == Impl) && !s.lang.has(rawBackticks)
+	} else if s.lang.has(atAttributes) && enter && (s.in.kind == Enum || s.has(len(s.tokens), "new", "object")) && !s.transparent() {
+		inner.anonymous = true
+		s.enterGroups(code, inner)
 	} else {
 		enter = enter && s.transparent()
 	}
@@ -66,7 +69,7 @@ func (s *statement) transparent() bool {
 	return s.has(last+1, "extern", "namespace", "companion") || s.lang.has(rustRaw) && s.kind(last) == '!'
 }
 
-// enterGroups looks inside a JavaScript expression, where whole modules are wrapped.
+// enterGroups looks inside an expression, which may hold a class or a whole JavaScript module.
 func (s *statement) enterGroups(code []byte, in scope) {
 	for _, t := range s.tokens {
 		for i := t.start; oneOf(t.kind, "({["); {
@@ -186,6 +189,8 @@ func (s *statement) endsAtNewline(code []byte, next int) bool {
 	case s.lang.has(rawBackticks):
 		return oneOf(s.kind(last), `a"([{`)
 	case !oneOf(s.kind(last), `a"([{g>?!*`) && s.kind(last-1) != s.kind(last):
+		return false
+	case s.kind(last) == '?' && s.lang.has(templates):
 		return false
 	case oneOf(c, "{.:=|&?+,>") || c == '(' && s.kind(last) == angles:
 		return false

@@ -26,9 +26,7 @@ func classifyKeyword(s *statement) (found, bool) {
 		}
 	case kind == Function && s.kind(name) == '(': // constructor(
 		name = at
-	case s.is(name, "#"), s.is(name, "mut"), s.kind(name) == '!':
-		name++
-	case s.is(name, "r") && bytes.HasPrefix(s.text(name+1), []byte("#")):
+	case s.is(name, "mut"), s.kind(name) == '!':
 		name++
 	case kind == Module && s.body == 0:
 		return found{}, false
@@ -62,7 +60,7 @@ func classifyTyped(s *statement) (found, bool) {
 		}
 		return s.dotted(at+1, kind)
 	}
-	if !s.in.kind.IsType() {
+	if !s.in.kind.IsType() || s.in.anonymous && (s.body == 0 || s.has(s.value, "new", "else", "return")) {
 		return found{}, false
 	}
 	for i := 0; i < s.value; i++ {
@@ -74,9 +72,6 @@ func classifyTyped(s *statement) (found, bool) {
 			params++
 		}
 		if s.kind(i) != word || s.kind(params) != '(' || among(s.text(i), " public private protected internal static async readonly override virtual abstract new unsafe ") {
-			continue
-		}
-		if s.kind(params+1) == word && s.kind(params+2) == '(' && params > i+1 { // Task<T> (a, b) is no name
 			continue
 		}
 		if s.has(i, "delegate") {

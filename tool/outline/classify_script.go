@@ -21,7 +21,7 @@ func scriptDefinition(s *statement, at int) (found, bool) {
 	member := s.in.kind.IsType()
 	if kind, ok := s.lang.keywords[string(s.text(at))]; ok && !member {
 		name := at + 1
-		if s.kind(name) == '*' {
+		if kind == Function && s.kind(name) == '*' {
 			name++
 		}
 		if s.is(at-1, "default") && (s.kind(name) != word || s.is(name, "extends")) {

@@ -11,6 +11,8 @@ const (
 	// maxDepth bounds nesting, and with it how often a byte is read. Deeper definitions are not listed.
 	maxDepth     = 24
 	maxSignature = 240
+	// maxHeader is how far a signature is looked for.
+	maxHeader = 2048
 )
 
 // A span is a range of bytes.
@@ -23,7 +25,10 @@ type file struct {
 	src, code []byte
 	comments  []span
 	macros    []found
-	newlines  []int
+	// linesBefore counts the lines before each block of src.
+	linesBefore []int
+	// lastStart is where the last definition starts, which the next may share.
+	lastStart int
 	defs      []Definition
 	// tokens is a stack that holds the statement at each level of nesting.
 	tokens []token
@@ -44,24 +49,34 @@ func newFile(lang *language, src []byte) *file {
 
 // add appends a definition and returns its index.
 func (f *file) add(d found) int {
-	d.Doc, d.Start, d.Line = f.line(f.docStart(d.whole.start)), f.line(d.whole.start), f.line(d.nameAt)
+	if last := len(f.defs) - 1; last >= 0 && d.whole.start == f.lastStart {
+		d.Doc = f.defs[last].Doc
+	} else {
+		d.Doc = f.line(f.docStart(d.whole.start))
+	}
+	f.lastStart, d.Start, d.Line = d.whole.start, f.line(d.whole.start), f.line(d.nameAt)
 	d.End = max(d.Line, f.line(d.whole.end-1))
 	if d.Signature == "" {
 		d.Signature = signature(f.src[d.header.start:d.header.end], f.code[d.header.start:d.header.end])
+	}
+	if f.defs == nil {
+		f.defs = make([]Definition, 0, min(4+len(f.src)/512, 1024))
 	}
 	f.defs = append(f.defs, d.Definition)
 	return len(f.defs) - 1
 }
 
 func (f *file) line(offset int) int {
-	if f.newlines == nil {
-		f.newlines = make([]int, 0, bytes.Count(f.src, []byte("\n")))
-		for at := lineEnd(f.src, 0); at < len(f.src); at = lineEnd(f.src, at+1) {
-			f.newlines = append(f.newlines, at)
-		}
+	const block = 512
+	newline := []byte{'\n'}
+	offset = max(offset, 0)
+	if f.linesBefore == nil {
+		f.linesBefore = make([]int, 1, len(f.src)/block+1)
 	}
-	before, _ := slices.BinarySearch(f.newlines, offset)
-	return before + 1
+	for n := len(f.linesBefore); n <= offset/block; n++ {
+		f.linesBefore = append(f.linesBefore, f.linesBefore[n-1]+bytes.Count(f.src[(n-1)*block:n*block], newline))
+	}
+	return 1 + f.linesBefore[offset/block] + bytes.Count(f.src[offset-offset%block:offset], newline)
 }
 
 // docStart returns where the comments begin that stand, on lines of their own, directly above at.
@@ -85,7 +100,7 @@ func signature(src, code []byte) string {
 	var buffer [maxSignature + 2]byte
 	text := buffer[:0]
 	gap, quoted := false, false
-	for i := 0; i < len(src) && len(text) <= maxSignature; i++ {
+	for i := 0; i < min(len(src), maxHeader) && len(text) <= maxSignature; i++ {
 		quoted = code[i] == '"' || quoted && code[i] != '\''
 		c := src[i]
 		if c <= ' ' || code[i] == ' ' && !quoted {
@@ -101,8 +116,8 @@ func signature(src, code []byte) string {
 		}
 		text, gap = append(text, c), false
 	}
-	if len(text) > maxSignature {
-		return strings.ToValidUTF8(string(text[:maxSignature]), "") + "..."
+	if len(text) > maxSignature || len(src) > maxHeader {
+		return strings.ToValidUTF8(string(text[:min(len(text), maxSignature)]), "") + "..."
 	}
 	return strings.ToValidUTF8(string(text), string(utf8.RuneError))
 }

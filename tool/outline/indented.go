@@ -170,7 +170,7 @@ func (s *indenter) nameAt(start int, kind Kind) string {
 
 // headerEnd returns the end of the parameters, and of whatever follows them on that line before the body.
 func (s *indenter) headerEnd(i int) int {
-	code := s.code[:min(len(s.code), i+4*maxSignature)]
+	code := s.code[:min(len(s.code), i+maxHeader)]
 	for i < len(code) {
 		switch c := code[i]; {
 		case c == '\n' || c == ';' || c == ':' && !s.lang.has(hashHoles):

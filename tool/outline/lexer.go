@@ -45,10 +45,7 @@ func (l *lexer) run() {
 	}
 	src := l.src
 	for i := 0; i < len(src); {
-		for i < len(src) && !special[src[i]] {
-			i++
-		}
-		if i == len(src) {
+		if i += plainRun(src[i:], &special); i == len(src) {
 			return
 		}
 		if end := l.comment(i); end > i {
@@ -70,6 +67,16 @@ func (l *lexer) run() {
 			i++
 		}
 	}
+}
+
+// plainRun returns the number of bytes before the first special one.
+func plainRun(text []byte, special *[256]bool) int {
+	for i, c := range text {
+		if special[c] {
+			return i
+		}
+	}
+	return len(text)
 }
 
 func (l *lexer) erase(from, to int) {

@@ -29,6 +29,8 @@ type scope struct {
 	depth, level int
 	// hidden is set in a private section or a function without a name.
 	hidden bool
+	// anonymous is set in a Java or Kotlin initializer, which may hold a class without a name.
+	anonymous bool
 	// group is the keyword before a Go declaration's parentheses.
 	group string
 }
@@ -107,6 +109,7 @@ func (s *statement) named(i int, kind Kind) (found, bool) {
 	} else {
 		d.Exported = !s.has(s.value, s.lang.private...)
 	}
+	d.Exported = d.Exported && !s.in.anonymous
 	return d, true
 }
 
@@ -134,6 +137,8 @@ func groupEnd(code []byte, i int) int {
 func nextToken(code []byte, i int) token {
 	c, next := code[i], byteAt(code, i+1)
 	switch {
+	case c == 'r' && next == '#' && isWord(byteAt(code, i+2)): // r#type
+		return token{span{i, wordEnd(code, i+2)}, word}
 	case isWord(c) || c == '#' && isWord(next):
 		return token{span{i, wordEnd(code, i+1)}, word}
 	case c == '(' || c == '[' || c == '{':
