@@ -131,11 +131,13 @@ func TestFilesAreInlinedWithinTheWindow(t *testing.T) {
 		proposes(workspace.Operation{Type: "delete", File: "large"}, workspace.Operation{Type: "create", File: "large", Content: "..."}),
 		proposes(),
 	)
-	model.Model.ContextWindow, model.Model.MaxTokens = 8192, 512
+	model.Model.ContextWindow, model.Model.MaxTokens, model.Model.OutputWithTools = 8192, 512, false
 	editor := &edit.Editor{Provider: model}
 	_, err := editor.Open(p.ws).Execute(t.Context(), "Look.", "small")
 	require.NoError(t, err)
 	assert.Empty(t, model.Requests()[0].Tools, "a small model that sees everything gets no tools")
+	assert.NotContains(t, model.Requests()[0].System, "additionalProperties", "it is shown an example, and bound by the schema")
+	assert.Contains(t, string(model.Requests()[0].Output), `"analysis", "questions"`)
 
 	_, err = editor.Open(p.ws).Execute(t.Context(), "Look.", ".")
 	require.NoError(t, err)

@@ -50,10 +50,17 @@ func (s *Session) newExchange(request string, files material, result *Result) *e
 // Run makes the exchange an agent that keeps its history, cost and what was read, however a call ends.
 func (x *exchange) Run(ctx context.Context, req agent.Request) (*agent.Result, error) {
 	req.History, req.Tools = x.history, x.tools
+	loop := x.editor.loop()
 	if req.Output != nil {
 		req.Output = []byte(replySchema)
 	}
-	res, err := x.editor.loop().Run(ctx, req)
+	if req.System == smallPrompt {
+		req.Output = []byte(smallSchema())
+		if len(loop.Middleware) == 0 { // Middleware may add tools.
+			loop.Provider = shownByExample{loop.Provider}
+		}
+	}
+	res, err := loop.Run(ctx, req)
 	x.result.Metrics = x.result.Metrics.Add(res.Summary)
 	if len(res.Messages) > len(req.History)+1 {
 		x.history, x.replied = res.History, true
