@@ -59,7 +59,8 @@ type Score struct {
 
 // Options say how an evaluation runs. The zero value works.
 type Options struct {
-	// Label names what is measured, such as a model and a version of a prompt.
+	// Label names what is measured, such as a model and a version of a prompt. A resume under another
+	// label is refused.
 	Label string
 	// Repeat is the number of trials of each case. It defaults to 1.
 	Repeat int
@@ -125,6 +126,10 @@ func (e *Eval[In, Want, Out]) Run(ctx context.Context, subject Subject[In, Out])
 		return nil, err
 	}
 	defer section.Leave()
+	// Finished trials are not entered again, so nothing else would keep two subjects out of one report.
+	if err := runs.Pin(ctx, "label", e.Label); err != nil {
+		return nil, err
+	}
 	report := e.newReport()
 	report.Started, err = runs.Do(ctx, runs.Call{Name: "started", Effect: runs.Idempotent},
 		func(context.Context) (time.Time, error) { return time.Now().UTC(), nil })

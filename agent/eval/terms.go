@@ -53,8 +53,9 @@ var (
 	flatDenial = regexp.MustCompile(`(?:\bnot|n't|\bnever) (?:uses?|using|(?:built|based|written) (?:on|with|in)) (?:an? |the |any )?$`)
 	noEvidence = regexp.MustCompile(`\b(?:no|not|nothing)\b[^.,;\n]{0,30}\b(?:evidence|sign|indication|suggests?|indicates?) (?:that )?[^.,;\n]{0,40}$`)
 	likeness   = regexp.MustCompile(`^-(?:like|style|free)\b`)
-	// listGoesOn is the rest of "Django, Bottle or Tornado".
-	listGoesOn  = regexp.MustCompile(`^(?:, [^\s,]+(?: [^\s,]+)?)*,? (?:or|nor|and) `)
+	// listGoesOn is the rest of "Django, Bottle or Tornado". A list with "and" must end its clause, or it
+	// may be the subject of the next: "Without Docker, Flask and Jinja are started by hand".
+	listGoesOn  = regexp.MustCompile(`^(?:, [^\s,]+(?: [^\s,]+)?)*,? (?:or |nor |and [^\s,]+(?: [^\s,]+)?(?:$|[.,;!?)](?:\s|$)|\n))`)
 	clauseEnds  = regexp.MustCompile(`^(?:$|[.,;!?)\n])`)
 	deniedAfter = regexp.MustCompile(`^(?:(?:, [^\s,]+)*,? (?:and|or) [^\s,]+)?(?: (?:is|are|was|were)(?:(?: not|n't| never| no longer) ` +
 		`(?:used|in use|present|involved|imported|installed|found|supported|needed|required|mentioned|part of|a dependency|the framework)| absent| unused)\b` +

@@ -58,6 +58,10 @@ type setup struct {
 	Tools  []struct{ Name, Description string }
 }
 
+func (s *setup) equal(other setup) bool {
+	return s.agent == other.agent && s.System == other.System && slices.Equal(s.Tools, other.Tools)
+}
+
 // Of analyses a run, which need not have finished.
 func Of(run *runs.Run) *Report {
 	r := reader{
@@ -93,7 +97,9 @@ func (r *reader) read(record *runs.Record) {
 		var input struct{ Settings *setup }
 		if record.Kind == runs.KindModel && json.Unmarshal(record.Input, &input) == nil && input.Settings != nil {
 			input.Settings.agent, _ = agentAt(at)
-			r.setups = append(r.setups, *input.Settings)
+			if !slices.ContainsFunc(r.setups, input.Settings.equal) {
+				r.setups = append(r.setups, *input.Settings)
+			}
 		}
 	case runs.RecordReserve, runs.RecordSuspend, runs.RecordEnd:
 		if record.Spent != nil {

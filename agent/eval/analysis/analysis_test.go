@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -96,5 +97,6 @@ func TestTheAdvisorSeesPromptsToolsAndFailures(t *testing.T) {
 	for _, text := range []string{"You read files.", "Reads a file.", "no such file"} {
 		assert.Contains(t, model.Requests()[0].Messages[0].Text(), text)
 	}
+	assert.Equal(t, 1, strings.Count(model.Requests()[0].Messages[0].Text(), "You plan."), "though the planner ran twice")
 	assert.Contains(t, report.String(), "nothing has checked:\n\nList files first.")
 }
