@@ -38,7 +38,7 @@ type Request struct {
 	// Allow, unless nil, lists the only tools that may be used, and Deny those that may not. A name may
 	// have the wildcards of path.Match. Both bind sub-agents too.
 	Allow []string `json:"allow,omitzero"`
-	Deny []string `json:"deny,omitempty"`
+	Deny  []string `json:"deny,omitempty"`
 	// Output is a JSON Schema, of an object, that the answer should match. [Ask] sets it and checks it.
 	Output json.RawMessage `json:"output,omitempty"`
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
@@ -70,7 +71,7 @@ func (s *Session) admitCall(call provider.ToolCall) (provider.ToolCall, pendingC
 	}
 	if !isObject(pending.Arguments) {
 		if pending.problem == nil {
-			pending.problem = fmt.Errorf("the arguments must be one JSON object, and were %.200q", call.Arguments)
+			pending.problem = fmt.Errorf("%w: they must be one JSON object, and were %.200q", tool.ErrArguments, call.Arguments)
 		}
 		pending.Arguments = []byte("{}")
 	}
@@ -180,8 +181,7 @@ func (s *Session) runCall(ctx context.Context, call *pendingCall) {
 	var result tool.Result
 	var err error
 	if call.problem != nil {
-		result, err = runs.Do(ctx, runs.Call{Name: call.Spec.Name, Kind: runs.KindTool, Effect: runs.Idempotent, Input: call.Arguments},
-			func(context.Context) (tool.Result, error) { return tool.Result{}, call.problem })
+		result, err = runs.Do(ctx, call.record(ctx, runs.Idempotent), func(context.Context) (tool.Result, error) { return tool.Result{}, call.problem })
 	} else {
 		result, err = s.Tool(ctx, call.ToolCall)
 	}
@@ -199,14 +199,21 @@ func (s *Session) runCall(ctx context.Context, call *pendingCall) {
 	call.result.Text = clip(runs.Redact(ctx, err.Error()), tool.DefaultResultLimit)
 }
 
+func (c *ToolCall) record(ctx context.Context, effect runs.Effect) runs.Call {
+	call := runs.Call{Name: c.Spec.Name, Kind: runs.KindTool, Effect: effect, Input: c.Arguments, Retry: c.Retry}
+	if id := c.ID; metrics.ObserverFrom(ctx) != nil {
+		call.Describe = func(e *metrics.Event) { e.CallID = id }
+	}
+	return call
+}
+
 // callTool is the innermost [ToolFunc].
 func (s *Session) callTool(ctx context.Context, call ToolCall) (tool.Result, error) {
 	t := s.find(call.Spec.Name)
 	if t == nil {
 		return tool.Result{}, fmt.Errorf("there is no tool %q", call.Spec.Name)
 	}
-	record := runs.Call{Name: t.spec.Name, Kind: runs.KindTool, Effect: t.spec.Effect(), Input: call.Arguments, Retry: call.Retry}
-	return runs.Do(ctx, record, func(ctx context.Context) (tool.Result, error) {
+	return runs.Do(ctx, call.record(ctx, t.spec.Effect()), func(ctx context.Context) (tool.Result, error) {
 		result, err := t.Call(ctx, call.Arguments)
 		limit := tool.ResultLimit(ctx)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"slices"
+	"sync/atomic"
 
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
@@ -44,6 +45,39 @@ type link struct {
 	bytes int
 	// digest is empty until it is needed.
 	digest string
+}
+
+// chainMemo carries the links of a [Conversation] from one request to the next, so that each message is
+// hashed once. A loop takes them out while it works, since sub-agents see the same memo.
+type chainMemo struct{ saved atomic.Pointer[savedChain] }
+
+type savedChain struct {
+	// runID stands for the secrets that the digests were made under.
+	runID    string
+	messages []provider.Message
+	links    []link
+}
+
+type chainMemoKey struct{}
+
+func chainMemoOf(ctx context.Context) *chainMemo {
+	memo, _ := ctx.Value(chainMemoKey{}).(*chainMemo)
+	return memo
+}
+
+func (m *chainMemo) restore(ctx context.Context, c *chain) {
+	if m == nil {
+		return
+	}
+	if saved := m.saved.Swap(nil); saved != nil && saved.runID == runs.ID(ctx) {
+		c.messages, c.links = saved.messages, saved.links
+	}
+}
+
+func (m *chainMemo) save(ctx context.Context, c *chain) {
+	if m != nil {
+		m.saved.Store(&savedChain{runs.ID(ctx), c.messages, c.links})
+	}
 }
 
 // settings are all of a request but its messages.

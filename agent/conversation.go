@@ -12,6 +12,7 @@ import (
 type Conversation struct {
 	agent Agent
 	turn  chan struct{}
+	memo  chainMemo
 
 	mu      sync.Mutex
 	history []provider.Message
@@ -34,7 +35,7 @@ func (c *Conversation) Run(ctx context.Context, req Request) (*Result, error) {
 	if req.History == nil {
 		req.History = c.History()
 	}
-	res, err := c.agent.Run(ctx, req)
+	res, err := c.agent.Run(context.WithValue(ctx, chainMemoKey{}, &c.memo), req)
 	if res != nil && (err == nil || len(res.Messages) > len(req.History)+1) {
 		c.mu.Lock()
 		defer c.mu.Unlock()

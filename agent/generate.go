@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -60,6 +61,12 @@ type reply struct {
 
 func (r reply) String() string { return r.Message.Text() }
 
+// DescribeEvent adds the reply to the end of its call.
+func (r reply) DescribeEvent(e *metrics.Event) {
+	e.Stop, e.RequestID = string(r.Stop), cmp.Or(e.RequestID, r.RequestID)
+	e.Content = func() json.RawMessage { return json.RawMessage(marshal(r.Message)) }
+}
+
 // caller makes the model calls of one conversation.
 type caller struct {
 	provider       provider.Provider
@@ -77,6 +84,9 @@ func (c *caller) generate(ctx context.Context, req *provider.Request) (*provider
 	if runs.ID(ctx) != "" {
 		call.Hash, call.Input = c.chain.hash(ctx), modelInput{ctx, &c.chain}
 	}
+	if metrics.ObserverFrom(ctx) != nil {
+		call.Describe = c.describe(req.System, req.Messages)
+	}
 	a := &attempt{caller: c, req: *req}
 	var err error
 	if a.reply, err = runs.Do(ctx, call, a.send); err != nil {
@@ -85,6 +95,20 @@ func (c *caller) generate(ctx context.Context, req *provider.Request) (*provider
 	c.last = a.reply.circumstances
 	c.chain.measured(a.reply.Usage)
 	return &a.reply.Response, nil
+}
+
+func (c *caller) describe(system string, messages []provider.Message) func(*metrics.Event) {
+	return func(e *metrics.Event) {
+		if e.Provider = c.info.Name; e.Kind != metrics.ModelStart {
+			return
+		}
+		e.Content = func() json.RawMessage {
+			return json.RawMessage(marshal(struct {
+				System   string             `json:"system,omitempty"`
+				Messages []provider.Message `json:"messages"`
+			}{system, messages}))
+		}
+	}
 }
 
 // The output limit that a budget reserves for a model that states none.

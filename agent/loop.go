@@ -94,16 +94,19 @@ func (l *Loop) Run(ctx context.Context, req Request) (*Result, error) {
 	}
 	defer section.Leave()
 	started := time.Now()
-	runs.Emit(ctx, metrics.Event{Kind: metrics.AgentStart, Name: l.name()})
+	ctx = runs.EmitStart(ctx, metrics.Event{Kind: metrics.AgentStart, Name: l.name(), Provider: info.Name})
 
 	s := newSession(ctx, l, &req, info)
+	memo := chainMemoOf(ctx)
+	memo.restore(ctx, &s.caller.chain)
 	res.Text, err = s.run(ctx)
+	memo.save(ctx, &s.caller.chain)
 	err = runs.RedactError(ctx, err)
 	res.Messages, res.History = slices.Clip(s.transcript.whole()), slices.Clip(s.transcript.working)
 	res.Concluded, res.Summary = s.concluded, section.Summary()
 	res.Summary.Duration = time.Since(started)
 	runs.Emit(ctx, metrics.Event{
-		Kind: metrics.AgentEnd, Name: l.name(), Text: res.Text, Messages: len(res.Messages),
+		Kind: metrics.AgentEnd, Name: l.name(), Provider: info.Name, Text: res.Text, Messages: len(res.Messages),
 		Usage: res.Summary.Usage, Cost: res.Summary.Cost, Duration: res.Summary.Duration, Err: err,
 	})
 	return res, err

@@ -12,5 +12,6 @@
 //		}
 //	}))
 //
-// [Log] is an observer that writes to a zap logger, and [Trace] one that keeps the events.
+// [Log] is an observer that writes to a zap logger, [Trace] one that keeps the events, and [Queue] one
+// that hands them to a reader who may be slow. A [Tracer] can nest spans.
 package metrics

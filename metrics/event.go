@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"sync"
 	"time"
@@ -10,10 +11,12 @@ import (
 // Kind says what an [Event] reports. Later versions may add kinds.
 type Kind string
 
-// A start and its end have the same Position. A call that is answered from the journal has only an end.
+// A start and its end have the same Position. An end that is Replayed has no start; any other has one.
 const (
 	RunStart   Kind = "run_start"
 	RunEnd     Kind = "run_end"
+	FlowStart  Kind = "flow_start" // a workflow, which may be nested in another
+	FlowEnd    Kind = "flow_end"
 	StepStart  Kind = "step_start"
 	StepEnd    Kind = "step_end"
 	AgentStart Kind = "agent_start"
@@ -47,13 +50,24 @@ type Event struct {
 	// RunID and Position say where it happened. They are empty outside a run.
 	RunID    string
 	Position string
-	// Name is that of the run, step, agent, model or tool.
+	// Tenant is that of [WithTenant], and Step the innermost step at work. Either may be empty.
+	Tenant string
+	Step   string
+	// Name is that of the run, workflow, step, agent, model or tool.
 	Name string
 	// Text may hold a user's code or prompts.
 	Text string
-	// Provider and RequestID, the vendor's id of the call, come with ModelEnd.
-	Provider  string
+	// Content, with ModelStart, gives the request as {"system": text, "messages": [message]}, and with a
+	// ModelEnd that has no error, the reply as a message. A message is a provider.Message. Nothing is
+	// encoded unless you call it.
+	Content func() json.RawMessage `json:"-"`
+	// Provider comes with the start and the end of an agent and of a model call.
+	Provider string
+	// RequestID, the vendor's id of the call, and Stop, why the reply ended, come with ModelEnd.
 	RequestID string
+	Stop      string
+	// CallID is the id of a tool call in the conversation.
+	CallID string
 	// Number counts turns or attempts, from 1.
 	Number int
 	// Messages is the length of the history, with Turn and AgentEnd.
@@ -68,9 +82,17 @@ type Event struct {
 }
 
 // An Observer receives events on the goroutine where they happen. It must be quick and safe for
-// concurrent use.
+// concurrent use; put a [Queue] before one that may block.
 type Observer interface {
 	Observe(ctx context.Context, e Event)
+}
+
+// A Tracer is an [Observer] that also gives each piece of work its context, as nested spans need.
+type Tracer interface {
+	Observer
+	// Start is called with each start, just before Observe. It returns ctx, or ctx with more values. The
+	// work runs under that context, so the events inside it and its own end are observed under it too.
+	Start(ctx context.Context, e Event) context.Context
 }
 
 // ObserverFunc makes an [Observer] of a function.
@@ -104,6 +126,29 @@ type observerPair [2]Observer
 func (p observerPair) Observe(ctx context.Context, e Event) {
 	p[0].Observe(ctx, e)
 	p[1].Observe(ctx, e)
+}
+
+func (p observerPair) Start(ctx context.Context, e Event) context.Context {
+	for _, o := range p {
+		if tracer, ok := o.(Tracer); ok {
+			ctx = tracer.Start(ctx, e)
+		}
+	}
+	return ctx
+}
+
+type tenantKey struct{}
+
+// WithTenant returns a context whose work is done for tenant. Its events say so, and a provider.Limiter
+// serves it in turn with other tenants.
+func WithTenant(ctx context.Context, tenant string) context.Context {
+	return context.WithValue(ctx, tenantKey{}, tenant)
+}
+
+// TenantFrom returns the tenant of ctx, or "".
+func TenantFrom(ctx context.Context) string {
+	tenant, _ := ctx.Value(tenantKey{}).(string)
+	return tenant
 }
 
 // Trace is an [Observer] that keeps every event. Its zero value is ready to use.

@@ -134,6 +134,7 @@ func fieldsOf(e Event, debug bool) []zap.Field {
 		}
 	}
 	text("name", e.Name)
+	text("tenant", e.Tenant)
 	text("run_id", e.RunID)
 	text("position", e.Position)
 	text("provider", e.Provider)

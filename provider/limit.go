@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -14,6 +15,7 @@ const defaultLimitWait = 15 * time.Minute
 
 // A Limiter keeps the calls that share a key or a server within its limits. Calls that must wait are
 // served one tenant at a time, in turn, so a tenant with many calls cannot starve one with few.
+// Name the tenant with metrics.WithTenant. Without it each run is one, and all calls outside runs are one.
 //
 // A limit that is zero or less sets none. A Limiter is safe for concurrent use; do not change or copy
 // it after its first call.
@@ -31,20 +33,7 @@ type Limiter struct {
 	queue admissionQueue
 }
 
-type tenantKey struct{}
-
-// WithTenant returns a context whose calls a [Limiter] counts as those of tenant. Without it each run
-// is a tenant, and all calls outside runs are one.
-func WithTenant(ctx context.Context, tenant string) context.Context {
-	return context.WithValue(ctx, tenantKey{}, tenant)
-}
-
-func tenantOf(ctx context.Context) string {
-	if tenant, ok := ctx.Value(tenantKey{}).(string); ok {
-		return tenant
-	}
-	return runs.ID(ctx)
-}
+func tenantOf(ctx context.Context) string { return cmp.Or(metrics.TenantFrom(ctx), runs.ID(ctx)) }
 
 // Wrap returns a provider that is p behind the limiter. Any number of providers may share one limiter.
 // A call that ends while it waits returns an [*Error] that is not Accepted, so no budget is charged.

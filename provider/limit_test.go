@@ -52,7 +52,7 @@ func limitCalls(t *testing.T, p provider.Provider, maxTokens int, tenants ...str
 	group := &sync.WaitGroup{}
 	for _, tenant := range tenants {
 		group.Go(func() {
-			_, err := p.Generate(provider.WithTenant(t.Context(), tenant), &provider.Request{System: tenant, MaxTokens: maxTokens})
+			_, err := p.Generate(metrics.WithTenant(t.Context(), tenant), &provider.Request{System: tenant, MaxTokens: maxTokens})
 			assert.NoError(t, err)
 		})
 		synctest.Wait()
@@ -145,7 +145,7 @@ func ExampleLimiter() {
 	limiter := &provider.Limiter{RequestsPerMinute: 50, TokensPerMinute: 400_000, Concurrent: 8}
 	model := limiter.Wrap(providertest.Script(providertest.Say("Hello.")))
 
-	ctx := provider.WithTenant(context.Background(), "acme")
+	ctx := metrics.WithTenant(context.Background(), "acme")
 	resp, err := model.Generate(ctx, &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.User, "Hi.")}})
 	fmt.Println(resp.Message.Text(), err)
 	// Output: Hello. <nil>

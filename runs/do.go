@@ -52,11 +52,15 @@ type Call struct {
 	Hash string
 	// Label, if set, stands for Name in events.
 	Label string
+	// Describe, if set, adds to the events of the call's start and end, when someone listens. A result
+	// can add to the end too, with a method DescribeEvent(*metrics.Event).
+	Describe func(*metrics.Event)
 }
 
 // callState is the part of a scope that only a call has.
 type callState struct {
 	effect     Effect
+	isStep     bool
 	hash       string
 	generation int
 	started    time.Time
@@ -83,7 +87,7 @@ type callScope struct {
 // is no outcome. A deadline set for this one call is, and for a call with the effect [Once] its error
 // also matches [ErrOutcomeUnknown]. A panic in fn is returned as a [PanicError].
 func Do[T any](ctx context.Context, call Call, fn func(context.Context) (T, error)) (value T, err error) {
-	s := &callScope{state: callState{effect: call.Effect}}
+	s := &callScope{state: callState{effect: call.Effect, isStep: call.Kind == KindStep}}
 	s.call = &s.state
 	if err := s.enter(ctx, call.Name, call.Retry); err != nil {
 		return value, err

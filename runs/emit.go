@@ -9,18 +9,46 @@ import (
 	"github.com/tenon-go/tenon/metrics"
 )
 
-// Emit sends e to the observers of ctx, with the time, run and position filled in and secrets redacted.
+// Emit sends e to the observers of ctx, with the time, tenant, run, step and position filled in and
+// secrets redacted.
 func Emit(ctx context.Context, e metrics.Event) {
+	if observer := metrics.ObserverFrom(ctx); observer != nil {
+		observer.Observe(ctx, completed(ctx, e))
+	}
+}
+
+// EmitStart is [Emit] for the start of a piece of work, such as that of an agent of your own. Do the work
+// and emit its end under the context that it returns, to which a metrics.Tracer may have added a span.
+func EmitStart(ctx context.Context, e metrics.Event) context.Context {
 	observer := metrics.ObserverFrom(ctx)
 	if observer == nil {
-		return
+		return ctx
 	}
-	e.Time = time.Now()
-	if s := scopeOf(ctx); s != nil && s.run != nil {
+	e = completed(ctx, e)
+	if tracer, ok := observer.(metrics.Tracer); ok {
+		ctx = tracer.Start(ctx, e)
+	}
+	observer.Observe(ctx, e)
+	return ctx
+}
+
+func completed(ctx context.Context, e metrics.Event) metrics.Event {
+	e.Time, e.Tenant = time.Now(), metrics.TenantFrom(ctx)
+	s := scopeOf(ctx)
+	if s != nil && s.run != nil {
 		e.RunID, e.Position = s.run.id, s.position
 	}
+	for ; s != nil && e.Step == ""; s = s.parent {
+		if s.call != nil && s.call.isStep {
+			e.Step = s.name
+		}
+	}
 	e.Text, e.Err = Redact(ctx, e.Text), RedactError(ctx, e.Err)
-	observer.Observe(ctx, e)
+	if content := e.Content; content != nil {
+		secrets := secretsOf(ctx)
+		e.Content = func() json.RawMessage { return secrets.redactJSON(content()) }
+	}
+	return e
 }
 
 func warn(ctx context.Context, format string, args ...any) {
@@ -58,7 +86,11 @@ func (s *callScope) announce(call *Call) {
 	if arguments, ok := call.Input.(json.RawMessage); ok && call.Kind == KindTool {
 		e.Text = string(arguments)
 	}
-	Emit(&s.ctx, e)
+	if call.Describe != nil {
+		call.Describe(&e)
+	}
+	// The tracer derives from a copy, since s.ctx is about to wrap what it returns.
+	s.ctx.Context = EmitStart(new(s.ctx), e)
 }
 
 func (s *callScope) report(call *Call, value any, replayed bool, err error) {
@@ -73,6 +105,12 @@ func (s *callScope) report(call *Call, value any, replayed bool, err error) {
 	}
 	if text, ok := value.(fmt.Stringer); ok && err == nil && (call.Kind == KindModel || call.Kind == KindTool) {
 		e.Text = text.String()
+	}
+	if call.Describe != nil {
+		call.Describe(&e)
+	}
+	if result, ok := value.(interface{ DescribeEvent(*metrics.Event) }); ok && err == nil {
+		result.DescribeEvent(&e)
 	}
 	Emit(&s.ctx, e)
 }

@@ -18,7 +18,7 @@ type Options struct {
 	Name string
 	// ID has up to 128 letters, digits, dots, hyphens and underscores. If empty, it is [NewID](Name).
 	ID string
-	// Repository is what the run works on, for people who read its files.
+	// Repository is what the run works on. It is recorded when the run starts, for [State] and the run's files.
 	Repository string
 	// Budget limits the run as a whole, over all its resumes. A resume may give another.
 	Budget Budget
@@ -119,12 +119,11 @@ func own[Out any](ctx context.Context, m *Manager, r *run, opts Options, input [
 	if err := r.start(opts, input); err != nil {
 		return out, err
 	}
-	files := newReporter(r, m, opts)
+	files := newReporter(r, m)
 	defer files.stop()
 	ctx, err = r.withBudgets(metrics.WithObserver(ctx, files), opts.Budget)
 	root := r.enter(ctx)
-	ctx = &root.ctx
-	Emit(ctx, metrics.Event{Kind: metrics.RunStart, Name: opts.Name})
+	ctx = EmitStart(&root.ctx, metrics.Event{Kind: metrics.RunStart, Name: opts.Name})
 	if torn > 0 {
 		warn(ctx, "the journal ended in %d bytes of an unfinished record, which were removed", torn)
 	}
@@ -172,7 +171,7 @@ func recall[Out any](ctx context.Context, m *Manager, r *run, opts Options) (out
 	ctx = &r.enter(ctx).ctx
 	// The owner may have died between the last record and the files.
 	if state, _ := m.Store.ReadFile(ctx, r.id, stateFile); parseState(r.id, state).Status != Done {
-		newReporter(r, m, opts).finish(ctx, out, nil)
+		newReporter(r, m).finish(ctx, out, nil)
 	}
 	summary := r.summary()
 	Emit(ctx, metrics.Event{Kind: metrics.RunEnd, Name: opts.Name, Usage: summary.Usage, Cost: summary.Cost, Replayed: true})
@@ -206,7 +205,8 @@ func (r *run) start(opts Options, input []byte) error {
 	limit := opts.Budget.limit()
 	if r.history.start == nil {
 		return r.append(&Record{
-			Type: RecordStart, Version: FormatVersion, Name: opts.Name, Key: rand.Text(), Hash: hashOf(input), Input: input, Limit: limit,
+			Type: RecordStart, Version: FormatVersion, Name: opts.Name, Repository: r.secrets.redact(opts.Repository),
+			Key: rand.Text(), Hash: hashOf(input), Input: input, Limit: limit,
 		}, true)
 	}
 	if opts.RerunFrom == "" {

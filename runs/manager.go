@@ -60,6 +60,8 @@ type State struct {
 	Status  Status    `json:"status"`
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`
+	// Repository is that of [Options].
+	Repository string `json:"repository,omitempty"`
 	// Progress says what the run did last.
 	Progress string `json:"progress,omitempty"`
 	// Messages is the length of the latest conversation.
@@ -79,7 +81,9 @@ func parseState(id string, data []byte) State {
 }
 
 func (h *history) state(id string) State {
-	state := State{ID: id, Name: h.start.Name, Status: Running, Started: h.start.Time, Updated: h.last, Summary: h.summary()}
+	state := State{
+		ID: id, Name: h.start.Name, Repository: h.start.Repository, Status: Running, Started: h.start.Time, Updated: h.last, Summary: h.summary(),
+	}
 	if h.finish != nil {
 		state.Status = h.finish.Status
 		if h.finish.Error != nil {
@@ -93,6 +97,8 @@ func (h *history) state(id string) State {
 type Run struct {
 	State
 	Input json.RawMessage `json:"input"`
+	// Limit is the budget that the run last had. A field that is zero sets none.
+	Limit Amount `json:"limit,omitzero"`
 	// Output is nil unless the run is Done.
 	Output json.RawMessage `json:"output,omitempty"`
 	// Pauses are those that the run waits at.
@@ -154,6 +160,9 @@ func (m *Manager) Load(ctx context.Context, id string) (*Run, error) {
 		h.chargeLostAttempts()
 	}
 	run := &Run{State: h.state(id), Input: h.start.Input, Records: records}
+	if h.limit != nil {
+		run.Limit = *h.limit
+	}
 	if died {
 		run.Status = Interrupted
 	}

@@ -253,3 +253,21 @@ func TestSecretsAreInNoFileLogEventOrError(t *testing.T) {
 		return err
 	}))
 }
+
+func TestARunKeepsItsRepositoryAndLimit(t *testing.T) {
+	m := &runs.Manager{Store: runs.NewMemoryStore(), Secrets: []runs.Secret{"canary-0000-demo"}}
+	fail := func(context.Context, int) (int, error) { return 0, assert.AnError }
+	opts := runs.Options{Name: "audit", ID: "X", Repository: "https://canary-0000-demo@example.test/shop", Budget: runs.Budget{Tokens: 500}}
+	_, err := runs.Execute(t.Context(), m, opts, 0, fail)
+	require.ErrorIs(t, err, assert.AnError)
+	_, err = runs.Resume(t.Context(), m, runs.Options{ID: "X"}, fail)
+	require.ErrorIs(t, err, assert.AnError)
+
+	run, err := m.Load(t.Context(), "X")
+	require.NoError(t, err)
+	assert.Equal(t, "https://[REDACTED]@example.test/shop", run.Repository)
+	assert.Equal(t, runs.Amount{Tokens: 500}, run.Limit)
+	states, err := m.List(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, run.Repository, states[0].Repository)
+}

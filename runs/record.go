@@ -39,6 +39,8 @@ type Record struct {
 	Effect   Effect     `json:"effect,omitempty"`
 	Needs    []string   `json:"needs,omitempty"`
 	Hash     string     `json:"hash,omitempty"`
+	// Repository is that of [Options], in the first record.
+	Repository string `json:"repository,omitempty"`
 	// Key is the run's random key in its first record, and the pause's id where one suspends.
 	Key    string          `json:"key,omitempty"`
 	Status Status          `json:"status,omitempty"`

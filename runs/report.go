@@ -24,9 +24,8 @@ const (
 
 // reporter keeps the files that describe a run to people. The journal does not depend on them.
 type reporter struct {
-	run        *run
-	repository string
-	log        metrics.Observer
+	run *run
+	log metrics.Observer
 
 	mu       sync.Mutex
 	lines    bytes.Buffer
@@ -40,8 +39,8 @@ type reporter struct {
 	err    error
 }
 
-func newReporter(r *run, m *Manager, opts Options) *reporter {
-	p := &reporter{run: r, repository: opts.Repository}
+func newReporter(r *run, m *Manager) *reporter {
+	p := &reporter{run: r}
 	config := zap.NewDevelopmentEncoderConfig()
 	p.log = metrics.Log(zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(config), zapcore.AddSync(logWriter{p}), zapcore.DebugLevel)))
 	if start := r.history.start; r.history.records == 1 || !p.has("input.json") {
@@ -50,7 +49,7 @@ func newReporter(r *run, m *Manager, opts Options) *reporter {
 			Agent      string          `json:"agent"`
 			Repository string          `json:"repository"`
 			Arguments  json.RawMessage `json:"arguments"`
-		}{start.Time, start.Name, opts.Repository, start.Input})
+		}{start.Time, start.Name, start.Repository, start.Input})
 	}
 	p.write("config.toml", m.Config)
 	p.writeJSON(stateFile, p.state())
@@ -158,7 +157,7 @@ func (p *reporter) finish(ctx context.Context, out any, err error) {
 		Provider string `json:"provider"`
 		Model    string `json:"model"`
 	}{state.Summary, provider, model})
-	p.write("summary.md", summaryPage(state, p.repository, provider, model, response))
+	p.write("summary.md", summaryPage(state, provider, model, response))
 	p.saveLog()
 	p.writeJSON(stateFile, state)
 	if p.err != nil && !errors.Is(err, ErrStore) {
@@ -198,13 +197,13 @@ func markdownOf(out any) string {
 	return "```json\n" + string(data) + "```\n"
 }
 
-func summaryPage(state State, repository, provider, model, response string) []byte {
+func summaryPage(state State, provider, model, response string) []byte {
 	page := fmt.Appendf(nil, "# %s\n\n", state.ID)
 	for _, row := range [][2]string{
 		{"Name", state.Name},
 		{"Status", string(state.Status)},
 		{"Error", state.Error},
-		{"Repository", repository},
+		{"Repository", state.Repository},
 		{"Started", state.Started.Format(time.RFC3339)},
 		{"Provider", provider},
 		{"Model", model},

@@ -21,7 +21,7 @@ import (
 // enum:"a,b" lists its values.
 //
 // Call applies [Normalize] and checks the arguments before fn sees them: a missing or unknown field,
-// or a wrong type, is an error that tells the model what is allowed. A number decoded into an
+// or a wrong type, is an [ErrArguments] that tells the model what is allowed. A number decoded into an
 // interface is a json.Number, so it keeps its digits. A panic in fn becomes a [runs.PanicError].
 //
 // An Out of type string is the result's text, a [Result] is returned as it is, and any other is
@@ -43,7 +43,7 @@ func New[In, Out any](spec Spec, fn func(context.Context, In) (Out, error)) Tool
 	t.call = func(ctx context.Context, args []byte) (Result, error) {
 		var in In
 		if err := t.schema.Decode(orEmptyObject(args), &in); err != nil {
-			return Result{}, fmt.Errorf("invalid arguments: %w", err)
+			return Result{}, fmt.Errorf("%w: %w", ErrArguments, err)
 		}
 		return call(ctx, in)
 	}

@@ -57,6 +57,10 @@ type Result struct {
 // String returns the text.
 func (r Result) String() string { return r.Text }
 
+// ErrArguments matches the error of a call whose arguments do not fit the tool's schema. Making the same
+// call again cannot help.
+var ErrArguments = runs.NewError("invalid_arguments", "invalid arguments")
+
 // ErrFatal matches the errors that [Fatal] returns.
 var ErrFatal = runs.NewError("fatal", "fatal tool error")
 

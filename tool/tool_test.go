@@ -70,6 +70,7 @@ func TestBadArgumentsGoBackToTheModel(t *testing.T) {
 	} {
 		_, err := write.Call(t.Context(), []byte(args))
 		assert.ErrorContains(t, err, want)
+		assert.ErrorIs(t, err, tool.ErrArguments)
 		assert.NotErrorIs(t, err, tool.ErrFatal)
 	}
 }

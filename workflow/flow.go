@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -73,6 +75,14 @@ func (f *Flow[In, Out]) Run(ctx context.Context, in In) (out Out, err error) {
 		return out, err
 	}
 	defer section.Leave()
+	started := time.Now()
+	ctx = runs.EmitStart(ctx, metrics.Event{Kind: metrics.FlowStart, Name: f.graph.name})
+	defer func() {
+		spent := section.Summary()
+		runs.Emit(ctx, metrics.Event{
+			Kind: metrics.FlowEnd, Name: f.graph.name, Usage: spent.Usage, Cost: spent.Cost, Duration: time.Since(started), Err: err,
+		})
+	}()
 	if err := runs.Pin(ctx, shapeName, f.graph.shape); err != nil {
 		return out, err
 	}

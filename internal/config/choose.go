@@ -68,7 +68,7 @@ func (c *Config) Choose(ctx context.Context, client *http.Client) (Choice, error
 	return Choice{
 		Name:     name,
 		Provider: p,
-		Reason:   fmt.Sprintf("%s, model %s: %s%s", name, info.Model, why, note),
+		Reason:   fmt.Sprintf("%s: %s%s", strings.TrimSuffix(name+", model "+info.Model, ", model "), why, note),
 		Config:   base,
 		table:    t.with("model", flag("", info.Model)),
 		secrets:  slices.Concat(d.secrets, info.Secrets),

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/workspace"
 )
 
 // execute runs the flow. All that can be refused is refused before a model is called.
@@ -28,7 +29,11 @@ func (f *Flow[In, Out]) execute(ctx context.Context, s *session, args []string, 
 		if f.ModelIf != nil && !f.ModelIf(*in) {
 			model = Unused
 		}
-		if commit, err = s.setUp(ctx, model); err != nil {
+		var repo workspace.Options
+		if f.RepoOptions != nil {
+			repo = f.RepoOptions(*in)
+		}
+		if commit, err = s.setUp(ctx, model, repo); err != nil {
 			return err
 		}
 		if f.Workflow != nil {
@@ -119,8 +124,10 @@ func journaled[In, Out any](ctx context.Context, s *session, j job[In, Out]) (ou
 		s.run.ID = opts.ID
 		defer func() { s.run.Summary = runs.Summary(ctx) }()
 		s.view.startRun(opts.ID, runs.Summary(ctx), s.saved != nil)
-		if err := s.remember(ctx, j.commit); err != nil {
-			return out, err
+		if j.commit != "" {
+			if err := runs.Pin(ctx, commitPin, j.commit); err != nil {
+				return out, err
+			}
 		}
 		if ws := s.env.Workspace; ws != nil && s.env.Settings.Middleware.EnableShell {
 			if ctx, err = ws.Join(ctx); err != nil { // Any agent may now change it, and a resume must know.

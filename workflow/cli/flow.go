@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/workspace"
 )
 
 // FlagSet is where a flow declares its flags.
@@ -49,6 +50,9 @@ type Flow[In, Out any] struct {
 	Model, Repo Need
 	// ModelIf, if set, makes Model [Unused] for an input for which it returns false.
 	ModelIf func(in In) bool
+	// RepoOptions, if set, says how the repository is opened, such as which files to Hide or Protect.
+	// Without an Executor the process's is used, and a resumed clone is made at the run's own commit.
+	RepoOptions func(in In) workspace.Options
 	// NoRun is for a command with nothing to resume, such as a search or a server. It writes no journal.
 	NoRun bool
 

@@ -89,7 +89,7 @@ func (s *session) report(ctx context.Context, err error) int {
 	if err != nil {
 		code = s.reportFailure(ctx, err)
 	}
-	if s.run.ID != "" || s.run.Summary.ModelCalls > 0 {
+	if s.run.Summary.ModelCalls > 0 || s.run.Summary.ToolCalls > 0 {
 		s.view.note(s.run.Summary.String())
 	}
 	return code

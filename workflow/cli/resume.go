@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"slices"
 	"strings"
@@ -17,15 +16,11 @@ import (
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
-const (
-	commitPin  = "repository-commit"
-	limitsFile = "temp/limits.json"
-)
+const commitPin = "repository-commit"
 
 type savedRun struct {
 	*runs.Run
-	repository, commit string
-	limits             runs.Amount
+	commit string
 }
 
 func loadRun(ctx context.Context, m *runs.Manager, id string) (*savedRun, error) {
@@ -34,17 +29,6 @@ func loadRun(ctx context.Context, m *runs.Manager, id string) (*savedRun, error)
 		return nil, err
 	}
 	saved := &savedRun{Run: run}
-	var input struct{ Repository string }
-	for name, value := range map[string]any{"input.json": &input, limitsFile: &saved.limits} {
-		data, err := m.Store.ReadFile(ctx, id, name)
-		if err == nil {
-			err = json.Unmarshal(data, value)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%s of run %s: %w", name, id, err)
-		}
-	}
-	saved.repository = input.Repository
 	for _, record := range run.Records {
 		if record.Kind == runs.KindPin && record.Name == commitPin && record.Input != nil {
 			if err := json.Unmarshal(record.Input, &saved.commit); err != nil {
@@ -100,7 +84,7 @@ func (s *session) findRun(ctx context.Context, args []string) (err error) {
 		return Usagef("run %s is tracked by git, so it may have come with the repository. If it is yours, add --runs %s", id, s.env.Settings.RunsDir)
 	}
 	if f.resume != "" && f.repo == "" && s.flow.repo != Unused {
-		s.source = cmp.Or(s.saved.repository, s.source)
+		s.source = cmp.Or(s.saved.Repository, s.source)
 	}
 	return nil
 }
@@ -121,33 +105,16 @@ func (s *session) prepareResume(ctx context.Context, commit string) error {
 	saved := s.saved
 	if ws := s.env.Workspace; ws != nil {
 		sameCommit := commit != "" && commit == saved.commit
-		if saved.repository != "" && ws.Source() != saved.repository && !sameCommit {
-			return Usagef("run %s is of the repository %s, not of %s", saved.ID, saved.repository, ws.Source())
+		if saved.Repository != "" && ws.Source() != saved.Repository && !sameCommit {
+			return Usagef("run %s is of the repository %s, not of %s", saved.ID, saved.Repository, ws.Source())
 		}
 		if saved.commit != "" && !sameCommit && s.flags.rerunFrom == "" {
 			return asUsage(fmt.Errorf("%w: %s began at commit %.12s, and the repository is now at %.12s. Check that commit out, or start a new run",
 				runs.ErrDiverged, saved.ID, saved.commit, cmp.Or(commit, "no commit")))
 		}
 	}
-	s.budget.USD, s.budget.Tokens = cmp.Or(s.budget.USD, saved.limits.USD), cmp.Or(s.budget.Tokens, saved.limits.Tokens)
+	s.budget.USD, s.budget.Tokens = cmp.Or(s.budget.USD, saved.Limit.USD), cmp.Or(s.budget.Tokens, saved.Limit.Tokens)
 	return s.deliverAnswers(ctx)
-}
-
-// remember saves what a resume must not forget.
-func (s *session) remember(ctx context.Context, commit string) error {
-	if limits := (runs.Amount{USD: s.budget.USD, Tokens: s.budget.Tokens}); limits != (runs.Amount{}) {
-		data, err := json.Marshal(limits)
-		if err == nil {
-			err = runs.WriteFile(ctx, limitsFile, data)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if commit == "" {
-		return nil
-	}
-	return runs.Pin(ctx, commitPin, commit)
 }
 
 func anyChanged(set *FlagSet) (changed bool) {
@@ -166,7 +133,7 @@ func (s *session) resumeCommand(more ...string) string {
 		words = append(words, "--config", configName)
 	}
 	omitted := []string{"resume", "run-id", "rerun-from", "answer", "max-cost", "max-tokens"}
-	if s.flow.repo != Unused && (s.saved == nil || s.env.Workspace != nil && s.env.Workspace.Source() == s.saved.repository) {
+	if s.flow.repo != Unused && (s.saved == nil || s.env.Workspace != nil && s.env.Workspace.Source() == s.saved.Repository) {
 		omitted = append(omitted, "repo")
 	}
 	s.allFlags.VisitAll(func(flag *pflag.Flag) {

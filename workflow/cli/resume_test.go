@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"net/http"
@@ -19,6 +20,7 @@ import (
 	"github.com/tenon-go/tenon/internal/clitest"
 	"github.com/tenon-go/tenon/internal/imitation"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/cli"
 )
 
@@ -196,4 +198,17 @@ func TestAURLIsClonedAtTheSavedCommitAndItsCredentialsGoNowhere(t *testing.T) {
 		}
 		return err
 	}))
+}
+
+func TestAFlowChoosesWhatItsRepositoryHides(t *testing.T) {
+	flow := job("peek", func(_ context.Context, env *cli.Env) (bool, error) {
+		_, err := env.Workspace.Stat("answers.txt")
+		return errors.Is(err, workspace.ErrHidden), nil
+	})
+	flow.Repo, flow.RepoOptions = cli.Required, func(struct{}) workspace.Options { return workspace.Options{Hide: []string{"answers.*"}} }
+	user := clitest.New(t)
+	user.Write(map[string]string{"answers.txt": "42"})
+	out := user.Run(cli.New(flow)).Exits(0)
+	assert.Equal(t, "true\n", out.Stdout)
+	assert.NotContains(t, out.Stderr, "0 turns")
 }

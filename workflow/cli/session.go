@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -56,7 +57,7 @@ func (s *session) begin(d description, flags *commonFlags, all, input *FlagSet) 
 }
 
 // setUp finds the model and opens the repository, and returns the repository's commit.
-func (s *session) setUp(ctx context.Context, model Need) (commit string, err error) {
+func (s *session) setUp(ctx context.Context, model Need, repo workspace.Options) (commit string, err error) {
 	if s.saved != nil && model == Optional && s.saved.calledModel() {
 		model = Required // Or the run would end as if it never had one.
 	}
@@ -69,7 +70,7 @@ func (s *session) setUp(ctx context.Context, model Need) (commit string, err err
 		return "", tenon.ErrNoProvider
 	}
 	if s.source != "" {
-		if commit, err = s.openRepository(ctx); err != nil {
+		if commit, err = s.openRepository(ctx, repo); err != nil {
 			return "", err
 		}
 	}
@@ -79,12 +80,15 @@ func (s *session) setUp(ctx context.Context, model Need) (commit string, err err
 	return commit, err
 }
 
-func (s *session) openRepository(ctx context.Context) (commit string, err error) {
-	source, opts := s.env.Path(s.source), workspace.Options{Executor: s.proc.Executor}
+func (s *session) openRepository(ctx context.Context, opts workspace.Options) (commit string, err error) {
+	source := s.env.Path(s.source)
+	if opts.Executor == nil {
+		opts.Executor = s.proc.Executor
+	}
 	if s.remote() {
 		source = s.source
-		if s.saved != nil && workspace.RedactURL(source) == s.saved.repository {
-			opts.Ref = s.saved.commit // The branch may have moved on.
+		if s.saved != nil && workspace.RedactURL(source) == s.saved.Repository {
+			opts.Ref = cmp.Or(s.saved.commit, opts.Ref) // The branch may have moved on.
 		}
 		s.view.progress("cloning " + workspace.RedactURL(source))
 	}
