@@ -20,7 +20,7 @@ func (p *Prompt[In, Out]) checkStep(parseErr error) error {
 	step := p.step
 	switch a := p.typed.Agent.(type) {
 	case nil:
-		reject("a prompt needs an Agent, a Provider, or both if the Agent is an *agent.Loop")
+		reject("a prompt needs an Agent or a Provider, and an Agent that is given a Provider or Middleware must be an *agent.Loop")
 	case *agent.Loop:
 		asRun := *a
 		asRun.Prompt, asRun.Tools = a.Prompt+step.System, slices.Concat(a.Tools, step.Tools)

@@ -55,19 +55,22 @@ func New[In, Out any](step Step, validators ...agent.Validator[Out]) *Prompt[In,
 	return p
 }
 
-// agentOf returns nil if the step's Agent and Provider make no agent.
+// agentOf returns nil if the step's Agent, Provider and Middleware make no agent.
 func agentOf(step Step) agent.Agent {
 	loop, isLoop := step.Agent.(*agent.Loop)
 	switch {
 	case isLoop && loop == nil:
 		return nil
-	case step.Provider == nil:
+	case step.Provider == nil && len(step.Middleware) == 0:
 		return step.Agent
-	case step.Agent == nil:
-		return &agent.Loop{Prompt: plainSystem, Provider: step.Provider}
+	case step.Agent == nil && step.Provider != nil:
+		return &agent.Loop{Prompt: plainSystem, Provider: step.Provider, Middleware: step.Middleware}
 	case isLoop:
 		own := *loop
-		own.Provider = step.Provider
+		own.Middleware = slices.Concat(step.Middleware, loop.Middleware)
+		if step.Provider != nil {
+			own.Provider = step.Provider
+		}
 		return &own
 	default:
 		return nil

@@ -244,3 +244,24 @@ func TestATemplateSeesTheResultOfABranchButNotItsSteps(t *testing.T) {
 	_, err := workflow.Define("flow", build("{{ inner_output }}"))
 	assert.ErrorContains(t, err, "inner_output")
 }
+
+func TestAStepsMiddlewareGoesAroundItsAgents(t *testing.T) {
+	var order []string
+	noting := func(name string) []agent.Middleware {
+		return []agent.Middleware{agent.WrapModel(func(next agent.ModelFunc) agent.ModelFunc {
+			return func(ctx context.Context, req *provider.Request) (*provider.Response, error) {
+				order = append(order, name)
+				return next(ctx, req)
+			}
+		})}
+	}
+	worker := &agent.Loop{Prompt: "Work.", Provider: echo(), Middleware: noting("agent")}
+	for _, step := range []prompt.Step{{Agent: worker, Middleware: noting("step")}, {Provider: echo(), Middleware: noting("plain")}, {Agent: worker}} {
+		_, err := prompt.New[string, string](step).Run(t.Context(), "Go.")
+		require.NoError(t, err)
+	}
+	assert.Equal(t, []string{"step", "agent", "plain", "agent"}, order)
+
+	_, err := prompt.New[string, string](prompt.Step{Agent: agent.NewConversation(worker), Middleware: noting("lost")}).Run(t.Context(), "Go.")
+	assert.ErrorIs(t, err, workflow.ErrInvalid)
+}

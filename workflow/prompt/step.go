@@ -28,6 +28,8 @@ type Step struct {
 	Agent agent.Agent
 	// Provider answers in a plain agent.Loop or, if Agent is an *agent.Loop, in place of that one's own.
 	Provider provider.Provider
+	// Middleware goes around that of the Agent, which must then be an *agent.Loop or absent.
+	Middleware []agent.Middleware
 	// System is added to the agent's instructions. It is not a template.
 	System string
 
