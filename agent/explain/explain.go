@@ -26,6 +26,7 @@ import (
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/search"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -46,6 +47,8 @@ const (
 	// correctionTurns is enough to read the lines that were cited unseen, and answer again.
 	correctionTurns  = 3
 	maxQuestionBytes = 64 << 10
+	// todoTool is that of middleware.TodoList, which changes nothing but the conversation.
+	todoTool = "write_todos"
 )
 
 // Explainer is the declaration of the agent. One value serves any number of sessions.
@@ -59,7 +62,9 @@ type Explainer struct {
 	// MaxTurns defaults to [DefaultMaxTurns]. On the last turn the model must answer.
 	MaxTurns    int
 	Temperature *float64
-	Middleware  []agent.Middleware
+	// Middleware may add only tools that are ReadOnly, and a to-do list. Others, such as a shell, are left
+	// out with a warning.
+	Middleware []agent.Middleware
 	// Search configures the index behind the excerpts and find_code.
 	Search search.Options
 	// NoEvidence leaves the model to find everything with its tools.
@@ -231,11 +236,24 @@ func (e *Explainer) answerer() agent.Agent {
 	turns := cmp.Or(e.MaxTurns, DefaultMaxTurns)
 	return agent.Func(func(ctx context.Context, req agent.Request) (*agent.Result, error) {
 		loop := &agent.Loop{
-			Name: "explain", Provider: e.Provider, MaxTurns: turns, AnswerOnLastTurn: true, Temperature: e.Temperature, Middleware: e.Middleware,
+			Name: "explain", Provider: e.Provider, MaxTurns: turns, AnswerOnLastTurn: true, Temperature: e.Temperature,
+			Middleware: slices.Concat([]agent.Middleware{onlyReading}, e.Middleware),
 		}
 		turns = min(turns, correctionTurns)
 		return loop.Run(ctx, req)
 	})
+}
+
+// onlyReading is the outermost middleware, so it sees the tools that the others have added.
+func onlyReading(ctx context.Context, s *agent.Session) error {
+	s.Tools = slices.DeleteFunc(slices.Clone(s.Tools), func(t tool.Tool) bool {
+		if t == nil || t.Spec().ReadOnly || t.Spec().Name == todoTool {
+			return false
+		}
+		runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: "explain only reads, so it is not offered the tool " + t.Spec().Name})
+		return true
+	})
+	return nil
 }
 
 func correction(citations []Citation) error {

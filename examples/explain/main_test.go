@@ -114,6 +114,14 @@ func TestConfiguredMiddlewareApplies(t *testing.T) {
 	assert.Len(t, model.Requests(), 2)
 }
 
+func TestAConfiguredShellIsNotOffered(t *testing.T) {
+	user, model := newUser(t, clitest.Call("shell", `{"command":"echo > made.txt"}`), clitest.Say("Five, by retry.go:4."))
+	user.Write(map[string]string{"shell.toml": "[agents]\nenable_shell_tool = true\n[agents.shell_tool]\nunconfined = true\n"})
+	out := user.Run(program(), question, "--config", "shell.toml").Exits(0)
+	assert.Contains(t, out.Stderr, "not offered the tool shell")
+	assert.Contains(t, model.Requests()[1].Body, "there is no tool")
+}
+
 func TestAModelThatNeverAnswersStopsAtTheLimit(t *testing.T) {
 	user, _ := newUser(t, clitest.Call("read_file", `{"path":"retry.go"}`))
 	out := user.Run(program(), question, "--max-turns", "1").Exits(4)
