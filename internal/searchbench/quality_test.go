@@ -77,7 +77,11 @@ func scoreRepository(b *testing.B, questions []question, opts search.Options) (m
 				files = append(files, name)
 			}
 		}
-		mean += ndcg(files, slices.Concat(q.Relevant, q.Secondary)) / float64(len(questions))
+		score := ndcg(files, slices.Concat(q.Relevant, q.Secondary))
+		if testing.Verbose() {
+			b.Logf("%.2f %q: %s", score, q.Query, files[:min(len(files), 3)])
+		}
+		mean += score / float64(len(questions))
 	}
 	return mean
 }

@@ -17,7 +17,7 @@ const stopWords = " a about after all also an and any are as at be been before b
 const (
 	neighboursWeight = 0.5 // "read file" may be readFile
 	partWeight       = 0.7 // the parts of an identifier say less than the whole
-	prefixWeight     = 0.6 // "configuration" may be conf
+	prefixWeight     = 0.8 // "configuration" may be conf
 )
 
 // A question is one phrasing, ready to be looked up.

@@ -5,23 +5,31 @@ import (
 )
 
 // How the evidence is weighed.
-var (
-	chunkLengthBias = 0.5 // BM25's b
+const (
+	chunkLengthBias = 0.7 // BM25's b
 	fileLengthBias  = 0.4
+	// shortestChunk is the least length, as a share of the average, so that a stray line does not win by being short.
+	shortestChunk = 0.5
 	// A word in the name of a definition counts as this many in its body.
-	nameInChunk = 3.0
+	nameInChunk = 2.0
+
 	// These are in units of one occurrence in a file's body.
-	nameInFile      = 0.8
-	fileNameWeight  = 1.5
-	directoryWeight = 0.7
+	nameInFile      = 0.6
+	fileNameWeight  = 4.0
+	directoryWeight = 2.5
 	symbolWeight    = 1.5
-	bestChunkWeight = 0.8
+	bestChunkWeight = 0.6
+
+	// wholeNameShare is the part of a path's score that depends on how much of the file's name the question has.
+	wholeNameShare = 0.5
 	// commonFloor keeps some weight for a word that a small repository has in every file.
-	commonFloor = 0.5
+	commonFloor = 0.7
+	// sizeExponent slightly favours a long file, which is likelier to do a thing than to pass it on.
+	sizeExponent = 0.04
 	// Each further hit in one file counts this much of the one before, so that other files get a place.
 	repeatDecay = 0.8
-	sizeWeight  = 0.0
-	prefixW     = prefixWeight
+	// vectorDecay is the same for the cosines that add up to a file's.
+	vectorDecay = 0.25
 )
 
 // A tally adds up numbers by index, and is quick to empty.
@@ -58,8 +66,10 @@ func (t *tally) drain(visit func(i int, value float64)) {
 type scorer struct {
 	*view
 	chunkScores, fileScores []float64
+	// pathScores are kept apart until it is known what share of each file's name the question has.
+	pathScores, nameShares []float64
 	// These hold the counts of the term at hand.
-	inChunks, inBodies, inNames, inPaths *tally
+	inChunks, inBodies, inNames, inPaths, inShares *tally
 }
 
 // rank returns the best chunks for a question.
@@ -67,7 +77,9 @@ func (v *view) rank(q question, limit int) []Ranked[int] {
 	chunks, files := len(v.fileOf), len(v.files)
 	s := scorer{
 		view: v, chunkScores: make([]float64, chunks), fileScores: make([]float64, files),
-		inChunks: newTally(chunks), inBodies: newTally(files), inNames: newTally(files), inPaths: newTally(files),
+		inChunks: newTally(chunks), inBodies: newTally(files), inNames: newTally(files),
+		inPaths: newTally(files), inShares: newTally(files),
+		pathScores: make([]float64, files), nameShares: make([]float64, files),
 	}
 	for _, t := range q.terms {
 		s.addTerm(t)
@@ -75,14 +87,15 @@ func (v *view) rank(q question, limit int) []Ranked[int] {
 	for _, name := range q.symbols {
 		s.addSymbol(name)
 	}
-	weights := roleWeights{question: q}
+	weights := v.weights(q)
 	for i, f := range v.files {
 		bestChunk := 0.0
 		for _, score := range s.chunkScores[f.number : f.number+f.chunks] {
 			bestChunk = max(bestChunk, score)
 		}
-		if score := s.fileScores[i] + bestChunkWeight*bestChunk; score > 0 {
-			s.fileScores[i] = score * weights.of(f.role) * math.Pow(float64(f.length+1), sizeWeight)
+		byPath := s.pathScores[i] * (1 - wholeNameShare + wholeNameShare*min(1, s.nameShares[i]))
+		if score := s.fileScores[i] + bestChunkWeight*bestChunk + byPath; score > 0 {
+			s.fileScores[i] = score * weights[i] * math.Pow(float64(f.length+1), sizeExponent)
 		}
 	}
 	return v.spread(s.fileScores, s.chunkScores, limit)
@@ -92,7 +105,8 @@ func (s *scorer) addTerm(t queryTerm) {
 	averageChunk, averageFile := float64(s.words)/float64(len(s.fileOf)), float64(s.words)/float64(len(s.files))
 	s.each(t.term, func(chunk, file, count int) {
 		f, index := s.chunk(chunk)
-		s.inChunks.add(chunk, float64(count)/lengthNorm(float64(f.segment.length(index)), averageChunk, chunkLengthBias))
+		length := max(float64(f.segment.length(index)), shortestChunk*averageChunk)
+		s.inChunks.add(chunk, float64(count)/lengthNorm(length, averageChunk, chunkLengthBias))
 		s.inBodies.add(file, float64(count))
 	})
 	s.each(t.term.in(inName), func(chunk, file, count int) {
@@ -101,7 +115,7 @@ func (s *scorer) addTerm(t queryTerm) {
 	})
 	s.addPaths(t.term, 1)
 	for _, short := range t.short {
-		s.addPaths(short, prefixW)
+		s.addPaths(short, prefixWeight)
 	}
 
 	byChunk := rarity(len(s.inChunks.touched), len(s.fileOf))
@@ -113,12 +127,14 @@ func (s *scorer) addTerm(t queryTerm) {
 		s.fileScores[file] += weight * saturate(count/lengthNorm(float64(s.files[file].length), averageFile, fileLengthBias))
 	})
 	s.inNames.drain(func(file int, count float64) { s.fileScores[file] += weight * nameInFile * saturate(count) })
-	s.inPaths.drain(func(file int, worth float64) { s.fileScores[file] += pathWeight * worth })
+	s.inPaths.drain(func(file int, worth float64) { s.pathScores[file] += pathWeight * worth })
+	s.inShares.drain(func(file int, share float64) { s.nameShares[file] += share })
 }
 
 func (s *scorer) addPaths(t term, weight float64) {
 	s.each(t.in(inFileName), func(_, file, parts int) {
-		s.inPaths.raise(file, weight*fileNameWeight*(1+1/float64(parts)))
+		s.inPaths.raise(file, weight*fileNameWeight)
+		s.inShares.raise(file, 1/float64(parts))
 	})
 	s.each(t.in(inDirectory), func(_, file, _ int) { s.inPaths.raise(file, weight*directoryWeight) })
 }
@@ -155,34 +171,19 @@ func (v *view) spread(fileScores, chunkScores []float64, limit int) []Ranked[int
 	return best(ranking, limit)
 }
 
-// roleWeights remembers a question's weight for each role.
-type roleWeights struct {
-	question question
-	known    [256]float64
-}
-
-func (w *roleWeights) of(r role) float64 {
-	if w.known[r] == 0 {
-		w.known[r] = w.question.weight(r)
-	}
-	return w.known[r]
-}
-
 // nearest ranks chunks by their cosines with a question, with the same regard for roles as rank has.
 func (v *view) nearest(q question, similarities []float64, limit int) []Ranked[int] {
-	weights := roleWeights{question: q}
+	weights := v.weights(q)
 	fileScores := make([]float64, len(v.files))
 	for i, f := range v.files {
 		share := 1.0
 		for _, chunk := range top(similarities[f.number:f.number+f.chunks], 3) {
-			fileScores[i] += share * chunk.Score * weights.of(f.role)
-			share *= vectorShare
+			fileScores[i] += share * chunk.Score * weights[i]
+			share *= vectorDecay
 		}
 	}
 	return v.spread(fileScores, similarities, limit)
 }
-
-var vectorShare = 0.25
 
 // fuse merges rankings of chunks. It fuses the ranks of the files, as two rankings that agree on a file
 // often differ on its best chunk, and within each file those of the chunks.

@@ -13,6 +13,8 @@ import (
 
 const (
 	embedBatch = 64
+	// saveEvery bounds the texts that a killed process has embedded for nothing.
+	saveEvery = 8 * embedBatch
 	// maxEmbedSize is about what the smallest models in use read of a text.
 	maxEmbedSize = 2000
 )
@@ -99,9 +101,13 @@ func (s *vectorStore) update(ctx context.Context, texts corpus, dimensions int) 
 		return nil
 	}
 	defer s.save(ctx, dimensions)
+	done := 0
 	for batch := range slices.Chunk(missing, embedBatch) {
 		if err := s.embed(ctx, texts, batch, dimensions); err != nil {
 			return fmt.Errorf("search: embed %d texts: %w", len(missing), err)
+		}
+		if done += len(batch); done%saveEvery == 0 {
+			s.save(ctx, dimensions)
 		}
 	}
 	return nil
