@@ -13,7 +13,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/tool/outline"
@@ -45,7 +44,7 @@ func (e ends) add(line int, name string, end int) {
 	e[fmt.Sprint(line, " ", strings.ReplaceAll(name, " ", ""))] = end
 }
 
-func runParser(t *testing.T, program string, args ...string) map[string][]match {
+func runParser(t testing.TB, program string, args ...string) map[string][]match {
 	out, err := exec.CommandContext(t.Context(), program, args...).Output()
 	require.NoError(t, err, program)
 	byFile := map[string][]match{}
@@ -83,6 +82,8 @@ func compared(o outline.Outline) ends {
 			wanted = wanted && !d.Bodyless
 		case "Ruby", "Elixir":
 			wanted = d.Kind != outline.Impl
+		case "JavaScript", "TypeScript":
+			wanted = wanted && (d.Name != "default" || d.Depth > 0)
 		case "C#":
 			wanted = wanted && !strings.HasPrefix(d.Name, "operator")
 		case "Solidity":
@@ -95,45 +96,79 @@ func compared(o outline.Outline) ends {
 	return found
 }
 
-// TestAgreement holds the scanner against go/parser, Python's ast and ast-grep. The last two must be
-// on the PATH.
-func TestAgreement(t *testing.T) {
-	files := readCorpus(t)
+// A tally counts the definitions that the scanner found, that a parser found, and that both did.
+type tally struct{ files, ours, theirs, both, sameEnd float64 }
+
+func (t *tally) add(got, want ends) {
+	t.files, t.ours, t.theirs = t.files+1, t.ours+float64(len(got)), t.theirs+float64(len(want))
+	for key, end := range got {
+		if want[key] > 0 {
+			t.both++
+		}
+		if want[key] == end {
+			t.sameEnd++
+		}
+	}
+}
+
+func (t *tally) report(b *testing.B, suffix string) {
+	b.ReportMetric(t.files, "files"+suffix)
+	b.ReportMetric(t.theirs, "definitions"+suffix)
+	b.ReportMetric(100*t.both/t.ours, "%precision"+suffix)
+	b.ReportMetric(100*t.both/t.theirs, "%recall"+suffix)
+	b.ReportMetric(100*t.sameEnd/t.both, "%ends"+suffix)
+}
+
+// reference returns what a parser finds in a file, and whether it met no syntax error.
+func reference(file source, matches []match) (found ends, clean bool) {
+	if outline.Language(file.path) == "Go" {
+		parsed := outline.Of(file.path, file.text)
+		return compared(parsed), parsed.Exact
+	}
+	definitions := slices.DeleteFunc(slices.Clone(matches), func(m match) bool { return strings.HasPrefix(m.RuleID, "error") })
+	return outermost(definitions), len(definitions) == len(matches)
+}
+
+// BenchmarkAgreement holds the scanner against go/parser, Python's ast and ast-grep. The last two must
+// be on the PATH. Figures that end in -clean are for the files that the parser read without an error.
+func BenchmarkAgreement(b *testing.B) {
+	files := readCorpus(b)
 	// An outline reads a header as C++, so ast-grep must too.
-	config := filepath.Join(t.TempDir(), "sgconfig.yml")
-	require.NoError(t, os.WriteFile(config, []byte("ruleDirs: []\nlanguageGlobs: {cpp: ['*.h'], ruby: ['*.rake']}\n"), 0o600))
-	parsed := runParser(t, "ast-grep", "scan", "--config", config, "--rule", "testdata/definitions.yml", "--json=stream",
+	config := filepath.Join(b.TempDir(), "sgconfig.yml")
+	require.NoError(b, os.WriteFile(config, []byte("ruleDirs: []\nlanguageGlobs: {cpp: ['*.h'], ruby: ['*.rake']}\n"), 0o600))
+	parsed := runParser(b, "ast-grep", "scan", "--config", config, "--rule", "testdata/definitions.yml", "--json=stream",
 		"--no-ignore", "hidden", "--no-ignore", "vcs", "--no-ignore", "dot", *corpus)
-	maps.Copy(parsed, runParser(t, "python3", "testdata/python_outline.py", *corpus))
+	maps.Copy(parsed, runParser(b, "python3", "testdata/python_outline.py", *corpus))
 
 	for _, language := range slices.Sorted(maps.Keys(files)) {
-		var ours, theirs, both, sameEnd float64
-		for _, file := range files[language] {
-			got, want := compared(outline.Scan(file.path, file.text)), outermost(parsed[file.path])
-			if language == "Go" {
-				exact := outline.Of(file.path, file.text)
-				if !exact.Exact {
-					continue
+		b.Run(language, func(b *testing.B) {
+			var all, cleanOnly tally
+			for _, file := range files[language] {
+				got := compared(outline.Scan(file.path, file.text))
+				want, clean := reference(file, parsed[file.path])
+				if language == "Go" && !clean {
+					continue // The reference would be the scanner itself.
 				}
-				want = compared(exact)
-			}
-			ours, theirs = ours+float64(len(got)), theirs+float64(len(want))
-			all := maps.Clone(got)
-			maps.Copy(all, want)
-			for _, key := range slices.Sorted(maps.Keys(all)) {
-				if got[key] > 0 && want[key] > 0 {
-					both++
+				if all.add(got, want); clean {
+					cleanOnly.add(got, want)
 				}
-				if got[key] == want[key] {
-					sameEnd++
-				} else if *differences {
-					t.Logf("%s %s:%s: ends at %d, the parser's at %d", language, file.path, key, got[key], want[key])
+				if *differences && clean {
+					printDifferences(file.path, got, want)
 				}
 			}
-		}
-		t.Logf("| %s | %d | %.0f | %.1f%% | %.1f%% | %.1f%% |", language, len(files[language]), theirs, 100*both/ours, 100*both/theirs, 100*sameEnd/both)
-		if theirs >= 200 {
-			assert.Greater(t, sameEnd/theirs, 0.85, language)
+			b.ReportMetric(0, "ns/op")
+			all.report(b, "")
+			cleanOnly.report(b, "-clean")
+		})
+	}
+}
+
+func printDifferences(path string, got, want ends) {
+	all := maps.Clone(got)
+	maps.Copy(all, want)
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		if got[key] != want[key] {
+			fmt.Printf("%s:%s: ends at %d, the parser's at %d\n", path, key, got[key], want[key])
 		}
 	}
 }

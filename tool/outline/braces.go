@@ -147,6 +147,9 @@ loop:
 
 // mayOpenGenerics tells type parameters from a comparison, which only a value holds.
 func (s *statement) mayOpenGenerics() bool {
+	if at := s.whole.end - 1; s.lang.has(templates) && byteAt(s.code, at-1) == ' ' && byteAt(s.code, at+1) == ' ' {
+		return false // key: a < b
+	}
 	if s.value < 0 {
 		return true
 	}
@@ -202,7 +205,7 @@ func (s *statement) endsAtNewline(code []byte, next int) bool {
 			return !bytes.Contains(code[next:min(lineEnd(code[:min(next+80, len(code))], next)+24, len(code))], []byte("constructor"))
 		}
 	}
-	return !among(s.text(last), joining) && !among(ahead, " extends implements where ")
+	return (s.kind(last-1) == '.' || !among(s.text(last), joining)) && !among(ahead, " extends implements where ")
 }
 
 // opensBody tells the brace of a body from one that is part of a type or an initializer.

@@ -33,7 +33,11 @@ func classifyKeyword(s *statement) (found, bool) {
 	case s.is(at-1, "enum"):
 		kind = Enum
 	}
-	return s.named(name, kind)
+	d, ok := s.named(name, kind)
+	if s.lang.has(rustRaw) && s.is(0, "pub") && s.kind(1) == '(' { // pub(crate)
+		d.Exported = false
+	}
+	return d, ok
 }
 
 // implName finds the type in "impl<T> a::Trait for &b::Type<T> where".

@@ -1,5 +1,7 @@
 package outline
 
+import "bytes"
+
 const scriptModifiers = " export default declare async static public private protected readonly abstract override get set const let var accessor "
 
 // classifyScript reads JavaScript and TypeScript, where a function may be a value with a name.
@@ -27,6 +29,9 @@ func scriptDefinition(s *statement, at int) (found, bool) {
 		if s.is(at-1, "default") && (s.kind(name) != word || s.is(name, "extends")) {
 			return s.named(at-1, kind)
 		}
+		if kind == Type && s.value == len(s.tokens) { // import { type T }
+			return found{}, false
+		}
 		if oneOf(s.kind(name), `a"`) {
 			return s.dotted(name, kind)
 		}
@@ -42,9 +47,18 @@ func scriptDefinition(s *statement, at int) (found, bool) {
 		if !member && among(s.text(at), " if for while switch catch with return await ") || s.is(at, "new") && s.body == 0 {
 			return found{}, false
 		}
-		return s.named(at, Function)
+		return s.method(at)
 	}
 	return scriptValue(s, at)
+}
+
+// method makes a function whose name may be computed, as [Symbol.iterator] is.
+func (s *statement) method(at int) (found, bool) {
+	if s.kind(at) != '[' || len(s.text(at)) > 80 || bytes.ContainsAny(s.text(at), " \n") {
+		return s.named(at, Function)
+	}
+	s.tokens[at].kind = word
+	return s.named(at, Function)
 }
 
 // scriptValue reads "a.b.name = value" and "name: value".

@@ -9,6 +9,8 @@ type opened struct {
 	index int
 	// hidden is set after Ruby's "private".
 	hidden bool
+	// awaitsEnd is set for Ruby that is not on one line. A line out of step does not end it.
+	awaitsEnd bool
 }
 
 // An indenter reads Python, Ruby and Elixir line by line.
@@ -88,6 +90,13 @@ func (s *indenter) statement(start, at int, first []byte, isPython bool) {
 		}
 		return
 	}
+	if !among(first, " end def class module ") {
+		for _, outer := range s.stack {
+			if outer.awaitsEnd {
+				indent = max(indent, outer.indent+1)
+			}
+		}
+	}
 	s.closeTo(indent)
 	if s.code[at] == '@' && (isPython || s.lang.has(sigils) && among(s.code[at+1:wordEnd(s.code, at+1)], " doc spec impl deprecated ")) {
 		if s.attributes < 0 {
@@ -141,12 +150,21 @@ func (s *indenter) open(indent, at int, keyword span, kind Kind) {
 	if s.attributes >= 0 {
 		s.defs[index].Doc = s.line(s.docStart(s.attributes))
 	}
-	s.stack = append(s.stack, opened{indent: indent, index: index})
+	s.stack = append(s.stack, opened{indent: indent, index: index, awaitsEnd: s.awaitsEnd(d.nameAt)})
+}
+
+// awaitsEnd reports whether the header at i is Ruby's, with neither "end" nor "= value" on its line.
+func (s *indenter) awaitsEnd(i int) bool {
+	line := bytes.TrimSpace(s.code[i:lineEnd(s.code, i)])
+	return s.lang.has(rubyLiterals) && !bytes.HasSuffix(line, []byte("end")) && !bytes.Contains(line, []byte(" =")) && !bytes.Contains(line, []byte(";"))
 }
 
 // nameAt reads a name such as Outer::Inner, valid?, self.parse or <=>. It drops a method's receiver.
 func (s *indenter) nameAt(start int, kind Kind) string {
 	end := wordEnd(s.code, start)
+	if byteAt(s.code, start) == '@' { // def @object.name
+		end = wordEnd(s.code, start+1)
+	}
 	for s.lang.has(hashHoles) && (byteAt(s.code, end) == '.' || hasAt(s.code, end, "::")) {
 		for oneOf(byteAt(s.code, end), ".:") {
 			end++

@@ -275,6 +275,9 @@ func (l *lexer) expectsValue(i int) bool {
 
 func (l *lexer) regex(start int) int {
 	src, inClass, i := l.src, false, start+1
+	if l.lang.has(rubyLiterals) && startsLineEnd(src, i) {
+		return l.closing(start, i, quote{close: "/"}, 0)
+	}
 	for ; i < len(src) && src[i] != '\n'; i++ {
 		switch src[i] {
 		case '\\':

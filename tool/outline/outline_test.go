@@ -81,6 +81,18 @@ func TestEachLanguageHoweverItIsSaved(t *testing.T) {
 	}
 }
 
+func TestWhatMisleadsAScanner(t *testing.T) {
+	for _, c := range [][3]string{
+		{"a.kt", "package a.internal\n\nclass A\n", "class A 3-3+"},
+		{"a.js", "x = y.default\nclass A {\n  [Symbol.iterator]() {}\n}\n", "class A 2-4, method A.[Symbol.iterator] 3-3+"},
+		{"a.ts", "import { type T, u } from 'x'\nconst o = {\n  f: (n) => n < 3,\n  g() {},\n}\n", "constant o 2-5, function o.f 3-3+, function o.g 4-4+"},
+		{"a.rb", "class A\n  def f\n<<-T\nx\nT\n  end\n  R = /\n    '\n  /x\n  def @b.g; end\nX = 1\nend\n", "class A 1-12+, method A.f 2-6+, method A.g 10-10+"},
+		{"a.rs", "pub(crate) fn f() {}\n", "function f 1-1"},
+	} {
+		assert.Equal(t, c[2], brief(outline.Of(c[0], []byte(c[1]))), c[1])
+	}
+}
+
 func TestBrokenGoIsScanned(t *testing.T) {
 	o := outline.Of("a.go", []byte("package a\nvar x = 1 // trailing\n// One.\n/* Two.\n\n*/\nfunc F(\n\ta int, // why\n) { if }\n"))
 	assert.False(t, o.Exact)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/tool/code/internal/source"
 	"github.com/tenon-go/tenon/tool/outline"
 )
 
@@ -24,18 +25,15 @@ type goRoutines struct {
 // routines reads the functions of each package that holds the file or mentions one of the wanted
 // names. It also returns the first error in those packages.
 func (g *goProgram) routines(file string, wanted map[string]bool) (routines []*routine, problem error) {
-	var names []string
+	names := map[string]bool{}
 	for name := range wanted {
 		if name = name[strings.LastIndexByte(name, '.')+1:]; ast.IsExported(name) {
-			names = append(names, "."+name)
+			names[name] = true
 		}
 	}
 	var packages []*goPackage
 	for _, p := range g.packages {
-		p.bodies = p.dir == path.Dir(file) || slices.ContainsFunc(p.sources, func(f sourceFile) bool {
-			return containsAny(f.text, names...) || len(names) > 0 && (bytes.Contains(f.text, []byte(`. "`)) || bytes.Contains(f.text, []byte(".\n\t"))) &&
-				slices.ContainsFunc(names, func(name string) bool { return containsAny(f.text, name[1:]) })
-		})
+		p.bodies = p.dir == path.Dir(file) || slices.ContainsFunc(p.sources, func(f sourceFile) bool { return mayUse(f, names) })
 		if p.bodies {
 			packages = append(packages, p)
 		}
@@ -59,6 +57,19 @@ func (g *goProgram) routines(file string, wanted map[string]bool) (routines []*r
 		routines = append(routines, body.routine)
 	}
 	return routines, problem
+}
+
+// mayUse reports whether a file's code has one of the names where it may be another package's.
+func mayUse(file sourceFile, names map[string]bool) (may bool) {
+	if len(names) == 0 {
+		return false
+	}
+	code := outline.Blank(file.path, file.text)
+	dotImport := bytes.Contains(code, []byte(`. "`))
+	source.Words(code, func(word []byte, at int) {
+		may = may || names[string(word)] && (dotImport || bytes.HasSuffix(bytes.TrimRight(code[:at], " \t\n"), []byte(".")))
+	})
+	return may
 }
 
 // declare makes a routine of each declaration of a package's file.

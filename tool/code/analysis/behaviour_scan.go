@@ -3,7 +3,6 @@ package analysis
 import (
 	"bytes"
 	"context"
-	"path"
 	"slices"
 	"strings"
 
@@ -18,7 +17,10 @@ type scannedFile struct {
 	// lines has the start of each line, and owners the routine that it belongs to.
 	lines  []int
 	owners []*routine
-	words  map[string]bool
+	// words has all its identifiers, and imported the parts of what it imports.
+	words, imported map[string]bool
+	// declared has the class with which each Java variable was last declared.
+	declared map[string]string
 	// local has the file's own routines by name.
 	local map[string][]*routine
 
@@ -31,7 +33,7 @@ type scannedFile struct {
 func scanRoutines(ctx context.Context, files []sourceFile) []*routine {
 	var routines []*routine
 	var scanned []*scannedFile
-	byName := map[string][]*routine{}
+	all := directory{map[string][]*routine{}, map[string]bool{}}
 	for i, file := range files {
 		if ctx.Err() != nil {
 			return nil
@@ -42,20 +44,24 @@ func scanRoutines(ctx context.Context, files []sourceFile) []*routine {
 		f, own := newScannedFile(file)
 		scanned, routines = append(scanned, f), append(routines, own...)
 		for name, local := range f.local {
-			byName[name] = append(byName[name], local...)
+			all.byName[name] = append(all.byName[name], local...)
+		}
+		for _, r := range own {
+			all.classes[r.Parent] = true
 		}
 	}
 	for _, f := range scanned {
 		if ctx.Err() != nil {
 			return nil
 		}
-		f.read(byName)
+		f.read(all)
 	}
 	return routines
 }
 
 func newScannedFile(file sourceFile) (*scannedFile, []*routine) {
 	f := &scannedFile{path: file.path, family: familyOf(file.path), code: outline.Blank(file.path, file.text), lines: []int{0}, local: map[string][]*routine{}}
+	f.imported = importedNames(file.text)
 	for i, c := range f.code {
 		if c == '\n' {
 			f.lines = append(f.lines, i+1)
@@ -67,7 +73,7 @@ func newScannedFile(file sourceFile) (*scannedFile, []*routine) {
 		if !def.Kind.Callable() {
 			continue
 		}
-		r, name := &routine{path: f.path, Function: Function{Definition: def}}, def.Name
+		r, name := &routine{path: f.path, Function: Function{Definition: def}}, strings.TrimPrefix(def.Name, "#")
 		if name == "__init__" || name == "constructor" {
 			name = def.Parent
 		}
@@ -99,15 +105,15 @@ func (f *scannedFile) startsWith(i int, text string) bool {
 // chainBefore returns the dotted name that ends at end, or its last 80 bytes.
 func (f *scannedFile) chainBefore(end int) string {
 	start := end
-	for start > max(0, end-80) && (source.IsWord(f.code[start-1]) || f.code[start-1] == '.') {
+	for start > max(0, end-80) && (source.IsWord(f.code[start-1]) || f.code[start-1] == '.' || f.code[start-1] == '#') {
 		start--
 	}
 	return strings.TrimPrefix(string(f.code[start:end]), "...")
 }
 
 // read fills in the file's routines.
-func (f *scannedFile) read(byName map[string][]*routine) {
-	f.words = map[string]bool{}
+func (f *scannedFile) read(all directory) {
+	f.words, f.declared = map[string]bool{}, map[string]string{}
 	source.Words(f.code, func(word []byte, _ int) { f.words[string(word)] = true })
 	f.findLoops()
 	var open []loop
@@ -122,7 +128,8 @@ func (f *scannedFile) read(byName map[string][]*routine) {
 		line := f.line(at)
 		w := word{f, f.owners[line], string(text), previous, at, at + len(text), line, open}
 		if f.startsWith(at-1, ".") || !w.keyword() {
-			w.call(byName)
+			w.noteDeclaration()
+			w.call(all)
 			w.stringBuilding()
 		}
 		previous = w.text
@@ -189,27 +196,31 @@ func (w word) scan(name string, mayBeLookup bool) {
 	}
 }
 
-func (w word) call(byName map[string][]*routine) {
+func (w word) call(all directory) {
 	paren := w.end
 	if w.startsWith(paren, "<>(") {
 		paren += 2
 	}
-	declares := among("def function class", w.previous) && w.startsWith(w.at-1, " ") || w.owner.Line == w.row && w.owner.Name == w.text && !w.owner.declared
+	declares := among("def function class", w.previous) && w.startsWith(w.at-1, " ") || w.owner.Line == w.row && strings.TrimPrefix(w.owner.Name, "#") == w.text && !w.owner.declared
 	if declares {
 		w.owner.declared = true
 	}
 	if !w.startsWith(paren, "(") || declares || w.startsWith(w.at-1, "@") {
 		return
 	}
+	if after := w.next(w.pairs[paren] + 1); w.family != "Python" && w.previous != "new" && !w.startsWith(w.at-1, ".") &&
+		w.pairs[paren] > 0 && (w.startsWith(after, "{") || w.startsWith(after, "throws ")) {
+		return // It declares a method of a class or an object without a name.
+	}
 	s := site{Call: Call{Name: w.chainBefore(w.end), InLoop: len(w.within) > 0}, line: w.row}
-	chain, member := strings.CutSuffix(s.Name, "."+w.text)
+	chain, member := strings.CutSuffix(strings.ReplaceAll(s.Name, "#", ""), "."+w.text)
 	receiver := ""
 	if member {
 		if receiver = chain[strings.LastIndexByte(chain, '.')+1:]; receiver == "" {
 			receiver = "()" // the result of a call
 		}
 	}
-	if target := w.resolve(receiver, byName[w.text]); target != nil {
+	if target := w.resolve(receiver, all); target != nil {
 		s.Name, s.Path, s.Line, s.targets = target.Qualified(), target.path, target.Line, []*routine{target}
 	} else {
 		s.effect = scannedEffect(w.family, receiver, w.text)
@@ -229,46 +240,6 @@ func (w word) call(byName map[string][]*routine) {
 	w.owner.sites = append(w.owner.sites, s)
 }
 
-// resolve returns the one routine that a call most likely means, or nil.
-func (w word) resolve(receiver string, namesakes []*routine) *routine {
-	if len(namesakes) > 256 {
-		namesakes = w.local[w.text][:min(256, len(w.local[w.text]))]
-	}
-	var best *routine
-	top, tied := 0, false
-	for _, r := range namesakes {
-		score := w.likelihood(receiver, r)
-		if score > top {
-			best, top, tied = r, score, false
-		} else if score == top && best != nil && (r.path != best.path || r.Parent != best.Parent) {
-			tied = true
-		} else if score == top && best != nil && (best.Bodyless || best == w.owner) {
-			best = r // An overload that calls its namesake most often calls another.
-		}
-	}
-	if tied {
-		return nil
-	}
-	return best
-}
-
-func (w word) likelihood(receiver string, r *routine) int {
-	method := r.Kind == outline.Method && r.Parent != w.text
-	own := among("self this cls", receiver) || receiver == "" && w.family == "Java"
-	switch stem := strings.TrimSuffix(path.Base(r.path), path.Ext(r.path)); {
-	case method && own && r.path == w.path && r.Parent == w.owner.Parent, !method && receiver == "" && r.path == w.path:
-		return 4
-	case receiver != "" && (receiver == r.Parent || !method && receiver == stem):
-		return 3
-	case !method && receiver == "" && r.Parent == "" || r.Parent == w.text:
-		return 2
-	case method && (own || receiver != "" && r != w.owner) && w.words[r.Parent] && scannedEffect(w.family, "()", w.text) == "" &&
-		!among("get set add put append push pop has size length map forEach keys values items update join split toString equals", w.text):
-		return 1
-	}
-	return 0
-}
-
 // stringBuilding notes "name += ..." in a loop, where the name holds a string.
 func (w word) stringBuilding() {
 	operator := w.next(w.end)
@@ -277,7 +248,7 @@ func (w word) stringBuilding() {
 	}
 	value, _, _ := bytes.Cut(w.code[operator:min(len(w.code), operator+200)], []byte("\n"))
 	value, name := []byte(withoutBrackets(string(value))), w.chainBefore(w.end)
-	if w.invariant(name) && (bytes.ContainsRune(value, '"') || containsAny(w.before(), name+` = "`, name+`="`, name+`: str`, "String "+name+" ")) {
+	if w.invariant(name) && (bytes.ContainsRune(value, '"') || w.declared[name] == "String" || w.wasSet(name, ` = "`, `="`, `: str`)) {
 		w.owner.slow(StringInLoop, w.row, name)
 	}
 }
@@ -287,13 +258,21 @@ func (w word) before() []byte {
 	return w.code[min(w.at, max(w.lines[max(w.owner.Line, 1)-1], w.at-4096)):w.at]
 }
 
-func (w word) isList(name string) bool {
+// wasSet reports whether, above the word, the whole name is followed by one of the texts. The last of
+// several targets, as in "a, name = ", does not count.
+func (w word) wasSet(name string, texts ...string) bool {
 	before := w.before()
+	return slices.ContainsFunc(texts, func(text string) bool {
+		head, _, ok := bytes.Cut(before, []byte(name+text))
+		return ok && (len(head) == 0 || !source.IsWord(head[len(head)-1])) && (text[0] == ':' || !bytes.HasSuffix(head, []byte(", ")))
+	})
+}
+
+func (w word) isList(name string) bool {
 	if w.family != "Java" {
-		return containsAny(before, name+" = [", name+"=[", name+" = list(", name+" = sorted(", name+": list", name+": List")
+		return w.wasSet(name, " = [", "=[", " = list(", " = sorted(", ": list", ": List")
 	}
-	head, _, ok := bytes.Cut(before, []byte("> "+name))
-	return ok && bytes.Contains(head[bytes.LastIndexAny(head, "(;{\n")+1:], []byte("List<"))
+	return strings.HasSuffix(w.declared[strings.TrimPrefix(name, "this.")], "List")
 }
 
 // invariant reports whether a name holds the same thing in each turn of the innermost loop: it is

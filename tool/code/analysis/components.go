@@ -104,6 +104,9 @@ func (p *Package) addFile(name string, defs []outline.Definition) {
 	p.Files++
 	hidden := map[string]bool{}
 	for _, def := range defs {
+		if def.Kind == outline.Type && def.Depth > 0 && p.Language == "Rust" { // Most are associated types.
+			continue
+		}
 		if def.Kind.IsType() {
 			p.Types = append(p.Types, Type{Symbol: Symbol{name, def}})
 		}
@@ -120,11 +123,17 @@ func describeOthers(ctx context.Context, ws *workspace.Workspace, files []source
 	files = slices.DeleteFunc(slices.Clone(files), func(f sourceFile) bool { return path.Ext(f.path) == ".go" || source.IsGenerated(f.text) })
 	imports := newImportIndex(ws, files)
 	packages, traits := map[string]*Package{}, map[string][]string{}
+	var names []string
+	for _, file := range files {
+		names = append(names, file.path)
+	}
+	headers := headerLanguage(names)
 	for _, file := range files {
 		if ctx.Err() != nil {
 			return nil
 		}
 		o, dir := outline.Of(file.path, file.text), path.Dir(file.path)
+		o.Language = languageOf(file.path, headers)
 		key := dir + "\x00" + o.Language
 		if packages[key] == nil {
 			packages[key] = &Package{Dir: dir, Language: o.Language, Basis: Approximate}

@@ -29,7 +29,7 @@ func (g *goProgram) describePackages(wanted func(dir string) bool) []Package {
 		}
 		if wanted(p.dir) && g.ctx.Err() == nil {
 			if interfaces == nil {
-				interfaces = g.interfacesByMethod()
+				interfaces = g.interfacesByMethod(g.methodNames(wanted))
 			}
 			g.describeTypes(&described, p, interfaces)
 		}
@@ -38,12 +38,54 @@ func (g *goProgram) describePackages(wanted func(dir string) bool) []Package {
 	return packages
 }
 
-// interfacesByMethod returns error and the workspace's interfaces, each under its first method.
-func (g *goProgram) interfacesByMethod() map[string][]*types.TypeName {
+// methodNames returns the names of all methods of the wanted packages' types.
+func (g *goProgram) methodNames(wanted func(dir string) bool) map[string]bool {
+	names := map[string]bool{}
+	for _, p := range g.packages {
+		if !wanted(p.dir) || g.ctx.Err() != nil {
+			continue
+		}
+		g.check(p)
+		for _, name := range p.types.Scope().Names() {
+			if named := plainNamed(p.types.Scope().Lookup(name)); named != nil {
+				for method := range types.NewMethodSet(types.NewPointer(named)).Methods() {
+					names[method.Obj().Name()] = true
+				}
+			}
+		}
+	}
+	return names
+}
+
+// mayAskFor reports whether a file may declare an interface with no methods but these. It spares
+// checking a package, and all that it imports.
+func mayAskFor(file sourceFile, methods map[string]bool) (may bool) {
+	tree, _ := parser.ParseFile(token.NewFileSet(), "", file.text, parser.SkipObjectResolution)
+	ast.Inspect(tree, func(node ast.Node) bool {
+		if spec, ok := node.(*ast.TypeSpec); ok {
+			switch t := spec.Type.(type) {
+			case *ast.InterfaceType:
+				may = may || !slices.ContainsFunc(t.Methods.List, func(f *ast.Field) bool { return len(f.Names) > 0 && !methods[f.Names[0].Name] })
+			case *ast.SelectorExpr, *ast.IndexExpr, *ast.IndexListExpr: // type Closer io.Closer
+				may = may || !spec.Assign.IsValid()
+			}
+		}
+		_, isFunction := node.(*ast.FuncDecl)
+		return !may && !isFunction
+	})
+	return may
+}
+
+// interfacesByMethod returns error and the workspace's interfaces that those methods may satisfy, each
+// under its first method.
+func (g *goProgram) interfacesByMethod(methods map[string]bool) map[string][]*types.TypeName {
 	found := map[string][]*types.TypeName{"Error": {types.Universe.Lookup("error").(*types.TypeName)}}
 	for _, p := range g.packages {
 		if g.ctx.Err() != nil {
 			break
+		}
+		if p.files == nil && !slices.ContainsFunc(p.sources, func(f sourceFile) bool { return mayAskFor(f, methods) }) {
+			continue
 		}
 		g.check(p)
 		for _, name := range p.types.Scope().Names() {

@@ -38,7 +38,8 @@ type Environment struct {
 	CI         []Pipeline  `json:"ci,omitempty"`
 	// Commands are likely, not tried. Those nearest the root come first, and there a Makefile's.
 	Commands []Command `json:"commands"`
-	// Variables are the names of environment variables. No value is ever kept.
+	// Variables are the names of environment variables. No value is ever kept. Code is searched for
+	// them as text, so a name that is computed is missed.
 	Variables []string `json:"variables,omitempty"`
 	// Problems name the files that could not be read, and why.
 	Problems []string          `json:"problems,omitempty"`
@@ -83,6 +84,8 @@ type survey struct {
 	paths        map[string]bool
 	makeTargets  map[string][]string
 	goBenchmarks []string
+	// submodules are the paths that .gitmodules files name.
+	submodules []string
 }
 
 // DetectEnvironment reads a repository's manifests, container files and file names, and searches its
@@ -90,13 +93,10 @@ type survey struct {
 func DetectEnvironment(ctx context.Context, ws *workspace.Workspace, opts EnvironmentOptions) (Environment, error) {
 	s := &survey{paths: map[string]bool{}, makeTargets: map[string][]string{}}
 	var sources []workspace.Entry
-	languages, total := map[string]Language{}, 0.0
+	sizes := map[string]int64{}
 	skipped, err := source.Walk(ctx, ws, "", func(entry workspace.Entry) {
 		s.paths[entry.Path] = true
-		if name := languageOf(entry.Path); name != "" {
-			languages[name] = Language{name, languages[name].Files + 1, languages[name].Share + float64(entry.Size)}
-			total += float64(entry.Size)
-		}
+		sizes[entry.Path] = entry.Size
 		if !opts.SkipSource && outline.Language(entry.Path) != "" {
 			if entry.Size > source.MaxSize {
 				s.Skipped.TooLarge++
@@ -114,16 +114,13 @@ func DetectEnvironment(ctx context.Context, ws *workspace.Workspace, opts Enviro
 	if err != nil {
 		return Environment{}, err
 	}
-	s.Languages = slices.SortedFunc(maps.Values(languages), func(a, b Language) int {
-		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Name, b.Name))
-	})
-	for i := range s.Languages {
-		s.Languages[i].Share /= max(total, 1)
-	}
+	s.Languages = languagesOf(sizes)
 	slices.SortStableFunc(s.Manifests, func(a, b Manifest) int { return strings.Count(a.Path, "/") - strings.Count(b.Path, "/") })
 	for i := range s.Manifests {
 		m := &s.Manifests[i]
-		m.Manager = s.managerOf(*m)
+		if m.Manager = s.managerOf(*m); m.Manager == "foundry" {
+			m.addLibraries(s.submodules)
+		}
 		s.PackageManagers = append(s.PackageManagers, m.Manager)
 		s.Frameworks = append(s.Frameworks, m.frameworks()...)
 		s.Members = append(s.Members, s.membersOf(*m)...)
@@ -182,7 +179,40 @@ func (s *survey) membersOf(m Manifest) []string {
 	return members
 }
 
-func languageOf(name string) string {
+// languagesOf shares out the bytes of files, which it has by path.
+func languagesOf(sizes map[string]int64) []Language {
+	languages, total, headers := map[string]Language{}, 0.0, headerLanguage(slices.Collect(maps.Keys(sizes)))
+	for file, size := range sizes {
+		if name := languageOf(file, headers); name != "" {
+			languages[name] = Language{name, languages[name].Files + 1, languages[name].Share + float64(size)}
+			total += float64(size)
+		}
+	}
+	all := slices.SortedFunc(maps.Values(languages), func(a, b Language) int {
+		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Name, b.Name))
+	})
+	for i := range all {
+		all[i].Share /= max(total, 1)
+	}
+	return all
+}
+
+// headerLanguage tells whether ".h" files are C or C++, by which has more of the other files.
+func headerLanguage(files []string) string {
+	count := map[string]int{}
+	for _, file := range files {
+		count[languageOf(file, "")]++
+	}
+	if count["C++"] > count["C"] {
+		return "C++"
+	}
+	return "C"
+}
+
+func languageOf(name, headers string) string {
+	if strings.EqualFold(path.Ext(name), ".h") {
+		return headers
+	}
 	return cmp.Or(outline.Language(name), lookup(`PHP: .php; Swift: .swift; Scala: .scala; Dart: .dart; Lua: .lua;
 		Zig: .zig; Haskell: .hs; Erlang: .erl; Clojure: .clj; Vue: .vue; Svelte: .svelte; Shell: .sh .bash;
 		PowerShell: .ps1; SQL: .sql; HTML: .html; CSS: .css .scss; Terraform: .tf`, strings.ToLower(path.Ext(name))))
@@ -212,7 +242,7 @@ func (e Environment) String() string {
 		r.printf(0, "Container file %s", c.Path)
 		r.list(1, "images", c.Images)
 	}
-	r.list(0, "Environment variables", e.Variables)
+	r.list(0, "Environment variables (approximate)", e.Variables)
 	for _, m := range e.Manifests {
 		m.describe(&r)
 	}

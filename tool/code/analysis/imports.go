@@ -36,14 +36,17 @@ type importIndex struct {
 
 func newImportIndex(ws *workspace.Workspace, files []sourceFile) *importIndex {
 	x := &importIndex{map[string]string{}, map[[2]string]string{}, map[string]string{}}
+	var dirs []string
 	for _, file := range files {
 		dir := path.Dir(file.path)
 		x.dirs[file.path] = dir
 		x.dirs[strings.TrimSuffix(file.path, path.Ext(file.path))] = dir
 		for ; x.dirs[dir+"/"] == ""; dir = path.Dir(dir) {
-			x.dirs[dir+"/"] = dir
-			x.addProject(ws, dir)
+			x.dirs[dir+"/"], dirs = dir, append(dirs, dir)
 		}
+	}
+	for _, dir := range dirs {
+		x.addProject(ws, dir)
 	}
 	for _, file := range files {
 		family, dir := familyOf(file.path), path.Dir(file.path)

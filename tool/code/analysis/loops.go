@@ -157,9 +157,15 @@ func (f *scannedFile) nameAt(i int) string {
 // iterated returns the name of the collection that the "for" at i passes over, or "".
 func (f *scannedFile) iterated(i int) string {
 	header, _, _ := bytes.Cut(f.code[i:min(len(f.code), i+maxLoopHeader)], []byte("\n"))
+	if next := bytes.Index(header, []byte(" for ")); next > 0 {
+		header = header[:next]
+	}
 	for _, marker := range []string{"len(", " in enumerate(", " in ", " of ", " : ", " < "} {
 		at := bytes.Index(header, []byte(marker))
 		if at < 0 {
+			continue
+		}
+		if marker == "len(" && !bytes.Contains(header[:at], []byte(" in range(")) {
 			continue
 		}
 		start := f.next(i + at + len(marker))

@@ -71,6 +71,8 @@ func formatOf(file string) (format, bool) {
 		return format{"composer", readPackageJSON, false}, true
 	case "pyproject.toml":
 		return format{"pip", readPyproject, false}, true
+	case "setup.py":
+		return format{"pip", readSetupPy, true}, true
 	case "pipfile":
 		return format{"pipenv", readPipfile, false}, true
 	case "requirements.txt":
@@ -96,12 +98,15 @@ func formatOf(file string) (format, bool) {
 }
 
 func (m *Manifest) parse(f format, text string) error {
-	err := f.read(m, text)
+	defer m.sortDependencies()
+	return f.read(m, text)
+}
+
+func (m *Manifest) sortDependencies() {
 	slices.SortFunc(m.Dependencies, func(a, b Dependency) int {
 		return cmp.Or(cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Version, b.Version))
 	})
 	m.Dependencies = slices.Compact(m.Dependencies)
-	return err
 }
 
 var urlSecrets = regexp.MustCompile(`(://)[^/\s]*@|\?\S*`)
@@ -170,6 +175,8 @@ func (m Manifest) describe(r *report) {
 	facts := slices.DeleteFunc([]string{m.Manager, m.Name, m.Runtime}, func(fact string) bool { return fact == "" })
 	if m.Approximate {
 		facts = append(facts, string(Approximate))
+	} else {
+		facts = append(facts, "parsed")
 	}
 	r.printf(0, "Manifest %s (%s)", m.Path, strings.Join(facts, ", "))
 	for rest := m.Dependencies; len(rest) > 0; {

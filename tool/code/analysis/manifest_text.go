@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	requirement = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*(?:@\s*(\S+).*|\(?([<>=!~][^;)]*)\)?\s*(?:;.*)?|;.*)?$`)
+	requirement = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*(?:@\s*(\S+).*|\(?((?:(?:===?|[<>]=?|[!~]=)\s*[\w.*+!-]+\s*,?\s*)+)\)?\s*(?:;.*)?|;.*)?$`)
 	// pipExtras are the comment and the options after a requirement.
 	pipExtras = regexp.MustCompile(`(?:^|\s)(?:#|--(?:hash|config-settings|global-option)).*`)
 	eggName   = regexp.MustCompile(`[#&]egg=([\w.-]+)`)
@@ -48,6 +48,26 @@ func readRequirements(m *Manifest, text string) error {
 }
 
 var (
+	setupName     = regexp.MustCompile(`\bname\s*=\s*["']([^"']+)`)
+	setupPython   = regexp.MustCompile(`\bpython_requires\s*=\s*["']([^"']+)`)
+	setupRequires = regexp.MustCompile(`\b(install_requires|tests_require)\s*=\s*[\[(]((?:\s*(?:"[^"]*"|'[^']*')\s*,?)*)`)
+	pythonString  = regexp.MustCompile(`("[^"]*"|'[^']*')`)
+)
+
+func readSetupPy(m *Manifest, text string) error {
+	text = hashComment.ReplaceAllString(text, "$1")
+	_, call, _ := strings.Cut(text, "setup(")
+	m.Name = cmp.Or(groups(setupName, call)...)
+	m.setRuntime("python", cmp.Or(groups(setupPython, text)...))
+	for _, match := range setupRequires.FindAllStringSubmatch(text, -1) {
+		for _, item := range groups(pythonString, match[2]) {
+			m.addRequirement(item[1:len(item)-1], lookup("test: tests_require", match[1]))
+		}
+	}
+	return nil
+}
+
+var (
 	slashComment = regexp.MustCompile(`("(?:\\.|[^"\\\n])*"|'[^'\n]*')|//.*|(?s:/\*.*?\*/)`)
 	hashComment  = regexp.MustCompile(`("(?:\\.|[^"\\\n])*"|'[^'\n]*')|#.*`)
 	quoted       = regexp.MustCompile(`["']([^"'\n]*)["']`)
@@ -58,7 +78,10 @@ var (
 	gradleLong     = regexp.MustCompile(`(\w+)\s*\(?\s*group\s*[:=]\s*["']([^"']+)["']\s*,\s*name\s*[:=]\s*["']([^"']+)["'](?:\s*,\s*version\s*[:=]\s*["']([^"']+))?`)
 	gradlePlugin   = regexp.MustCompile(`\b(?:id|apply\s+plugin\s*:)\s*\(?\s*["']([\w.-]+)["']\s*\)?(?:\s*version\s*\(?\s*["']([^"']+))?`)
 	gradleInclude  = regexp.MustCompile(`\binclude\s*\(?((?:\s*["'][^"'\n]+["']\s*,?)+)`)
-	gradleName     = regexp.MustCompile(`rootProject\.name\s*=\s*["']([^"']+)`)
+	gradleKotlin   = regexp.MustCompile(`(?m)(?:^|[{;])\s*kotlin\(\s*"([\w.-]+)"\s*\)(?:\s*version\s*"([^"]+))?`)
+	// gradleScope matches the configurations of the usual plugins. Any other call may take text with a colon.
+	gradleScope = regexp.MustCompile(`(?i)^(?:classpath|kapt\w*|ksp\w*|jmh|\w*(?:implementation|api|compile|runtime|only|processor|desugaring))$`)
+	gradleName  = regexp.MustCompile(`rootProject\.name\s*=\s*["']([^"']+)`)
 )
 
 // addCoordinates reads "group:artifact:version", or "id:version" for a plugin.
@@ -93,7 +116,12 @@ func readGradle(m *Manifest, text string) error {
 		}), configuration)
 	}
 	for _, match := range gradleShort.FindAllStringSubmatch(text, -1) {
-		add(match[1], match[2])
+		if gradleScope.MatchString(match[1]) {
+			add(match[1], match[2])
+		}
+	}
+	for _, match := range gradleKotlin.FindAllStringSubmatch(text, -1) {
+		add("plugin", "org.jetbrains.kotlin."+match[1]+":"+match[2])
 	}
 	for _, match := range gradleLong.FindAllStringSubmatch(text, -1) {
 		add(match[1], strings.Join(match[2:], ":"))

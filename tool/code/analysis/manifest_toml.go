@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -149,6 +150,16 @@ func readFoundry(m *Manifest, text string) error {
 		}
 	}
 	return err
+}
+
+// addLibraries adds the submodules in lib, which is where forge installs a dependency.
+func (m *Manifest) addLibraries(submodules []string) {
+	for _, dir := range submodules {
+		if path.Dir(dir) == path.Join(path.Dir(m.Path), "lib") {
+			m.add(path.Base(dir), "", "lib")
+		}
+	}
+	m.sortDependencies()
 }
 
 // readVersionCatalog reads the file in which Gradle builds keep their versions.

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -23,8 +24,12 @@ var (
 		`|(?:environ|\bENV|process\.env)\[\s*)["']([A-Za-z_]\w*)["']|(?:process|import\.meta|Bun)\.env\.([A-Z_][A-Z0-9_]*)\b`)
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	// shellWord is a word of a Dockerfile, whose quoted parts may hold spaces.
-	shellWord  = regexp.MustCompile(`(?:\\.|"(?:\\.|[^"\\])*"?|'[^']*'?|[^\s"'\\])+`)
-	makeTarget = regexp.MustCompile(`(?m)^([a-z]+)[ \t]*:(?:[^=]|$)`)
+	shellWord     = regexp.MustCompile(`(?:\\.|"(?:\\.|[^"\\])*"?|'[^']*'?|[^\s"'\\])+`)
+	dockerComment = regexp.MustCompile(`(?m)^[ \t]*#.*\n`)
+	continuation  = regexp.MustCompile(`\\[ \t]*\n\s*`)
+	submodulePath = regexp.MustCompile(`(?m)^\s*path\s*=\s*(\S+)`)
+	yamlLine      = regexp.MustCompile(`^yaml: (line \d+: )`)
+	makeTarget    = regexp.MustCompile(`(?m)^([a-z]+)[ \t]*:(?:[^=]|$)`)
 )
 
 // readerOf returns the function that reads a file which is no manifest, or nil.
@@ -37,6 +42,13 @@ func (s *survey) readerOf(file, name string) func(text string) error {
 		return func(text string) error { s.readDockerfile(file, text); return nil }
 	case among(".env.example .env.sample .env.template .env.dist example.env sample.env", name):
 		return s.readDotEnv
+	case name == ".gitmodules":
+		return func(text string) error {
+			for _, dir := range groups(submodulePath, text) {
+				s.submodules = append(s.submodules, path.Join(path.Dir(file), dir))
+			}
+			return nil
+		}
 	case among("makefile gnumakefile", name):
 		return func(text string) error {
 			s.makeTargets[path.Dir(file)] = groups(makeTarget, text)
@@ -75,13 +87,16 @@ func (s *survey) readDotEnv(text string) error {
 
 func (s *survey) readDockerfile(file, text string) {
 	container, stages := Container{Path: file}, []string{"scratch"}
-	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", " ")) {
+	for line := range strings.Lines(continuation.ReplaceAllString(dockerComment.ReplaceAllString(text, ""), " ")) {
 		words := slices.DeleteFunc(shellWord.FindAllString(line, -1), func(w string) bool { return strings.HasPrefix(w, "--") })
 		if len(words) < 2 {
 			continue
 		}
 		switch strings.ToUpper(words[0]) {
 		case "FROM":
+			if len(words) > 2 && !strings.EqualFold(words[2], "as") { // Python in a here-document
+				continue
+			}
 			if !slices.Contains(stages, strings.ToLower(words[1])) {
 				container.Images = append(container.Images, words[1])
 			}
@@ -127,10 +142,10 @@ func (s *survey) readCompose(file, text string) error {
 	}
 	container.Images = sortedSet(container.Images)
 	s.Containers = append(s.Containers, container)
-	if _, quotesValues := errors.AsType[*yaml.TypeError](err); quotesValues {
-		return errors.New("not the shape of a Compose file")
+	if err != nil { // The parser's message may quote values.
+		return errors.New(cmp.Or(groups(yamlLine, err.Error())...) + "not a Compose file")
 	}
-	return err
+	return nil
 }
 
 // readSources finds the variables that code reads, and Go's benchmarks.

@@ -159,3 +159,27 @@ language: Solidity
 rule:
   any:
     - {any: [{kind: contract_declaration}, {kind: interface_declaration}, {kind: library_declaration}, {kind: struct_declaration}, {kind: enum_declaration}, {kind: event_definition}, {kind: error_declaration}, {kind: user_defined_type_definition}], has: {field: name, pattern: $NAME}}
+---
+{id: error-javascript, language: JavaScript, rule: {kind: ERROR}}
+---
+{id: error-typescript, language: TypeScript, rule: {kind: ERROR}}
+---
+{id: error-tsx, language: Tsx, rule: {kind: ERROR}}
+---
+{id: error-java, language: Java, rule: {kind: ERROR}}
+---
+{id: error-kotlin, language: Kotlin, rule: {kind: ERROR}}
+---
+{id: error-rust, language: Rust, rule: {kind: ERROR}}
+---
+{id: error-c, language: C, rule: {kind: ERROR}}
+---
+{id: error-cpp, language: Cpp, rule: {kind: ERROR}}
+---
+{id: error-csharp, language: CSharp, rule: {kind: ERROR}}
+---
+{id: error-ruby, language: Ruby, rule: {kind: ERROR}}
+---
+{id: error-elixir, language: Elixir, rule: {kind: ERROR}}
+---
+{id: error-solidity, language: Solidity, rule: {kind: ERROR}}

@@ -16,7 +16,14 @@ def report(path: pathlib.Path, node: ast.FunctionDef | ast.AsyncFunctionDef | as
     }))
 
 
-for source in sorted(pathlib.Path(sys.argv[1]).rglob("*.py")):
-    for child in ast.walk(ast.parse(source.read_bytes())):
+for source in sorted(pathlib.Path(sys.argv[1]).rglob("*")):
+    if source.suffix not in (".py", ".pyi", ".pyw") or not source.is_file():
+        continue
+    try:
+        tree = ast.parse(source.read_bytes())
+    except (SyntaxError, ValueError):
+        print(json.dumps({"file": str(source), "ruleId": "error"}))
+        continue
+    for child in ast.walk(tree):
         if isinstance(child, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
             report(source, child)

@@ -1,0 +1,63 @@
+package code_test
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tenon-go/tenon/tool"
+	"github.com/tenon-go/tenon/tool/code"
+)
+
+func TestMapRanksByReferencesWithinItsBudget(t *testing.T) {
+	tree := files{"z/core.go": "package z\nfunc Popular() {}\n", "a/rare.py": "def rarely_used(): pass\n", "z/core_test.go": "package z\nfunc Fixture() {}\n"}
+	for i := range 30 {
+		tree[fmt.Sprintf("use/f%d.go", i)] = fmt.Sprintf("package use\nimport \"m/z\"\nfunc f%d() { z.Popular() }\n", i)
+	}
+	ws := setup(t, tree).ws
+	for _, tokens := range []int{60, 100, 2000} {
+		m, err := code.Map(t.Context(), ws, code.MapOptions{MaxTokens: tokens})
+		require.NoError(t, err)
+		assert.LessOrEqual(t, len(m.String()), 3*tokens)
+		assert.True(t, strings.HasPrefix(m.String(), "z/core.go\n  2 func Popular()\n"), m)
+		assert.NotContains(t, m.String(), "Fixture")
+	}
+	m, err := code.Map(t.Context(), ws, code.MapOptions{Path: "a"})
+	require.NoError(t, err)
+	assert.True(t, strings.HasPrefix(m.String(), "a/rare.py ~\n  1 def rarely_used()\n[1 of 1 symbols"), m)
+	_, err = code.Map(t.Context(), ws, code.MapOptions{MaxTokens: 5})
+	assert.ErrorContains(t, err, "no room")
+}
+
+func TestAnalysisToolsPageAndStateTheirBasis(t *testing.T) {
+	var source, requirements strings.Builder
+	for i := range 60 {
+		fmt.Fprintf(&source, "def item%02d(): pass\n", i)
+		fmt.Fprintf(&requirements, "item%02d==1.0.0\n", i)
+	}
+	ws := setup(t, files{"a.py": source.String(), "requirements.txt": requirements.String()}).ws
+	require.NoError(t, tool.Check(code.AnalysisTools(ws)...))
+	const limit = 700
+	next, item := regexp.MustCompile(`Continue with offset=(\d+)`), regexp.MustCompile(`item\d\d`)
+	for _, c := range []struct {
+		tool        tool.Tool
+		args, basis string
+	}{
+		{code.OutlineTool(ws), `"path": "a.py",`, "approximate"}, {code.EnvironmentTool(ws), "", "parsed"},
+		{code.ComponentsTool(ws), "", "approximate"}, {code.BehaviourTool(ws), `"path": "a.py",`, "approximate"},
+	} {
+		all := ""
+		for offset := []string{"", "0"}; offset != nil; {
+			res, err := c.tool.Call(tool.WithResultLimit(t.Context(), limit), fmt.Appendf(nil, `{%s "offset": %s}`, c.args, offset[1]))
+			require.NoError(t, err)
+			require.LessOrEqual(t, len(res.Text), limit)
+			all, offset = all+res.Text, next.FindStringSubmatch(res.Text)
+		}
+		assert.Len(t, item.FindAllString(all, -1), 60, c.tool.Spec().Name)
+		assert.Contains(t, all, c.basis, c.tool.Spec().Name)
+	}
+}
