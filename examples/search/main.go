@@ -8,8 +8,10 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp/syntax"
 	"strings"
 
 	"github.com/tenon-go/tenon/provider"
@@ -18,6 +20,8 @@ import (
 	"github.com/tenon-go/tenon/tool/search"
 	"github.com/tenon-go/tenon/workflow/cli"
 )
+
+const defaultEmbedModel = "all-minilm"
 
 type input struct {
 	Query                search.Query
@@ -48,7 +52,7 @@ func program() *cli.Program {
 			flags.StringVar(&in.CacheDir, "cache", "", "keep the index in `DIR` (default: tenon in the user's cache directory)")
 			flags.BoolVar(&in.NoCache, "no-cache", false, "keep no index")
 			flags.StringVar(&in.EmbedURL, "embed-url", "", "also rank by vectors from the OpenAI-compatible server at `URL`")
-			flags.StringVar(&in.EmbedModel, "embed-model", "all-minilm", "that server's model, by `NAME`")
+			flags.StringVar(&in.EmbedModel, "embed-model", defaultEmbedModel, "that server's model, by `NAME`")
 		},
 		Input: readInput,
 		Run:   run,
@@ -67,18 +71,24 @@ func readInput(env *cli.Env, args []string, in *input) error {
 		return errors.New("--ignore-case, --literal and --glob go with --grep")
 	case !ranked && (in.Query.Phrasings != nil || in.EmbedURL != "" || in.Query.Limit != search.DefaultLimit):
 		return errors.New("--limit, --also and --embed-url go with a query")
+	case in.EmbedURL == "" && in.EmbedModel != defaultEmbedModel:
+		return errors.New("--embed-model goes with --embed-url")
+	case in.NoCache && in.CacheDir != "":
+		return errors.New("give --cache or --no-cache, not both")
 	case in.Query.Limit < 1:
 		return errors.New("--limit must be at least 1")
 	case grep:
 		in.Grep.Path = in.Query.Path
-		return in.Grep.Validate()
+		err := in.Grep.Validate()
+		if errors.As(err, new(*syntax.Error)) {
+			return fmt.Errorf("%w; for plain text, add --literal", err)
+		}
+		return err
 	case in.Map:
 		return nil
-	case in.NoCache:
-		in.CacheDir = ""
 	case in.CacheDir != "":
 		in.CacheDir = env.Path(in.CacheDir)
-	default:
+	case !in.NoCache:
 		if dir, err := os.UserCacheDir(); err == nil { // A user with no home has no cache.
 			in.CacheDir = filepath.Join(dir, "tenon")
 		}
@@ -88,6 +98,9 @@ func readInput(env *cli.Env, args []string, in *input) error {
 }
 
 func run(ctx context.Context, env *cli.Env, in input) (result, error) {
+	if _, err := env.Workspace.Stat(in.Query.Path); err != nil {
+		return result{}, cli.Usagef("--path: %w", err)
+	}
 	switch {
 	case in.Map:
 		repoMap, err := code.Map(ctx, env.Workspace, code.MapOptions{Path: in.Query.Path})

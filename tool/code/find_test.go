@@ -36,3 +36,13 @@ func TestExcerptSpansAreExactlyTheLinesShownAtAnyBudget(t *testing.T) {
 		assert.Equal(t, lineCount(found.Spans) < 100, cut)
 	}
 }
+
+func TestOnlyTheToolAdvisesAModel(t *testing.T) {
+	f := setup(t, files{"a": strings.Repeat("retry this line\n", 50)})
+	f.limit = 300
+	assert.Contains(t, f.call("find_code", args{"query": "retry"}).Text, "use read_file")
+
+	found, err := code.Excerpts(t.Context(), search.New(f.ws, search.Options{}), search.Query{Phrasings: []string{"retry"}}, f.limit)
+	require.NoError(t, err)
+	assert.Regexp(t, `\[No room for the rest of 1 hit\.\]$`, found.Text)
+}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -86,7 +85,7 @@ type fileMatches struct {
 	text  []byte
 }
 
-// Validate returns the error that [Grep] would for the pattern.
+// Validate returns the error that [Grep] would for the pattern: a *syntax.Error if it does not parse.
 func (q GrepQuery) Validate() error {
 	_, err := q.compile()
 	return err
@@ -105,9 +104,5 @@ func (q GrepQuery) compile() (*prefilter.Pattern, error) {
 	if q.IgnoreCase {
 		source = "(?i)" + source
 	}
-	pattern, err := prefilter.Compile(source)
-	if err != nil {
-		return nil, fmt.Errorf("%w; for plain text, set literal", err)
-	}
-	return pattern, nil
+	return prefilter.Compile(source)
 }

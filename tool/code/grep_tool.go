@@ -2,7 +2,9 @@ package code
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"regexp/syntax"
 
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -30,6 +32,9 @@ func GrepTool(ws *workspace.Workspace) tool.Tool {
 		q := GrepQuery{
 			Pattern: args.Pattern, Literal: args.Literal, IgnoreCase: args.IgnoreCase,
 			Path: literal(args.Path), Glob: literal(args.Glob),
+		}
+		if err := q.Validate(); errors.As(err, new(*syntax.Error)) {
+			return tool.Result{}, fmt.Errorf("%w; for plain text, set literal", err)
 		}
 		if args.Output == "files" || args.Output == "count" {
 			return matchingFiles(ctx, ws, q, p, args.Output == "count")

@@ -44,7 +44,7 @@ func (s source) blank(line int) bool { return strings.TrimSpace(s.lines(span{lin
 func (s source) chunks(definitions []outline.Definition, prose bool) []span {
 	cuts := []int{s.count() + 1}
 	for _, def := range definitions {
-		cuts = append(cuts, def.Doc)
+		cuts = append(cuts, min(def.Doc, s.count()+1))
 	}
 	for line := 1; prose && line <= s.count(); line++ {
 		if s.text[s.starts[line-1]] == '#' {
@@ -56,7 +56,7 @@ func (s source) chunks(definitions []outline.Definition, prose bool) []span {
 	var chunks []span
 	start := 1
 	for i, cut := range cuts {
-		if cut <= start || cut > s.count()+1 || i+1 < len(cuts) && cuts[i+1]-start <= joinedLines {
+		if cut <= start || i+1 < len(cuts) && cuts[i+1]-start <= joinedLines {
 			continue
 		}
 		for start < cut {

@@ -53,7 +53,7 @@ func parseQuestion(text string) question {
 		if len(parts) == 0 {
 			continue
 		}
-		if previous != "" && !isStop(previous) && !isStop(word) {
+		if previous != "" && (!isStop(previous) || !isStop(word)) {
 			q.add(joined(previous, parts[0]), neighboursWeight, "")
 		}
 		previous = parts[len(parts)-1]

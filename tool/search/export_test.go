@@ -1,0 +1,21 @@
+package search
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+// AwaitSettled returns once an index would trust the times of every file.
+func AwaitSettled(t *testing.T, ws *workspace.Workspace) {
+	_, err := ws.Walk(t.Context(), workspace.WalkOptions{}, func(entry workspace.Entry) error {
+		for entry.Kind == workspace.File && !settled(entry) {
+			time.Sleep(10 * time.Millisecond)
+		}
+		return nil
+	})
+	require.NoError(t, err)
+}
