@@ -62,7 +62,10 @@ func (s *Session) turn(ctx context.Context, number int, last bool) (answer strin
 
 func (s *Session) conclude(ctx context.Context, short shortage) {
 	s.answerNow, s.concluded, s.caller.short = true, true, short
-	warn(ctx, s.loop.name(), "%s is short of %s, and was told to answer with what it has", s.loop.name(), short)
+	runs.Emit(ctx, metrics.Event{
+		Kind: metrics.Warning, Name: s.loop.name(), Err: short.err(),
+		Text: fmt.Sprintf("%s is short of %s, and was told to answer with what it has", s.loop.name(), short),
+	})
 }
 
 func (s *Session) react(ctx context.Context, resp *provider.Response) (answer string, done bool, err error) {

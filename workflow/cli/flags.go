@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,7 +26,7 @@ type commonFlags struct {
 	list, graph                    bool
 }
 
-func declareFlags(set *FlagSet, d description, several bool) *commonFlags {
+func (p *Program) declareFlags(set *FlagSet, d description, several bool) *commonFlags {
 	f := &commonFlags{}
 	set.SortFlags = false
 	switch d.repo {
@@ -34,7 +36,8 @@ func declareFlags(set *FlagSet, d description, several bool) *commonFlags {
 		set.StringVar(&f.repo, "repo", "", "the repository: a `DIR|URL`")
 	}
 	if d.model != Unused {
-		set.StringVar(&f.provider, "provider", "", "the provider's `NAME`: anthropic, openai, openai-compatible, ollama or none")
+		providers := append([]string{"anthropic", "openai", "openai-compatible", "ollama"}, slices.Sorted(maps.Keys(p.Agents))...)
+		set.StringVar(&f.provider, "provider", "", "the provider's `NAME`: "+strings.Join(providers, ", ")+" or none")
 		set.StringVar(&f.model, "model", "", "the model's `NAME`")
 		set.StringVar(&f.baseURL, "base-url", "", "the provider's `URL`")
 		set.Float64Var(&f.maxCost, "max-cost", 0, "spend at most this many `USD`, over all resumes")

@@ -158,7 +158,7 @@ func (p *Program) command(s *session, flow Command, name string) (*cobra.Command
 	}
 	saved, process, common := new(FlagSet), new(FlagSet), new(FlagSet)
 	run := flow.bind(saved, process)
-	flags := declareFlags(common, d, len(p.Flows) > 1)
+	flags := p.declareFlags(common, d, len(p.Flows) > 1)
 	if err := addFlags(cmd.Flags(), saved, process, common); err != nil {
 		return nil, fmt.Errorf("flow %s: %w", d.name, err)
 	}
@@ -185,7 +185,7 @@ func (p *Program) chooser(s *session, all []string) *cobra.Command {
 		union.model, union.repo = min(union.model, d.model), min(union.repo, d.repo)
 		union.noRun, union.hasGraph = union.noRun && d.noRun, union.hasGraph || d.hasGraph
 	}
-	flags := declareFlags(cmd.Flags(), union, true)
+	flags := p.declareFlags(cmd.Flags(), union, true)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s.begin(union, flags, cmd.Flags(), new(FlagSet))
 		switch {

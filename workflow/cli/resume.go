@@ -43,6 +43,19 @@ func (r *savedRun) calledModel() bool {
 	return slices.ContainsFunc(r.Records, func(record runs.Record) bool { return record.Kind == runs.KindModel })
 }
 
+// models returns what the run reserved for each paid attempt, if there is a run.
+func (r *savedRun) models() (holds []*runs.Hold) {
+	if r == nil {
+		return nil
+	}
+	for _, record := range r.Records {
+		if record.Reserved != nil {
+			holds = append(holds, record.Reserved)
+		}
+	}
+	return holds
+}
+
 // recalling reports whether the run has its result already.
 func (s *session) recalling() bool {
 	return s.saved != nil && s.saved.Status == runs.Done && s.flags.rerunFrom == ""

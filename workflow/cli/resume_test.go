@@ -119,13 +119,24 @@ func TestTheSuggestedLimitPaysForTheRefusedCall(t *testing.T) {
 
 func TestLimitsWithoutAPriceOrARun(t *testing.T) {
 	user, model := withModel(t)
-	user.Run(askProgram(), "one", "--max-cost", "1").Exits(2)
+	out := user.Run(askProgram(), "one", "--max-cost", "1").Exits(2)
+	assert.Contains(t, out.Stderr, `[prices."`+clitest.Model+`"]`)
+	assert.NotContains(t, out.Stderr, "--resume")
 	user.Run(askProgram(), "one", "--max-tokens", "5").Exits(4)
 	flow := askFlow()
 	flow.NoRun = true
 	user.Run(cli.New(flow), "one", "--max-tokens", "5").Exits(4)
 	assert.Empty(t, model.Requests())
 	assert.Contains(t, user.Run(cli.New(flow), "one").Exits(0).Stderr, "1 turn")
+}
+
+func TestAResumeChangesProviderOnlyWhenAsked(t *testing.T) {
+	user := clitest.New(t)
+	model := user.Serve(refuseOnce(2))
+	user.Run(askProgram(), "one", "two", "--run-id", "X", "--provider", "openai").Exits(1)
+	assert.Contains(t, user.Run(askProgram(), "--resume=X").Exits(2).Stderr, "run X used the provider openai, model "+clitest.Model)
+	assert.Len(t, model.Requests(), 2)
+	assert.Equal(t, "re: one\nre: two\n", user.Run(askProgram(), "--resume=X", "--provider", "openai-compatible").Exits(0).Stdout)
 }
 
 func TestAnInterruptPrintsACommandThatResumes(t *testing.T) {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/tenon-go/tenon"
 	"github.com/tenon-go/tenon/runs"
@@ -66,8 +68,8 @@ func (s *session) setUp(ctx context.Context, model Need, repo workspace.Options)
 	if err != nil {
 		return "", err
 	}
-	if model == Required && s.env.Provider == nil && s.buildAgent == nil {
-		return "", tenon.ErrNoProvider
+	if err := s.checkModel(model); err != nil {
+		return "", err
 	}
 	if s.source != "" {
 		if commit, err = s.openRepository(ctx, repo); err != nil {
@@ -78,6 +80,31 @@ func (s *session) setUp(ctx context.Context, model Need, repo workspace.Options)
 		err = s.buildAgent()
 	}
 	return commit, err
+}
+
+// checkModel refuses a model with which the run should not start or go on.
+func (s *session) checkModel(need Need) error {
+	if s.env.Provider == nil {
+		if need != Required || s.buildAgent != nil {
+			return nil
+		}
+		if used := s.saved.models(); len(used) > 0 {
+			s.env.Notef("run %s used the provider %s, model %s", s.saved.ID, used[0].Provider, used[0].Model)
+		}
+		return tenon.ErrNoProvider
+	}
+	info := s.env.Provider.Info()
+	if s.flags.maxCost > 0 && info.Price == nil {
+		return fmt.Errorf("%w: set input and output under [prices.%q] in the configuration, or use --max-tokens", runs.ErrNoPrice, info.Model)
+	}
+	// A key that happens to be set must not send a vendor what a local model was chosen to read.
+	used := s.saved.models()
+	if len(used) == 0 || s.recalling() || s.flags.provider != "" || s.flags.baseURL != "" ||
+		slices.ContainsFunc(used, func(hold *runs.Hold) bool { return hold.Provider == info.Name }) {
+		return nil
+	}
+	return Usagef("run %s used the provider %s, model %s. Go on with the flags that chose it, or change to %s with --provider %[4]s",
+		s.saved.ID, used[0].Provider, used[0].Model, info.Name)
 }
 
 func (s *session) openRepository(ctx context.Context, opts workspace.Options) (commit string, err error) {
