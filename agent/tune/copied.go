@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tenon-go/tenon/agent/eval"
 )
@@ -13,13 +14,18 @@ import (
 // passageWords is the length at which a piece of a longer expected answer counts as a copy.
 const passageWords = 8
 
-// distinctive matches what no prompt says by chance: an identifier, a path, a number, three words.
-var distinctive = regexp.MustCompile(`\p{Ll}\p{Lu}|[_/]\pL|\pL\.\pL|\pL\d|\d{3}|\S\s+\S+\s+\S`)
+// distinctive matches what no prompt says by chance: an identifier, a path, a long number, a quantity,
+// three words. A shorter number may be a count of words.
+var distinctive = regexp.MustCompile(`\p{Ll}\p{Lu}|[_/]\pL|\pL\.\pL|\pL\d|\d{4}|\d[ -]\pL|\S\s+\S+\s+\S`)
 
-// copied returns the ids of the cases whose expected answers prompt has, and the baseline has not. One
-// ordinary word, such as "database", is chance, unless it is the whole answer or a scorer gave it away.
-func (s *search[In, Want, Out]) copied(prompt string, cases []eval.Case[In, Want]) (ids []string) {
-	added := func(text string) bool { return eval.Contains(prompt, text) && !eval.Contains(s.report.Baseline, text) }
+// copied returns the ids of the cases whose expected answers prompt has, and the baseline has not, and the
+// passages in question. One ordinary word, such as "database", is chance, unless it is the whole answer or a
+// scorer gave it away.
+func (s *search[In, Want, Out]) copied(prompt string, cases []eval.Case[In, Want]) (ids, passages []string) {
+	lower := strings.ToLower(prompt)
+	added := func(text string) bool {
+		return hasEveryWord(lower, text) && eval.Contains(prompt, text) && !eval.Contains(s.report.Baseline, text)
+	}
 	for _, c := range cases {
 		expected := s.expected(c.Want)
 		var found []string
@@ -32,12 +38,23 @@ func (s *search[In, Want, Out]) copied(prompt string, cases []eval.Case[In, Want
 				}
 			}
 		}
-		telling := func(text string) bool { return distinctive.MatchString(text) || eval.Contains(s.reasons, text) }
+		telling := func(text string) bool { return distinctive.MatchString(text) || eval.Contains(s.reasons[c.ID], text) }
 		if len(found) > 1 || len(found) == 1 && (len(expected) == 1 || telling(found[0])) {
-			ids = append(ids, c.ID)
+			ids, passages = append(ids, c.ID), append(passages, found...)
 		}
 	}
-	return ids
+	slices.Sort(passages)
+	return ids, slices.Compact(passages)
+}
+
+// hasEveryWord spares most passages the far slower eval.Contains.
+func hasEveryWord(lower, text string) bool {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) }) {
+		if !strings.Contains(lower, word) {
+			return false
+		}
+	}
+	return true
 }
 
 func (t *Tuner[In, Want, Out]) expected(want Want) []string {

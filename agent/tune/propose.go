@@ -21,13 +21,14 @@ const (
 	maxBriefBytes = 48 << 10
 	minPieceBytes = 200
 	// maxRemembered is how many rejected candidates the proposer is shown. None is ever tried twice.
-	maxRemembered = 5
+	maxRemembered  = 5
+	maxNamedCopies = 5
 )
 
 // propose returns a candidate, or why it is refused.
 func (s *search[In, Want, Out]) propose(ctx context.Context, parent *contender, batch []eval.CaseResult) (prompt, refusal string, err error) {
 	for _, result := range batch {
-		s.reasons += marks(worst(result))
+		s.reasons[result.ID] += marks(worst(result))
 	}
 	// The brief is sized to the model's window, which may be another on a resume.
 	brief, err := runs.Do(ctx, runs.Call{Name: "brief", Effect: runs.Idempotent}, func(context.Context) (string, error) { return s.brief(parent, batch), nil })
@@ -51,7 +52,7 @@ func (t *Tuner[In, Want, Out]) instructions() string {
 	return cmp.Or(t.Instructions, defaultInstructions)
 }
 
-// screen names no copied term, since the proposer reads the reason and may not have seen the case.
+// screen names what was copied only from training cases, since the proposer reads the reason.
 func (s *search[In, Want, Out]) screen(ctx context.Context, prompt string) (refusal string, err error) {
 	same := func(other string) bool { return slices.Equal(strings.Fields(prompt), strings.Fields(other)) }
 	switch {
@@ -59,7 +60,11 @@ func (s *search[In, Want, Out]) screen(ctx context.Context, prompt string) (refu
 		return "it is empty", nil
 	case same(s.report.Baseline) || slices.ContainsFunc(s.report.Candidates, func(c Candidate) bool { return same(c.Prompt) }):
 		return "it repeats an earlier prompt", nil
-	case s.copied(prompt, slices.Concat(s.cases[eval.Train], s.cases[eval.Validation])) != nil:
+	}
+	if _, passages := s.copied(prompt, s.cases[eval.Train]); passages != nil {
+		return fmt.Sprintf("it copies expected answers, such as %q", passages[:min(len(passages), maxNamedCopies)]), nil
+	}
+	if ids, _ := s.copied(prompt, s.cases[eval.Validation]); ids != nil {
 		return "it copies expected answers", nil
 	}
 	for _, validator := range s.Validators {

@@ -24,8 +24,8 @@ type search[In, Want, Out any] struct {
 	// pool has each prompt that has been validated, the baseline first.
 	pool []*contender
 	best *contender
-	// reasons is all that the scorers have told the proposer.
-	reasons string
+	// reasons is all that the scorers have told the proposer, by case.
+	reasons map[string]string
 }
 
 type contender struct {

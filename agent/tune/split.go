@@ -15,12 +15,16 @@ func (t *Tuner[In, Want, Out]) split() (map[eval.Split][]eval.Case[In, Want], er
 	if err := t.checkFields(); err != nil {
 		return nil, err
 	}
+	return deal(t.Eval.Suite, t.Seed)
+}
+
+func deal[In, Want any](suite eval.Suite[In, Want], seed uint64) (map[eval.Split][]eval.Case[In, Want], error) {
 	// Cases with one input form a group, or the proposer could see a test case under another id.
 	var keys []string
 	groups, sizes := map[string]eval.Split{}, map[eval.Split]int{}
-	for _, c := range t.Eval.Suite.Cases {
+	for _, c := range suite.Cases {
 		input, _ := json.Marshal(c.Input) // Check has encoded it.
-		key := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(input, "%d", t.Seed)))
+		key := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(input, "%d", seed)))
 		if other := groups[key]; other != "" && c.Split != "" && other != c.Split {
 			return nil, fmt.Errorf("%w: %s case %s has the same input as a %s case", eval.ErrInvalid, c.Split, c.ID, other)
 		}
@@ -38,7 +42,7 @@ func (t *Tuner[In, Want, Out]) split() (map[eval.Split][]eval.Case[In, Want], er
 		}
 	}
 	cases := map[eval.Split][]eval.Case[In, Want]{}
-	for i, c := range t.Eval.Suite.Cases {
+	for i, c := range suite.Cases {
 		cases[groups[keys[i]]] = append(cases[groups[keys[i]]], c)
 	}
 	for _, split := range splits {

@@ -65,6 +65,12 @@ type Tuner[In, Want, Out any] struct {
 	Seed uint64
 }
 
+// CheckSuite reports whether suite can be split three ways, for a program that has no model yet.
+func CheckSuite[In, Want any](suite eval.Suite[In, Want]) error {
+	_, err := deal(suite, 0)
+	return err
+}
+
 // Check reports what is wrong with the declaration, as an error that matches eval.ErrInvalid.
 func (t *Tuner[In, Want, Out]) Check() error {
 	_, err := t.split()
@@ -92,7 +98,10 @@ func (t *Tuner[In, Want, Out]) Run(ctx context.Context, baseline string) (*Repor
 	defer section.Leave()
 	ctx = runs.WithBudget(runs.WithSecrets(ctx, t.Proposer.Info().Secrets...), t.Budget)
 
-	s := &search[In, Want, Out]{Tuner: t, cases: cases, section: section, report: &Report{Baseline: baseline, Prompt: baseline, Split: map[eval.Split][]string{}}}
+	s := &search[In, Want, Out]{
+		Tuner: t, cases: cases, section: section, reasons: map[string]string{},
+		report: &Report{Baseline: baseline, Prompt: baseline, Split: map[eval.Split][]string{}},
+	}
 	for split, members := range cases {
 		for _, c := range members {
 			s.report.Split[split] = append(s.report.Split[split], c.ID)
@@ -124,7 +133,7 @@ func (s *search[In, Want, Out]) test(ctx context.Context) error {
 		}
 	}
 	s.report.Test = Pair{before, after}
-	if s.report.Leaked = s.copied(s.best.prompt, s.cases[eval.Test]); s.report.Leaked != nil {
+	if s.report.Leaked, _ = s.copied(s.best.prompt, s.cases[eval.Test]); s.report.Leaked != nil {
 		runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: s.report.leakNotice()})
 	}
 	s.report.Gain, err = eval.Compare(before, after)

@@ -71,7 +71,7 @@ func readInput(env *cli.Env, _ []string, in *input) (err error) {
 }
 
 func measure(ctx context.Context, env *cli.Env, in input) (res result, err error) {
-	repos, err := in.Open(env)
+	repos, err := in.Open(ctx, env)
 	if err != nil {
 		return res, err
 	}

@@ -55,12 +55,18 @@ func readInput(env *cli.Env, _ []string, in *input) error {
 		if parent, err := os.Stat(filepath.Dir(in.Out)); err != nil || !parent.IsDir() {
 			return fmt.Errorf("--out: there is no directory %s", filepath.Dir(in.Out))
 		}
+		if existing, err := os.Stat(in.Out); err == nil && existing.IsDir() {
+			return fmt.Errorf("--out: %s is a directory", in.Out)
+		}
 	}
-	return in.Read(env)
+	if err := in.Read(env); err != nil {
+		return err
+	}
+	return tune.CheckSuite(in.Suite)
 }
 
 func improve(ctx context.Context, env *cli.Env, in input) (report *tune.Report, err error) {
-	repos, err := in.Open(env)
+	repos, err := in.Open(ctx, env)
 	if err != nil {
 		return nil, err
 	}

@@ -3,13 +3,17 @@ package suiteflags
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/tenon-go/tenon/agent/eval"
 	"github.com/tenon-go/tenon/agent/eval/explainsuite"
 	"github.com/tenon-go/tenon/agent/explain"
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/workflow/cli"
 )
 
@@ -49,7 +53,9 @@ func (in *Input) Read(env *cli.Env) (err error) {
 		name = env.Path(name)
 		in.Hide = append(in.Hide, name)
 	}
-	if in.Suite, err = explainsuite.Load(name); err != nil {
+	if in.Suite, err = explainsuite.Load(name); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w; the stock suites are %s", err, strings.Join(explainsuite.Fixtures(), ", "))
+	} else if err != nil {
 		return err
 	}
 	if in.Suite, err = in.Suite.Select(in.Only...); err != nil {
@@ -63,15 +69,19 @@ func (in *Input) Read(env *cli.Env) (err error) {
 	return cmp.Or(err, in.evaluation().Check())
 }
 
-// Open opens the repositories of the suite.
-func (in *Input) Open(env *cli.Env) (*explainsuite.Repos, error) {
+// Open opens the repositories of the suite. It refuses a resume with another model, whose figures would
+// be a mixture.
+func (in *Input) Open(ctx context.Context, env *cli.Env) (*explainsuite.Repos, error) {
+	if err := runs.Pin(ctx, "model", env.Provider.Info().Model); err != nil {
+		return nil, err
+	}
 	dir := ""
 	if env.Workspace != nil {
 		dir = env.Workspace.Dir()
 	}
 	repos, err := explainsuite.Open(in.Suite, dir, append(slices.Clip(in.Hide), env.Path(env.Settings.RunsDir))...)
 	if errors.Is(err, eval.ErrInvalid) {
-		err = cli.Usagef("%w; give --repo", err)
+		err = cli.Usagef("%w; start again with --repo", err)
 	}
 	return repos, err
 }
