@@ -99,5 +99,9 @@ func write(ctx context.Context, ws *workspace.Workspace, op workspace.Operation,
 		verb = "Created "
 	}
 	data, err := json.Marshal(written{&View{Path: change.Path, Hash: change.After.Hash, Whole: whole}})
-	return tool.Result{Text: verb + printable(change.Path) + ".", Data: data}, err
+	text := verb + printable(change.Path) + "."
+	if len(diff.Submodules) > 0 {
+		text += " It is in the submodule " + printable(diff.Submodules[0]) + ", which needs a commit of its own."
+	}
+	return tool.Result{Text: text, Data: data}, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
@@ -133,7 +134,22 @@ func (w *Workspace) diffOf(ctx context.Context, revisions []revision) (Diff, err
 	if len(patch) > w.maxPatchSize {
 		return Diff{}, w.patchTooLarge(len(patch))
 	}
-	return Diff{Base: w.base(ctx), Patch: patch, Changes: redactChanges(ctx, changesOf(revisions))}, ctx.Err()
+	return Diff{
+		Base: w.base(ctx), Patch: patch, Changes: redactChanges(ctx, changesOf(revisions)), Submodules: w.head().submodulesOf(revisions),
+	}, ctx.Err()
+}
+
+func (w *Workspace) submodulesOf(revisions []revision) (submodules []string) {
+	seen := map[string]bool{".": true}
+	for _, r := range revisions {
+		for dir := path.Dir(r.path); !seen[dir]; dir = path.Dir(dir) {
+			seen[dir] = true
+			if _, err := w.root.Lstat(path.Join(dir, ".git")); err == nil {
+				submodules = append(submodules, dir)
+			}
+		}
+	}
+	return submodules
 }
 
 // base is Commit for those who can do without it: files can be edited where git does not work.

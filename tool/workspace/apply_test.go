@@ -77,6 +77,8 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		{rewrite("ini", "older", "x"), workspace.ErrConflict, "read it again"},
 		{create("ini", "x"), fs.ErrExist, ""},
 		{rename("ini", "ends"), fs.ErrExist, ""},
+		{create("dir/", ""), workspace.ErrBadOperation, "is a directory"},
+		{rename("ini", "dir/"), workspace.ErrBadOperation, "is a directory"},
 		{remove("missing"), fs.ErrNotExist, ""},
 		{remove("deep"), workspace.ErrNotRegular, ""},
 		{edit("ini", "live", "[REDACTED]"), workspace.ErrRedacted, ""},
@@ -105,7 +107,19 @@ func TestRefusalsChangeNothing(t *testing.T) {
 	require.ErrorIs(t, err, workspace.ErrChangeTooLarge)
 	_, err = ws.Apply(t.Context(), create("n", ""), create("n/m", ""))
 	require.ErrorIs(t, err, workspace.ErrBadOperation)
+	_, err = ws.Preview(t.Context(), create("ini/x", ""))
+	require.ErrorContains(t, err, "ini cannot be both a file and the directory", "a preview refuses what could not be applied")
 	assert.Equal(t, before, state(t, parent, fs.ModePerm))
+}
+
+func TestAChangeInsideASubmoduleSaysSo(t *testing.T) {
+	ws := openTree(t, files{"libs/core/.git": "gitdir: elsewhere", "libs/core/src/a": "a", "libs/b": "b"})
+	diff, err := ws.Preview(t.Context(), remove("libs/b"))
+	require.NoError(t, err)
+	assert.Empty(t, diff.Submodules)
+	diff, err = ws.Apply(t.Context(), remove("libs/b"), edit("libs/core/src/a", "a", "z"), create("libs/core/new", ""))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"libs/core"}, diff.Submodules)
 }
 
 func TestOnlySomeFilesMayChange(t *testing.T) {

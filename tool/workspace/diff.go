@@ -24,6 +24,9 @@ type Diff struct {
 	Patch string `json:"patch,omitempty"`
 	// Changes has one entry for each file, sorted by path. A rename is a deletion and a creation.
 	Changes []Change `json:"changes,omitempty"`
+	// Submodules has the nested repositories that hold some of those files. A commit of the workspace's
+	// own repository does not carry their changes.
+	Submodules []string `json:"submodules,omitempty"`
 }
 
 // Empty reports whether the diff changes nothing.

@@ -103,6 +103,9 @@ func (op Operation) check() error {
 			return fmt.Errorf("%w: %s takes no %q; it takes %s", ErrBadOperation, op.Type, field.name, strings.Join(required[1:], ", "))
 		}
 	}
+	if strings.HasSuffix(op.To, "/") || op.Type == OpCreate && strings.HasSuffix(op.File, "/") {
+		return fmt.Errorf("%w: a path that ends in / is a directory; give the file's name too", ErrBadOperation)
+	}
 	return nil
 }
 

@@ -250,10 +250,19 @@ func (p *plan) check() error {
 			return pathError(r.path, fileTooLarge(size, w.maxFileSize))
 		}
 		for dir := path.Dir(r.path); dir != "." && r.after.Exists(); dir = path.Dir(dir) {
-			if parent := p.files[dir]; parent != nil && parent.after.Exists() {
+			if p.leavesFileAt(dir) {
 				return fmt.Errorf("%w: %s cannot be both a file and the directory of %s", ErrBadOperation, dir, r.path)
 			}
 		}
 	}
 	return nil
+}
+
+// leavesFileAt reports whether a file or link is at name once the plan is carried out.
+func (p *plan) leavesFileAt(name string) bool {
+	if file := p.files[name]; file != nil {
+		return file.after.Exists()
+	}
+	info, err := p.workspace.root.Lstat(name)
+	return err == nil && !info.IsDir()
 }
