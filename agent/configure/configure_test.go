@@ -57,6 +57,20 @@ func TestOneFailureDoesNotStopTheRest(t *testing.T) {
 	assert.Equal(t, "# why\na = 1\n", read(t, ws, "sub/new.toml"))
 }
 
+func TestJSONAsItsProgramsAcceptIt(t *testing.T) {
+	const commented = "{\n  \"strict\": false, // soon\n}\n"
+	var spec configure.Spec
+	for _, name := range []string{"tsconfig.base.json", "package.json", "touched.json"} {
+		spec.Files = append(spec.Files, configure.File{Path: name, Template: `{"strict": true}`})
+	}
+	ws := open(t, spec, map[string]string{"tsconfig.base.json": commented, "package.json": commented, "touched.json": "\uFEFF\r\n"})
+	report, err := (&configure.Configurer{Spec: spec}).Ensure(t.Context(), ws)
+	require.ErrorIs(t, err, configure.ErrFailed)
+	assert.Equal(t, []configure.Status{"updated", "failed", "created"}, statuses(report))
+	assert.Equal(t, strings.Replace(commented, "false", "true", 1), read(t, ws, "tsconfig.base.json"))
+	assert.Equal(t, "\uFEFF{\"strict\": true}", read(t, ws, "touched.json"))
+}
+
 func TestBytesThatAreNotUTF8Survive(t *testing.T) {
 	spec := specOf(configure.File{Path: ".env", Template: "A=2\nB=2\nC=2"})
 	ws := open(t, spec, map[string]string{".env": "A=1\r\n# caf\xE9\r\nB=1\r\n"})

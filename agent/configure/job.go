@@ -84,18 +84,20 @@ func (j job) parse(content string) (*document.Document, error) {
 	return parsed, nil
 }
 
-// sides are a file and its rendered template. have is nil if the file is missing.
+// sides are a file and its rendered template. have is nil if the file is missing, or is blank JSON.
 type sides struct {
 	have, want        *document.Document
 	content, rendered string
+	exists            bool
 }
 
 func (j job) load(ctx context.Context) (s sides, err error) {
 	if s.want, s.rendered, err = j.render(ctx, j.Spec.Vars); err != nil {
 		return s, err
 	}
-	var exists bool
-	if s.content, exists, err = j.read(); err == nil && exists {
+	s.content, s.exists, err = j.read()
+	blankJSON := (j.format == JSON || j.format == JSONC) && strings.TrimSpace(strings.TrimPrefix(s.content, document.BOM)) == ""
+	if err == nil && s.exists && !blankJSON {
 		s.have, err = j.parse(s.content)
 	}
 	return s, err
@@ -126,6 +128,8 @@ func (j job) repairByCode(ctx context.Context) (patch, error) {
 			return patch{}, err
 		}
 		ops = j.rewrite(s.content, repaired)
+	} else if s.exists {
+		ops = j.rewrite(s.content, s.rendered)
 	}
 	// A journaled transaction holds the lines around a change, and in a user's .env those are secrets.
 	if j.format == Env && !j.ws.Cloned() && j.ws.Ref().Scratch == "" {

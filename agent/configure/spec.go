@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -48,14 +49,16 @@ type Format string
 const (
 	YAML Format = document.YAML
 	JSON Format = document.JSON
-	TOML Format = document.TOML
-	Env  Format = document.Env
-	Text Format = "text"
+	// JSONC is JSON with comments and trailing commas, as in tsconfig.json.
+	JSONC Format = document.JSONC
+	TOML  Format = document.TOML
+	Env   Format = document.Env
+	Text  Format = "text"
 )
 
 func formatNamed(name string) (Format, bool) {
 	switch format := Format(strings.ToLower(strings.Trim(name, ". "))); format {
-	case YAML, JSON, TOML, Env, Text:
+	case YAML, JSON, JSONC, TOML, Env, Text:
 		return format, true
 	case "yml":
 		return YAML, true
@@ -65,7 +68,13 @@ func formatNamed(name string) (Format, bool) {
 	return Text, false
 }
 
+// commentedJSON matches the files named .json whose own programs accept comments.
+var commentedJSON = regexp.MustCompile(`(?i)(^|/)([jt]sconfig[^/]*|\.?devcontainer|\.eslintrc|deno|appsettings[^/]*|\.vscode/[^/]+)\.json$`)
+
 func formatOf(name string) Format {
+	if commentedJSON.MatchString(name) {
+		return JSONC
+	}
 	format, known := formatNamed(path.Ext(name))
 	if !known && strings.HasPrefix(strings.ToLower(path.Base(name)), ".env.") {
 		return Env
@@ -159,6 +168,7 @@ func (r *specReader) spec(root *document.Node) (spec Spec) {
 			}
 		case "vars":
 			spec.Vars = varsOf(r.fields(field))
+			r.checkNumbers(field)
 		case "files":
 			for _, file := range r.members(field, document.List, "a list") {
 				spec.Files = append(spec.Files, r.file(file))
@@ -188,6 +198,18 @@ func (r *specReader) file(n *document.Node) (file File) {
 		}
 	}
 	return file
+}
+
+var paddedNumber = regexp.MustCompile(`^(\d+\.\d+0|0\d+)$`)
+
+// checkNumbers refuses those that are likely meant as text, and would print otherwise: 3.10 as 3.1, 0755 as 493.
+func (r *specReader) checkNumbers(n *document.Node) {
+	if n.Kind == document.Number && paddedNumber.MatchString(n.Text) {
+		r.complain(n, "the number %s would not print as it is written; put it in quotes if it is text, or else write it in decimal with no spare zero", n.Text)
+	}
+	for _, member := range n.Members {
+		r.checkNumbers(member)
+	}
 }
 
 func varsOf(fields []*document.Node) map[string]any {

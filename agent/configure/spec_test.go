@@ -42,6 +42,8 @@ func TestABadSpecNamesTheCause(t *testing.T) {
 		{"s.yaml", "files: [{path: a.json}]", "needs a template or a description"},
 		{"s.yaml", "files: [{path: a, description: x, format: ini}]", `unknown format "ini"`},
 		{"s.yaml", "files: [{path: a, description: x}, {path: ./a, description: y}]", "given twice"},
+		{"s.toml", "[vars]\npython = [3.9, 3.10]", "line 2: the number 3.10 would not print"},
+		{"s.yaml", "vars: {mode: 0755}", "the number 0755 would not print"},
 		{"s.yaml", "vars: {}", "names no files"},
 		{"s.yaml", strings.Repeat(" ", configure.MaxFileBytes+1), "it has over"},
 		{"s.txt", "", "must end in"},

@@ -78,7 +78,7 @@ func (s Spec) target(ctx context.Context, file File, options template.Options) (
 	if file.Format != "" {
 		var known bool
 		if t.format, known = formatNamed(string(file.Format)); !known {
-			return t, fmt.Errorf("unknown format %q; use yaml, json, toml, env or text", file.Format)
+			return t, fmt.Errorf("unknown format %q; use yaml, json, jsonc, toml, env or text", file.Format)
 		}
 	}
 	if t.description, err = s.expand(ctx, "description", file.Description, options); err != nil {

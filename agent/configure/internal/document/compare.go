@@ -218,8 +218,34 @@ func mayPair(item, wanted *Node, documents bool) bool {
 	case name != "":
 		return name == itemName
 	}
-	return len(wanted.Members) == 0 ||
-		slices.ContainsFunc(wanted.Members, func(m *Node) bool { return item.Get(m.Key.Value) != nil })
+	// Sharing keys is not enough where there is a choice: the steps of a CI job all have the same few.
+	sole := len(item.parent.Members) == 1 && len(wanted.parent.Members) == 1
+	return len(wanted.Members) == 0 || slices.ContainsFunc(wanted.Members, func(m *Node) bool {
+		other := item.Get(m.Key.Value)
+		return other != nil && (sole || related(other, m))
+	})
+}
+
+var version = regexp.MustCompile(`@.*|[0-9.]+`)
+
+// related reports whether have holds some value of want, or one that differs only in a number or version.
+func related(have, want *Node) bool {
+	switch {
+	case have == nil || have.Kind != want.Kind:
+		return false
+	case have.Kind == String:
+		return version.ReplaceAllString(have.Value, "") == version.ReplaceAllString(want.Value, "")
+	case have.Kind == Number || len(want.Members) == 0 && !want.scalar():
+		return true
+	case !byMember(have, want):
+		return equal(have, want)
+	}
+	for i, partner := range pair(have, want) {
+		if related(partner, want.Members[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // merged returns the values that have should hold after a repair.

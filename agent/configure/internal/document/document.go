@@ -17,8 +17,10 @@ import (
 const (
 	YAML = "yaml"
 	JSON = "json"
-	TOML = "toml"
-	Env  = "env"
+	// JSONC is JSON with comments and trailing commas.
+	JSONC = "jsonc"
+	TOML  = "toml"
+	Env   = "env"
 )
 
 // BOM is the byte order mark of UTF-8.
@@ -142,7 +144,7 @@ func Parse(format, text string) (*Document, error) {
 	switch format {
 	case YAML:
 		return d, parseYAML(d)
-	case JSON:
+	case JSON, JSONC:
 		return d, parseJSON(d)
 	case TOML:
 		return d, parseTOML(d)

@@ -1,9 +1,11 @@
 package document
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -12,14 +14,41 @@ type jsonFormat struct {
 	decoder *json.Decoder
 }
 
+const jsonString = `"(?:[^"\\]|\\.)*"`
+
+var (
+	stringOrComment       = regexp.MustCompile(jsonString + `|//[^\r\n]*|/\*(?s:.*?)\*/`)
+	stringOrTrailingComma = regexp.MustCompile(jsonString + `|,\s*[\]}]`)
+)
+
+// standardJSON puts spaces for the comments and trailing commas of JSONC, so that all else keeps its offset.
+func standardJSON(src string) string {
+	src = stringOrComment.ReplaceAllStringFunc(src, func(match string) string {
+		if match[0] == '"' {
+			return match
+		}
+		return strings.Repeat(" ", len(match))
+	})
+	return stringOrTrailingComma.ReplaceAllStringFunc(src, func(match string) string {
+		if match[0] == '"' {
+			return match
+		}
+		return " " + match[1:]
+	})
+}
+
 func parseJSON(d *Document) error {
-	if err := json.Unmarshal([]byte(d.src), new(json.RawMessage)); err != nil {
+	src := d.src
+	if d.format == JSONC {
+		src = standardJSON(src)
+	}
+	if err := json.Unmarshal([]byte(src), new(json.RawMessage)); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return d.errorAt(max(int(syntax.Offset)-1, 0), "%v", err)
 		}
 		return err
 	}
-	f := jsonFormat{d, json.NewDecoder(strings.NewReader(d.src))}
+	f := jsonFormat{d, json.NewDecoder(strings.NewReader(src))}
 	f.decoder.UseNumber()
 	d.editor = f
 	root, err := f.read()
@@ -85,6 +114,11 @@ func (f jsonFormat) replace(old, value *Node) edit {
 func (f jsonFormat) insert(parent *Node, index int, members []*Node) edit {
 	if parent == f.Root {
 		return nil
+	}
+	if len(parent.Members) == 0 && strings.Contains(f.src[parent.start:parent.end], "/") { // It holds only comments.
+		indent := f.indentAt(parent.start) + cmp.Or(f.step(parent.parent), "  ")
+		lines := each(members, func(member *Node) string { return indent + f.member(member, ": ", "") })
+		return insertAt(len(strings.TrimRight(f.src[:parent.end-1], " \t\r\n")), "\n"+strings.Join(lines, ",\n"))
 	}
 	if len(parent.Members) == 0 {
 		return f.replace(parent, &Node{Kind: parent.Kind, Members: members})

@@ -28,6 +28,12 @@ func TestRepairChangesOnlyWhatDiffers(t *testing.T) {
 		{"after kept lines", YAML, "a: |+\n  one\n\n", "b: 1", "a: |+\n  one\n\nb: 1\n"},
 		{"named items", YAML, "e:\n  - name: B\n    v: 1\n  - name: A # a\n    v: 1\n", "e: [{name: A, v: 2}, {name: C}]", "e:\n  - name: B\n    v: 1\n  - name: A # a\n    v: 2\n  - name: C\n"},
 		{"unnamed items", YAML, "p:\n- {port: 9, to: 9}\n- {port: 80, to: 1}\n", "p: [{port: 80, to: 2}]", "p:\n- {port: 9, to: 9}\n- {port: 80, to: 2}\n"},
+		{"another step stays", YAML, "s:\n- uses: a/go@v5\n- run: lint\n", "s: [{uses: a/git@v4}, {run: test}]", "s:\n- uses: a/go@v5\n- run: lint\n- uses: a/git@v4\n- run: test\n"},
+		{"another version", YAML, "s:\n- uses: a/go@v5\n- uses: a/git@main\n", "s: [{uses: a/git@v4}]", "s:\n- uses: a/go@v5\n- uses: a/git@v4\n"},
+		{"the only item", YAML, "r:\n- {host: old, k: 1}\n", "r: [{host: new}]", "r:\n- {host: new, k: 1}\n"},
+		{"comments", JSONC, "// \"t\n{\n  /* a */ \"a\": /* v */ 1, // one\n  \"u\": \"//x,]\", /* two\n  lines */\n}\n", `{"a": 2, "b": 3 /* why */}`, "// \"t\n{\n  /* a */ \"a\": /* v */ 2, // one\n  \"u\": \"//x,]\", /* two\n  lines */\n  \"b\": 3,\n}\n"},
+		{"no trailing comma", JSONC, "{\n  \"l\": [1, /* k */ 2],\n  \"a\": 1 // one\n}\n", `{"l": [1], "b": 2}`, "{\n  \"l\": [1 /* k */ ],\n  \"a\": 1, // one\n  \"b\": 2\n}\n"},
+		{"only comments", JSONC, "{\n  \"o\": {\n    // \"a\": 0\n  }\n}\n", `{"o": {"a": 1}}`, "{\n  \"o\": {\n    // \"a\": 0\n    \"a\": 1\n  }\n}\n"},
 		{"arguments", YAML, "a:\n  - x # first\n  - z # last\n", "a: [x, w, z]", "a:\n  - x # first\n  - w\n  - z # last\n"},
 		{"emptied list", YAML, "a:\n  - x\n  - z\nb: 1\n", "a: []", "a: []\nb: 1\n"},
 		{"documents", YAML, "kind: B\nmetadata: {name: n}\nv: 1\n---\nkind: A\nmetadata: {name: n}\nv: 1\n", "kind: A\nmetadata: {name: n}\nv: 2\n---\nkind: C\n", "kind: B\nmetadata: {name: n}\nv: 1\n---\nkind: A\nmetadata: {name: n}\nv: 2\n---\nkind: C\n"},
@@ -105,6 +111,7 @@ func TestParseNamesTheCause(t *testing.T) {
 		{YAML, "a: 1\n# caf\xE9", "line 2: it is not UTF-8"},
 		{JSON, "{\n\"a\": 1,\n}", "line 3"},
 		{JSON, "", "line 1"},
+		{JSONC, "/* a\n*/ {} /* open", "line 2"},
 		{YAML, "a: 1\rb: 2", "CR alone"},
 		{TOML, "a = 1\nb =", "line 2"},
 		{Env, "\xFF\xFEA\x00", "UTF-16"},
@@ -121,9 +128,10 @@ func FuzzRepair(f *testing.F) {
 	f.Add("a: &x {b: 1, c: [1, 'y']} # k\nd: *x\ne: |+ # k\n  t\n\nf:\n- !t g\n-\n? h\n: [i: 1]\nj:\n  <<: *x\n", "a: {c: [2]}\nd: {z: 1}\ne: 1\nf: []\nh: [{k: 1}]\nj: {b: 2}")
 	f.Add("a.b = 1\nc = { d.e = [1, 2] }\n[[f]]\nname = 'x'\n[g.h]\n", "a.z = 1\nc.d.e = []\ng.i = 1\n[[f]]\nname = 'y'")
 	f.Add(`{"a": [1, {"name": "x"}], "b": {}}`, `{"a": [{"name": "x", "c": null}], "b": {"d": [2]}}`)
+	f.Add("{\"a\": [1, /* k */], // k\n\"b\": {/**/}}", `{"a": [], "b": {"d": 2}, "c": 1,}`)
 	f.Add("export A='1' # k\nB=\n", "A=\"$x\\n\"\nB=2\nC=3")
 	f.Fuzz(func(t *testing.T, text, template string) {
-		for _, format := range []string{YAML, JSON, TOML, Env} {
+		for _, format := range []string{YAML, JSON, JSONC, TOML, Env} {
 			have, err := Parse(format, text)
 			want, templateErr := Parse(format, template)
 			if err != nil || templateErr != nil {

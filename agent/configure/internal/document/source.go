@@ -72,11 +72,25 @@ func (d *Document) skip(offset int, chars string) int {
 // skipBlank passes white space, comments and any of chars.
 func (d *Document) skipBlank(offset int, chars string) int {
 	for {
-		if offset = d.skip(offset, " \t\r\n"+chars); !d.at(offset, "#") {
+		offset = d.skip(offset, " \t\r\n"+chars)
+		end := d.commentEnd(offset)
+		if end == offset {
 			return offset
 		}
-		offset = d.lineEnd(offset)
+		offset = end
 	}
+}
+
+// commentEnd returns the end of the comment that starts at offset, or offset if none does.
+func (d *Document) commentEnd(offset int) int {
+	switch {
+	case d.at(offset, "#") || d.format == JSONC && d.at(offset, "//"):
+		return d.lineEnd(offset)
+	case d.format == JSONC && d.at(offset, "/*"):
+		_, rest, _ := strings.Cut(d.src[offset+len("/*"):], "*/")
+		return len(d.src) - len(rest)
+	}
+	return offset
 }
 
 func (d *Document) at(offset int, prefix string) bool {
@@ -110,7 +124,7 @@ func (d *Document) flowInsert(parent *Node, index int, members []string) edit {
 	gap := " "
 	if d.startsLine(neighbour.lead) {
 		gap = "\n" + d.indentAt(neighbour.lead)
-	} else if !strings.ContainsAny(d.src[parent.start:parent.end], " \n") && d.format == JSON {
+	} else if !strings.ContainsAny(d.src[parent.start:parent.end], " \n") && (d.format == JSON || d.format == JSONC) {
 		gap = ""
 	}
 	text := strings.Join(members, ","+gap)
@@ -121,7 +135,7 @@ func (d *Document) flowInsert(parent *Node, index int, members []string) edit {
 	if next := d.skipBlank(end, ""); d.at(next, ",") {
 		end, comma, text = next+1, "", text+","
 	}
-	if lineEnd := d.lineEnd(end); strings.HasPrefix(gap, "\n") && lineEnd < parent.end {
+	if lineEnd := d.lineEnd(d.commentEnd(d.skip(end, " \t"))); strings.HasPrefix(gap, "\n") && lineEnd < parent.end {
 		return edit{{end, end, comma}, {lineEnd, lineEnd, gap + text}}
 	}
 	return insertAt(end, comma+gap+text)
