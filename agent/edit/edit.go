@@ -32,14 +32,12 @@ import (
 var (
 	//go:embed prompt.md
 	defaultPrompt string
-	//go:embed small.md
-	smallPrompt string
 	//go:embed ask.md
 	defaultAskPrompt string
 )
 
 // DefaultPrompt returns the system prompt of Execute and Propose, unless an [Editor] has another.
-// A model with a small window that is shown all the named files gets a shorter one, with an example.
+// A model with a small window that is shown all the named files gets a shorter one, with examples.
 func DefaultPrompt() string { return defaultPrompt }
 
 // DefaultAskPrompt returns the system prompt of Ask, unless an [Editor] has another.

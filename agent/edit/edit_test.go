@@ -133,10 +133,12 @@ func TestFilesAreInlinedWithinTheWindow(t *testing.T) {
 	)
 	model.Model.ContextWindow, model.Model.MaxTokens, model.Model.OutputWithTools = 8192, 512, false
 	editor := &edit.Editor{Provider: model}
-	_, err := editor.Open(p.ws).Execute(t.Context(), "Look.", "small")
+	session := editor.Open(p.ws)
+	_, err := session.Execute(t.Context(), "Look.", "small")
 	require.NoError(t, err)
 	assert.Empty(t, model.Requests()[0].Tools, "a small model that sees everything gets no tools")
-	assert.NotContains(t, model.Requests()[0].System, "additionalProperties", "it is shown an example, and bound by the schema")
+	assert.Contains(t, model.Requests()[0].Messages[3].Text(), `"file": "shop.ini"`, "it is shown worked examples")
+	assert.Len(t, session.State().History, 2, "which are no part of the conversation")
 	assert.Contains(t, string(model.Requests()[0].Output), `"analysis", "questions"`)
 
 	_, err = editor.Open(p.ws).Execute(t.Context(), "Look.", ".")
@@ -196,4 +198,15 @@ func TestASecretIsNeitherShownNorOverwritten(t *testing.T) {
 	assert.NotContains(t, said(model, 0), key)
 	assert.Contains(t, said(model, 1), "redaction marker")
 	assert.Equal(t, "key = "+key+"\nport = 81\n", p.read("conf"))
+}
+
+func TestTheReportSaysWhatAPatchIs(t *testing.T) {
+	p := newProject(t, files{"lib/.git": "gitdir: elsewhere", "lib/conf": "port = 80\n"})
+	editor := &edit.Editor{Check: holds("lib/conf", "81")}
+	result, err := editor.Apply(t.Context(), p.ws, replace("lib/conf", "80", "82"))
+	require.ErrorIs(t, err, edit.ErrCheckFailed)
+	assert.Contains(t, result.Terminal(), "This was tried:\n\ndiff --git")
+	result, err = editor.Apply(t.Context(), p.ws, replace("lib/conf", "80", "81"))
+	require.NoError(t, err)
+	assert.Contains(t, result.Terminal(), "need commits of their own: lib\n")
 }

@@ -56,9 +56,7 @@ func (x *exchange) Run(ctx context.Context, req agent.Request) (*agent.Result, e
 	}
 	if req.System == smallPrompt {
 		req.Output = []byte(smallSchema())
-		if len(loop.Middleware) == 0 { // Middleware may add tools.
-			loop.Provider = shownByExample{loop.Provider}
-		}
+		loop.Middleware = append(slices.Clip(loop.Middleware), agent.WrapModel(showExamples))
 	}
 	res, err := loop.Run(ctx, req)
 	x.result.Metrics = x.result.Metrics.Add(res.Summary)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
@@ -15,22 +14,6 @@ import (
 //
 //go:embed reply.json
 var replySchema string
-
-// smallSchema requires the questions, since a grammar would otherwise offer them last, where a small
-// model adds one out of habit.
-func smallSchema() string {
-	return strings.Replace(replySchema, `"required": ["analysis", `, `"required": ["analysis", "questions", `, 1)
-}
-
-// shownByExample keeps the loop from adding the schema to a prompt that has an example: a small model
-// copies the schema into its answer. The schema still binds the reply. It is for requests without tools.
-type shownByExample struct{ provider.Provider }
-
-func (p shownByExample) Info() provider.Info {
-	info := p.Provider.Info()
-	info.OutputWithTools = true
-	return info
-}
 
 // reply is what is read, which is more lenient: the workspace says what is wrong with an operation.
 type reply struct {

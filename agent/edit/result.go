@@ -114,7 +114,13 @@ func (r *Result) report() string {
 	default:
 		checked = fmt.Sprintf("The check failed with exit code %d:\n%s", r.Check.ExitCode, r.Check.Output)
 	}
-	return paragraphs(r.Summary, did+" "+checked)
+	var nested, tried string
+	if r.Status == Failed && r.Patch != "" {
+		tried = "This was tried:"
+	} else if len(r.Submodules) > 0 {
+		nested = "Changes in these submodules need commits of their own: " + strings.Join(r.Submodules, ", ")
+	}
+	return paragraphs(r.Summary, did+" "+checked, nested, tried)
 }
 
 // ExportFormats returns the extensions that [Result.Export] takes.

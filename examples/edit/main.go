@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 
 	"github.com/tenon-go/tenon/agent/edit"
 	"github.com/tenon-go/tenon/runs"
@@ -57,6 +58,8 @@ func program() *cli.Program {
 
 func readInput(env *cli.Env, args []string, in *input) error {
 	switch {
+	case in.Check != "" && strings.TrimSpace(in.Check) == "":
+		return errors.New("--check is blank, so any change would pass")
 	case in.Ask && in.Check != "":
 		return errors.New("--ask changes nothing, so it takes no --check")
 	case in.OpsFile != "" && (len(args) > 0 || in.Ask || in.Continue != ""):

@@ -36,7 +36,7 @@ func TestOperationsNeedNoModel(t *testing.T) {
 	assert.NoFileExists(t, filepath.Join(user.Dir, "litter"))
 	assert.Contains(t, user.Run(program(), "--ops", "ops.json").Exits(1).Stderr, "was not found")
 
-	for _, args := range [][]string{{}, {"--ops", "conf"}, {"--ops", "ops.json", "Do it."}, {"--ask", "--check", "true", "Why?"}} {
+	for _, args := range [][]string{{}, {"--ops", "conf"}, {"--ops", "ops.json", "Do it."}, {"--ask", "--check", "true", "Why?"}, {"--ops", "ops.json", "--check", " "}} {
 		user.Run(program(), args...).Exits(2)
 	}
 }
