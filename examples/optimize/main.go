@@ -1,43 +1,106 @@
-// Optimize judges whether a patch makes a repository faster.
+// Optimize looks for a patch that makes a repository faster, and keeps it only if timings prove that.
 //
+//	optimize --repo DIR
+//	optimize --repo DIR --test 'make check' --bench './bench.sh' --apply
 //	optimize --repo DIR --patch FILE
+//	optimize --repo DIR --summarize
 package main
 
 import (
 	"context"
 	"errors"
-	"os"
 
-	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/cli"
+	"github.com/tenon-go/tenon/workflow/optimize"
 	"github.com/tenon-go/tenon/workflow/optimize/verify"
 )
 
 type input struct {
-	Verifier  verify.Verifier
-	PatchFile string
-	Patch     workspace.Bytes
+	optimize.Options
+	Percent          float64
+	Summarize        bool
+	PatchFile, Patch string
+	// Prompts has the names of files, and then their text.
+	Prompts map[string]string
 }
 
 func main() { cli.Main(program()) }
 
 func program() *cli.Program {
-	return cli.New(&cli.Flow[input, *verify.Result]{
-		Name: "optimize", Short: "Judge whether a patch is faster", Model: cli.Unused,
-		Flags: func(flags *cli.FlagSet, in *input) {
-			flags.StringVar(&in.PatchFile, "patch", "", "judge the unified diff in this `file`, with no model")
-			flags.StringVar(&in.Verifier.Test, "test", "", "a shell `command` that runs the tests")
-			flags.StringVar(&in.Verifier.Bench, "bench", "", "a shell `command` that is timed as a whole")
-		},
-		Input: func(env *cli.Env, _ []string, in *input) (err error) {
-			if in.PatchFile == "" {
-				return errors.New("give --patch FILE")
-			}
-			in.Patch, err = os.ReadFile(env.Path(in.PatchFile))
-			return err
-		},
-		Run: func(ctx context.Context, env *cli.Env, in input) (*verify.Result, error) {
-			return in.Verifier.Verify(ctx, env.Workspace, string(in.Patch))
-		},
+	return cli.New(&cli.Flow[input, *output]{
+		Name: "optimize", Args: "[FILE...]", Short: "Find a patch that is proven faster, or judge one",
+		Long: "Files, relative to the repository, are the only ones that may change. Go and pytest need no set-up. " +
+			"Exit code 3 means that no patch was accepted.",
+		ModelIf: func(in input) bool { return in.PatchFile == "" },
+		Flags:   declareFlags,
+		Input:   readInput,
+		Run:     run,
+		Graph:   func(*cli.Env, input) (string, error) { return optimize.Job{}.Mermaid() },
+		JSON:    func(out *output, run cli.RunInfo) any { return out.document(run) },
 	})
+}
+
+func declareFlags(flags *cli.FlagSet, in *input) {
+	flags.StringVar(&in.PatchFile, "patch", "", "judge the unified diff in this `file`, with no model")
+	flags.BoolVar(&in.Summarize, "summarize", false, "only describe the repository")
+	flags.BoolVar(&in.Apply, "apply", false, "make the final patch in the repository")
+	flags.IntVar(&in.Top, "top", optimize.DefaultTop, "how many opportunities to try")
+	flags.BoolVar(&in.WriteBenchmark, "write-benchmark", false, "if there is no benchmark, let the model write one")
+	flags.BoolVar(&in.Unmeasured, "unmeasured", false, "if there is no benchmark, settle for a patch that passes the tests")
+	flags.StringToStringVar(&in.Prompts, "prompt", nil, "replace a prompt, as `name=file`")
+	v := &in.Verifier
+	flags.StringVar(&v.Test, "test", "", "a shell `command` that runs the tests")
+	flags.StringVar(&v.Bench, "bench", "", "a shell `command` that is timed as a whole")
+	flags.StringVar(&v.Filter, "filter", "", "time only the benchmarks that match this `regexp`")
+	flags.Float64Var(&in.Percent, "threshold", 100*verify.DefaultThreshold, "the `percent` of its time that a benchmark must save")
+	flags.DurationVar(&v.BenchTime, "bench-time", verify.DefaultBenchTime, "the length of one sample")
+	flags.DurationVar(&v.Timeout, "timeout", verify.DefaultTimeout, "the longest that one command may take")
+	flags.StringArrayVar(&v.Protect, "protect", nil, "a .gitignore `pattern` of more files that must not change")
+	flags.StringArrayVar(&v.Include, "include", nil, "a git-ignored `path` that the commands need, such as node_modules")
+}
+
+func readInput(env *cli.Env, args []string, in *input) (err error) {
+	in.Files, in.Verifier.Threshold = args, in.Percent/100
+	switch forJob := len(args) > 0 || in.Apply || in.WriteBenchmark || in.Unmeasured; {
+	case in.PatchFile != "" && (in.Summarize || forJob), in.Summarize && forJob:
+		return errors.New("--patch and --summarize each stand alone: they take no FILE, --apply, --write-benchmark or --unmeasured")
+	case in.Top < 1:
+		return errors.New("--top must be 1 or more")
+	case !(in.Percent >= 0.1 && in.Percent < 100):
+		return errors.New("--threshold is in percent, from 0.1 to below 100")
+	case in.PatchFile != "":
+		if in.Patch, err = env.ReadText(in.PatchFile); err != nil {
+			return err
+		}
+	}
+	for name, file := range in.Prompts {
+		if in.Prompts[name], err = env.ReadText(file); err != nil {
+			return err
+		}
+	}
+	return in.Verifier.Check()
+}
+
+func run(ctx context.Context, env *cli.Env, in input) (out *output, err error) {
+	extras := env.Settings.Middleware
+	if extras.EnableShell && in.PatchFile == "" {
+		extras.EnableShell = false
+		env.Notef("enable_shell_tool is left off here: a shell could change the files that judge a patch")
+	}
+	agents := optimize.Agents{Provider: env.Provider, Prompts: in.Prompts, Middleware: extras.For(env.Workspace)}
+	switch out = new(output); {
+	case in.PatchFile != "":
+		out.Verdict, err = in.Verifier.Verify(ctx, env.Workspace, in.Patch)
+	case in.Summarize:
+		var summary optimize.Summary
+		if summary, err = agents.Summarize(ctx, env.Workspace); err == nil {
+			out.Summary = &summary
+		}
+	default:
+		out.Report, err = optimize.Job{Agents: agents, Options: in.Options}.Run(ctx, env.Workspace)
+	}
+	if *out == (output{}) {
+		return nil, err
+	}
+	return out, err
 }

@@ -1,0 +1,160 @@
+package optimize
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/code"
+	"github.com/tenon-go/tenon/tool/workspace"
+	"github.com/tenon-go/tenon/workflow"
+	"github.com/tenon-go/tenon/workflow/prompt"
+)
+
+// DefaultMaxTurns bounds the model calls for one answer.
+const DefaultMaxTurns = 15
+
+const (
+	// smallWindow is that of a model which tools distract more than they help.
+	smallWindow = 16_384
+	// assumedWindow and assumedReply stand for limits that are unknown.
+	assumedWindow, assumedReply = 32_000, 1024
+	// maxMaterialBytes bounds the facts of a prompt, and also its code.
+	maxMaterialBytes = 32 << 10
+	// maxAnswers is how often one answer is asked for.
+	maxAnswers = 2
+)
+
+//go:embed prompts/*.md
+var promptFiles embed.FS
+
+// DefaultPrompts returns the Jinja templates that [Agents.Prompts] can replace, by name.
+func DefaultPrompts() map[string]string {
+	prompts := map[string]string{}
+	names, _ := fs.Glob(promptFiles, "prompts/*.md")
+	for _, name := range names {
+		text, _ := promptFiles.ReadFile(name) // Embedded files cannot fail.
+		prompts[strings.TrimSuffix(path.Base(name), ".md")] = string(text)
+	}
+	return prompts
+}
+
+// Agents declares the agents of a [Job]. None of them changes a file. One value serves any number of runs.
+//
+// A model with a window of 16,384 tokens or less gets no tools. The program picks the code for it, and
+// asks one short question at a time.
+type Agents struct {
+	Provider provider.Provider
+	// Prompts replaces some of [DefaultPrompts].
+	Prompts map[string]string
+	// MaxTurns defaults to [DefaultMaxTurns].
+	MaxTurns int
+	// Middleware should add no tool that writes, such as a shell: it would act outside the job's copies.
+	Middleware []agent.Middleware
+}
+
+// Check reports what is wrong with the fields, as an error that matches runs.ErrInvalid.
+func (a Agents) Check() error {
+	if a.Provider == nil || a.MaxTurns < 0 {
+		return fmt.Errorf("%w: the agents need a Provider, and a MaxTurns that is not negative", runs.ErrInvalid)
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Prompts)) {
+		if known := DefaultPrompts(); known[name] == "" {
+			return fmt.Errorf("%w: there is no prompt %q, only %s", runs.ErrInvalid, name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		}
+		if _, err := prompt.New[material, string](prompt.Step{Provider: a.Provider, Template: a.template(name)}).Check(workflow.Place{}); err != nil {
+			return fmt.Errorf("%w: the prompt %q: %w", runs.ErrInvalid, name, err)
+		}
+	}
+	return nil
+}
+
+func (a Agents) template(name string) string {
+	return cmp.Or(strings.TrimSpace(a.Prompts[name]), DefaultPrompts()[name])
+}
+
+// material is the input of every template.
+type material struct {
+	// Subject is what the question is about, Facts what the program found, and Code the source that it chose.
+	Subject string `json:"subject"`
+	Facts   string `json:"facts"`
+	Code    string `json:"code"`
+	// Feedback tells why the try before was rejected.
+	Feedback string `json:"feedback"`
+	// Small is set for a model that gets no tools.
+	Small bool `json:"small"`
+}
+
+// gather journals all that a prompt takes from the files or from the model's window, since either may
+// differ on a resume.
+func gather[T any](ctx context.Context, a Agents, name string, fn func(context.Context) (T, error)) (value T, err error) {
+	if err := a.Check(); err != nil {
+		return value, err
+	}
+	return runs.Do(runs.WithSecrets(ctx, a.Provider.Info().Secrets...), runs.Call{Name: name, Effect: runs.Idempotent}, fn)
+}
+
+func (a Agents) window() int { return cmp.Or(a.Provider.Info().ContextWindow, assumedWindow) }
+func (a Agents) small() bool { return a.window() <= smallWindow }
+
+// room is a number of bytes: about a sixth of the window.
+func (a Agents) room() int { return min(a.window()/2, maxMaterialBytes) }
+
+// ask puts the named prompt to the model, with tools on ws unless that is nil or the model is small.
+func ask[T any](ctx context.Context, a Agents, ws *workspace.Workspace, name string, m material, validators ...agent.Validator[T]) (T, error) {
+	loop := &agent.Loop{
+		Name: name, Prompt: prompt.DefaultSystem(), Provider: a.Provider, Middleware: a.Middleware,
+		MaxTurns: cmp.Or(a.MaxTurns, DefaultMaxTurns), AnswerOnLastTurn: true,
+	}
+	switch {
+	case m.Small && len(a.Middleware) == 0: // Middleware may add tools.
+		loop.Provider = schemaUnshown{a.Provider}
+	case !m.Small && ws != nil:
+		loop.Tools = slices.Concat(code.Tools(ws, code.Options{}), code.AnalysisTools(ws))
+	}
+	if name == rewritePrompt {
+		loop.Middleware = append(slices.Clip(loop.Middleware), agent.WrapModel(endAtCodeBlock))
+	}
+	return prompt.New[material](prompt.Step{Agent: loop, Template: a.template(name), MaxAttempts: maxAnswers}, validators...).Run(ctx, m)
+}
+
+// schemaUnshown keeps the schema out of the prompt, from where a small model copies it into its answer.
+// The schema still binds the reply.
+type schemaUnshown struct{ provider.Provider }
+
+func (p schemaUnshown) Info() provider.Info {
+	info := p.Provider.Info()
+	info.OutputWithTools = true
+	return info
+}
+
+// fellShort reports whether err is a model that was not up to a task, which a job notes and goes past.
+// Anything else, such as a budget or a server that is down, stops the job so that it can be resumed.
+func fellShort(ctx context.Context, err error) bool {
+	return !agent.Fatal(ctx, err) && slices.ContainsFunc([]error{
+		agent.ErrInvalidOutput, agent.ErrTurnLimit, agent.ErrStuck, agent.ErrCutOff, agent.ErrRefused, code.ErrGaveUp, provider.ErrContextOverflow,
+	}, func(kind error) bool { return errors.Is(err, kind) })
+}
+
+// clip keeps the whole lines that fit in size bytes, and says so if that is not all.
+func clip(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return text[:strings.LastIndexByte(text[:size], '\n')+1] + "[the rest is left out]\n"
+}
+
+func emit(ctx context.Context, kind metrics.Kind, format string, args ...any) {
+	runs.Emit(ctx, metrics.Event{Kind: kind, Text: fmt.Sprintf(format, args...)})
+}

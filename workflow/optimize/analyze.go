@@ -1,0 +1,210 @@
+package optimize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/workspace"
+	"github.com/tenon-go/tenon/workflow/optimize/verify"
+)
+
+// maxAssessed bounds the functions that a small model is asked about, and maxOpportunities any model's list.
+const maxAssessed, maxOpportunities = 3, 20
+
+// Brief is what the analyzer starts from. The zero value works.
+type Brief struct {
+	Summary Summary
+	// Baseline supplies the profile.
+	Baseline *verify.Baseline
+	// Files, if there are any, are the only ones in which to look.
+	Files []string
+}
+
+// Analysis is what the analyzer found.
+type Analysis struct {
+	// Opportunities come best first. Their files and lines have been checked.
+	Opportunities []Opportunity `json:"opportunities"`
+	// Failures say where the model fell short. What it could not assess is taken from the profile or
+	// from a slow pattern, and has no levels.
+	Failures []string `json:"failures,omitempty"`
+}
+
+// findings is a model's answer.
+type findings struct {
+	Opportunities []finding `json:"opportunities"`
+}
+
+type finding struct {
+	Place
+	Assessment
+	OtherFiles []string `json:"other_files,omitempty" jsonschema:"other existing files that the change must edit"`
+}
+
+// Analyze ranks the opportunities in the files of ws that are not protected.
+func (a Agents) Analyze(ctx context.Context, ws *workspace.Workspace, brief Brief) (Analysis, error) {
+	type evidence struct {
+		Material material `json:"material"`
+		Leads    []lead   `json:"leads"`
+	}
+	e, err := gather(ctx, a, "leads", func(ctx context.Context) (e evidence, err error) {
+		files, err := changeable(ws, brief.Files)
+		if err != nil {
+			return e, err
+		}
+		if e.Leads, err = findLeads(ctx, ws, brief.Baseline, files); err != nil {
+			return e, err
+		}
+		e.Material = material{Subject: strings.Join(files, ", "), Small: a.small()}
+		e.Material.Facts, e.Material.Code = describeLeads(e.Leads, a.room())
+		e.Material.Facts += clip(brief.facts(), a.room())
+		for i := range e.Leads {
+			e.Leads[i].Code = clip(e.Leads[i].Code, 2*a.room())
+		}
+		return e, nil
+	})
+	switch {
+	case err != nil:
+		return Analysis{}, err
+	case e.Material.Small:
+		return a.assess(ctx, e.Leads)
+	}
+
+	check := func(f finding) (Opportunity, error) { return f.checked(ws, brief) }
+	result, err := a.listOpportunities(ctx, ws, e.Material, check)
+	if err == nil && len(result.Failures) > 0 && len(result.Opportunities) == 0 {
+		for _, l := range worthAsking(e.Leads) {
+			result.Opportunities = append(result.Opportunities, l.unassessed())
+		}
+	}
+	return result, err
+}
+
+// changeable resolves the files that a user named.
+func changeable(ws *workspace.Workspace, names []string) (files []string, err error) {
+	for _, name := range names {
+		text, err := ws.ReadText(name)
+		if err == nil {
+			err = ws.Writable(name)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", runs.ErrInvalid, err)
+		}
+		files = append(files, text.Path)
+	}
+	return files, nil
+}
+
+func (b Brief) facts() string {
+	var text strings.Builder
+	if b.Baseline != nil {
+		for _, benchmark := range b.Baseline.Benchmarks {
+			fmt.Fprintf(&text, "Benchmark %s takes %.0f ns.\n", benchmark.Name, benchmark.Nanoseconds)
+		}
+	}
+	for _, side := range b.Summary.sides() {
+		if side.overview != "" {
+			fmt.Fprintf(&text, "%s: %s\n%s\n", side.name, side.overview, oneLine(side.details))
+		}
+	}
+	return text.String()
+}
+
+// checked holds a finding against the files, and gives it its share of the profile.
+func (f finding) checked(ws *workspace.Workspace, brief Brief) (o Opportunity, err error) {
+	files, err := changeable(ws, append([]string{f.File}, f.OtherFiles...))
+	if err != nil {
+		return o, err
+	}
+	if scope, _ := changeable(ws, brief.Files); len(scope) > 0 && slices.ContainsFunc(files, func(name string) bool { return !slices.Contains(scope, name) }) {
+		return o, fmt.Errorf("%s: only %s may change", f.Place, strings.Join(scope, ", "))
+	}
+	o = Opportunity{Place: f.Place, Assessment: f.Assessment, OtherFiles: files[1:]}
+	o.File = files[0]
+	text, err := ws.ReadText(o.File)
+	if err != nil {
+		return o, err
+	}
+	if whole, ok := o.locate(text.Content); ok && brief.Baseline != nil {
+		o.Share = whole.shareOf(brief.Baseline.CPU)
+	}
+	return o, o.check(text.Content)
+}
+
+// listOpportunities asks for a list. If some of it stays wrong, the rest is kept.
+func (a Agents) listOpportunities(ctx context.Context, ws *workspace.Workspace, m material, check func(finding) (Opportunity, error)) (Analysis, error) {
+	sift := func(answer findings) (good []Opportunity, problems error) {
+		good = []Opportunity{}
+		if len(answer.Opportunities) > maxOpportunities {
+			answer.Opportunities, problems = answer.Opportunities[:maxOpportunities], fmt.Errorf("give at most %d opportunities", maxOpportunities)
+		}
+		for _, f := range answer.Opportunities {
+			if o, err := check(f); err != nil {
+				problems = errors.Join(problems, err)
+			} else {
+				good = append(good, o)
+			}
+		}
+		rank(good)
+		return good, problems
+	}
+	answer, err := ask(ctx, a, ws, "analyze", m, func(_ context.Context, answer findings) error {
+		_, problems := sift(answer)
+		return problems
+	})
+	var result Analysis
+	if fellShort(ctx, err) {
+		result.Failures = []string{noteFailure(ctx, "the analysis", err)}
+	} else if err != nil {
+		return result, err
+	}
+	result.Opportunities, err = runs.Do(ctx, runs.Call{Name: "rank", Effect: runs.Idempotent}, func(context.Context) ([]Opportunity, error) {
+		good, _ := sift(answer)
+		return good, nil
+	})
+	return result, err
+}
+
+// assess asks a small model about one function at a time, so that it cannot get a place wrong.
+func (a Agents) assess(ctx context.Context, leads []lead) (Analysis, error) {
+	result := Analysis{Opportunities: []Opportunity{}}
+	for _, l := range worthAsking(leads) {
+		o := l.unassessed()
+		m := material{Subject: l.name(), Facts: strings.Join(l.Signs, "; "), Code: l.Code, Small: true}
+		switch answer, err := ask(ctx, a, nil, "small-analyze", m, saysWhatToDo); {
+		case err == nil:
+			o.Assessment = answer
+		case fellShort(ctx, err):
+			result.Failures = append(result.Failures, l.Place.String()+": "+noteFailure(ctx, "the analysis of "+l.name(), err))
+		default:
+			return result, err
+		}
+		result.Opportunities = append(result.Opportunities, o)
+	}
+	rank(result.Opportunities)
+	return result, nil
+}
+
+func saysWhatToDo(_ context.Context, a Assessment) error {
+	if strings.TrimSpace(a.Change) == "" {
+		return errors.New(`say in "change" what would make the function faster`)
+	}
+	return nil
+}
+
+// worthAsking leaves out what the profile does not show, unless it shows none of them.
+func worthAsking(leads []lead) []lead {
+	if len(leads) > 0 && leads[0].Share > 0 {
+		leads = slices.DeleteFunc(slices.Clone(leads), func(l lead) bool { return l.Share == 0 })
+	}
+	return leads[:min(len(leads), maxAssessed)]
+}
+
+func (l lead) unassessed() Opportunity {
+	return Opportunity{Place: l.Place, Share: l.Share, Assessment: Assessment{
+		Change: "Make " + l.name() + " faster.", Rationale: "No model assessed it. The program found: " + strings.Join(l.Signs, "; ") + ".",
+	}}
+}
