@@ -27,6 +27,8 @@ type question struct {
 	symbols []symbol
 	// stems are those of all its words.
 	stems []string
+	// alone says that it has no spaces, and so is likely a name.
+	alone bool
 }
 
 type queryTerm struct {
@@ -42,11 +44,10 @@ type symbol struct {
 }
 
 func parseQuestion(text string) question {
-	var q question
+	q := question{alone: len(strings.Fields(text)) == 1}
 	all := slices.Collect(words(text))
 	isStop := func(word string) bool { return among(strings.ToLower(word), stopWords) }
 	keepAll := !slices.ContainsFunc(all, func(word string) bool { return !isStop(word) })
-	alone := len(strings.Fields(text)) == 1
 	previous := ""
 	for i, word := range all {
 		parts := appendParts(nil, word)
@@ -57,7 +58,7 @@ func parseQuestion(text string) question {
 			q.add(joined(previous, parts[0]), neighboursWeight, "")
 		}
 		previous = parts[len(parts)-1]
-		if isStop(word) && !keepAll && !alone {
+		if isStop(word) && !keepAll && !q.alone {
 			continue
 		}
 		weight := 1.0
@@ -70,7 +71,7 @@ func parseQuestion(text string) question {
 			q.stems = append(q.stems, stem(part))
 		}
 		switch {
-		case alone:
+		case q.alone:
 			q.symbols = append(q.symbols, symbol{word, 3})
 		case len(parts) > 1:
 			q.symbols = append(q.symbols, symbol{word, 1})

@@ -185,8 +185,26 @@ func (v *view) nearest(q question, similarities []float64, limit int) []Ranked[i
 	return v.spread(fileScores, similarities, limit)
 }
 
-// fuse merges rankings of chunks. It fuses the ranks of the files, as two rankings that agree on a file
-// often differ on its best chunk, and within each file those of the chunks.
+// blend merges the rankings of one question by words and by vectors. Each counts with its scores as shares
+// of its best. Ranks alone would let a near tie among cosines outvote a clear lead in words.
+func (v *view) blend(limit int, rankings ...[]Ranked[int]) []Ranked[int] {
+	fileScores, chunkScores := make([]float64, len(v.files)), make([]float64, len(v.fileOf))
+	for _, ranking := range rankings {
+		seen := map[int32]bool{}
+		for _, chunk := range ranking {
+			share := chunk.Score / ranking[0].Score
+			chunkScores[chunk.ID] += share
+			if file := v.fileOf[chunk.ID]; !seen[file] {
+				seen[file] = true
+				fileScores[file] += share
+			}
+		}
+	}
+	return v.spread(fileScores, chunkScores, limit)
+}
+
+// fuse merges the rankings of several phrasings. It fuses the ranks of the files, as two rankings that agree on
+// a file often differ on its best chunk, and within each file those of the chunks.
 func (v *view) fuse(rankings [][]Ranked[int], limit int) []Ranked[int] {
 	if len(rankings) == 1 {
 		return best(rankings[0], limit)

@@ -48,7 +48,8 @@ type Options struct {
 	// It is not used for a clone, which does not outlive the process, or if it lies in the workspace.
 	CacheDir string
 
-	// Embedder, if set, adds a ranking by vectors. It is sent the text of every chunk, once.
+	// Embedder, if set, adds a ranking by vectors. It is sent the text of every chunk, once. It is not
+	// asked about a query of one word that the files have.
 	Embedder Embedder
 	// Model names the Embedder's model. Vectors are kept in CacheDir only if it is set.
 	Model string
@@ -169,15 +170,16 @@ func (x *Index) rank(ctx context.Context, files *view, phrasings []string, depth
 	var rankings [][]Ranked[int]
 	for _, phrasing := range phrasings {
 		q := parseQuestion(phrasing)
-		rankings = append(rankings, files.rank(q, depth))
-		if x.vectors == nil || len(files.files) == 0 {
-			continue
+		ranking := files.rank(q, depth)
+		// Vectors only blur the search for one word that the files have.
+		if x.vectors != nil && len(files.files) > 0 && (!q.alone || len(ranking) == 0) {
+			similarities, err := x.vectors.compare(ctx, phrasing, files.corpus())
+			if err != nil {
+				return nil, err
+			}
+			ranking = files.blend(depth, ranking, files.nearest(q, similarities, depth))
 		}
-		similarities, err := x.vectors.compare(ctx, phrasing, files.corpus())
-		if err != nil {
-			return nil, err
-		}
-		rankings = append(rankings, files.nearest(q, similarities, depth))
+		rankings = append(rankings, ranking)
 	}
 	return rankings, ctx.Err()
 }

@@ -116,3 +116,11 @@ func TestBadVectorsAndTooManyChunksAreErrors(t *testing.T) {
 	require.ErrorContains(t, err, "2 chunks to embed, and the limit is 1")
 	assert.Empty(t, e.texts)
 }
+
+func TestOneWordGoesToTheEmbedderOnlyIfNoFileHasIt(t *testing.T) {
+	e := &scripted{}
+	x := newCached(t, files{"a": "truck", "b": "apple"}).withEmbedder(e, "")
+	assert.Equal(t, "b:1-1", places(t, x, "apple"))
+	assert.Empty(t, e.texts)
+	assert.Equal(t, "b:1-1", places(t, x, "fruit"))
+}
