@@ -1,0 +1,21 @@
+// Detector is a detector of one's own: a name and a task. It gets discovery, review, checking and export.
+//
+//	go run ./examples/detector --repo DIR --export detections.yaml
+package main
+
+import (
+	_ "embed"
+
+	"github.com/tenon-go/tenon/workflow/audit"
+	"github.com/tenon-go/tenon/workflow/audit/auditcli"
+	"github.com/tenon-go/tenon/workflow/cli"
+)
+
+//go:embed task.md
+var task string
+
+func main() { cli.Main(program()) }
+
+func program() *cli.Program {
+	return cli.New(auditcli.Command(audit.Detector{Name: "timeouts", Description: "Find waits that have no bound.", Task: task}))
+}

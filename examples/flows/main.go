@@ -1,0 +1,32 @@
+// Flows audits a repository, or runs one detector on it. Every finding's lines are checked by code.
+//
+//	go run ./examples/flows --list
+//	go run ./examples/flows audit --repo DIR -s contracts --export report.md --export results.sarif
+//	go run ./examples/flows review --since main --fail-on high
+package main
+
+import (
+	"github.com/tenon-go/tenon/workflow/audit"
+	"github.com/tenon-go/tenon/workflow/audit/auditcli"
+	"github.com/tenon-go/tenon/workflow/cli"
+)
+
+func main() { cli.Main(program()) }
+
+func program() *cli.Program {
+	return &cli.Program{
+		Name: "flows", Short: "Audit your own code, with findings that are checked.", Default: "audit",
+		Flows: []cli.Command{
+			auditcli.Command(audit.General()),
+			auditcli.Command(audit.Reentrancy()),
+			auditcli.CommandWith(audit.Uniswap, uniswapFlags),
+			auditcli.Command(audit.Review()),
+		},
+	}
+}
+
+func uniswapFlags(flags *cli.FlagSet, opts *audit.UniswapOptions) {
+	flags.StringVar(&opts.Version, "focus-version", "both", "the `VERSION` to check for: v2, v3 or both")
+	flags.BoolVar(&opts.NoOracleCheck, "no-oracle-check", false, "leave out spot prices used as oracles")
+	flags.BoolVar(&opts.NoSandwichCheck, "no-sandwich-check", false, "leave out slippage limits and deadlines")
+}

@@ -1,0 +1,177 @@
+// Package auditcli gives a detector of package audit its command line.
+//
+//	cli.Main(cli.New(auditcli.Command(audit.Detector{Name: "retries", Task: "Look for retries without a bound."})))
+//
+// The command has the flags of package cli, and those for the scope, the baseline, the leads and
+// regression tests that docs/audit.md lists. It is a package of its own so that a service which embeds
+// an audit does not link a command line.
+package auditcli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/workflow/audit"
+	"github.com/tenon-go/tenon/workflow/cli"
+)
+
+// Command returns the command of a detector.
+func Command(d audit.Detector) cli.Command {
+	return CommandWith(func(struct{}) (audit.Detector, error) { return d, nil }, nil)
+}
+
+// CommandWith returns the command of a detector that has options, which flags binds. They are saved with
+// the run, so they must survive JSON. detector must accept their zero value, which gives the command its name.
+func CommandWith[Options any](detector func(Options) (audit.Detector, error), flags func(*cli.FlagSet, *Options)) cli.Command {
+	stock, _ := detector(*new(Options)) // A failure leaves no name, which cli reports.
+	c := &command[Options]{detector: detector}
+	return &cli.Flow[input[Options], audit.Report]{
+		Name: stock.Name, Short: stock.Description,
+		Long: "It exits 3 if a finding reaches --fail-on, or if a file was not read or a suspicion not reviewed.",
+		Flags: func(set *cli.FlagSet, in *input[Options]) {
+			if in.declare(set); flags != nil {
+				flags(set, &in.Options)
+			}
+		},
+		ProcessFlags: func(set *cli.FlagSet) {
+			set.Float64Var(&c.stepCost, "step-cost", 0, "limit each conversation to this many `USD` (default 2, if the model has a price)")
+			set.UintVar(&c.stepTokens, "step-tokens", 0, "limit each conversation to `N` tokens (default 1000000, without --step-cost)")
+			set.UintVar(&c.concurrency, "concurrency", 0, "hold at most `N` conversations at once (default 8, or 1 with a small window)")
+		},
+		Input: func(env *cli.Env, _ []string, in *input[Options]) error {
+			if _, err := detector(in.Options); err != nil {
+				return err
+			}
+			return in.complete(env)
+		},
+		Workflow: c.workflow,
+	}
+}
+
+type input[Options any] struct {
+	common
+	Options Options `json:"options"`
+}
+
+type common struct {
+	Request audit.Request     `json:"request"`
+	Prompts map[string]string `json:"prompts,omitempty"`
+
+	contextFiles, leadFiles, promptFiles []string
+	baselineFile, failOn, testCommand    string
+}
+
+func (in *common) declare(flags *cli.FlagSet) {
+	r := &in.Request
+	flags.StringArrayVarP(&r.Scope, "scope", "s", nil, "audit this file, directory or `GLOB`, or leave out !GLOB; may be repeated")
+	flags.StringVar(&r.Since, "since", "", "audit only the files changed since this git `REF`")
+	flags.StringArrayVar(&in.contextFiles, "context", nil, "show the model this `FILE`, such as a specification; may be repeated")
+	flags.StringArrayVar(&r.Focus, "focus", nil, "attend above all to this `TEXT`; may be repeated")
+	flags.StringArrayVar(&in.leadFiles, "leads", nil, "take leads from this SARIF `FILE`; may be repeated")
+	flags.BoolVar(&r.NoAnalyzers, "no-analyzers", false, "run neither Slither nor go vet")
+	flags.StringVar(&in.baselineFile, "baseline", "", "hide the findings in this `FILE`: a .json or .yaml export, or a list of ids")
+	flags.StringVar(&in.failOn, "fail-on", "", "exit 3 for a finding of this `SEVERITY` or worse: info, warning, low, medium, high, critical")
+	flags.IntVar(&r.MaxReviews, "max-reviews", 0, "review at most `N` suspicions (default 100)")
+	flags.BoolVar(&r.Reproduce, "reproduce", false, "have a regression test written for each finding, and run it, unconfined, in a copy of the repository")
+	flags.StringVar(&in.testCommand, "test-command", "", "with --reproduce, run the tests with this shell `COMMAND`")
+	flags.StringArrayVar(&in.promptFiles, "prompt", nil, "replace the prompt that has the name of this `FILE`, such as review.md; may be repeated")
+}
+
+// complete reads the files that flags name, so that their text is saved with the run.
+func (in *common) complete(env *cli.Env) (err error) {
+	r := &in.Request
+	if in.failOn != "" {
+		if r.FailOn, err = audit.ParseSeverity(in.failOn); err != nil {
+			return fmt.Errorf("--fail-on: %w", err)
+		}
+	}
+	if in.testCommand != "" {
+		if r.TestCommand = []string{"sh", "-c", in.testCommand}; runtime.GOOS == "windows" {
+			r.TestCommand = []string{"cmd", "/C", in.testCommand}
+		}
+	}
+	var problems []error
+	read := func(flag string, names []string, use func(name, text string) error) {
+		for _, name := range names {
+			text, err := env.ReadText(name)
+			if err == nil && strings.ContainsRune(text, 0) {
+				err = errors.New("it is not text")
+			}
+			if err == nil {
+				err = use(filepath.Base(name), text)
+			}
+			if err != nil {
+				problems = append(problems, fmt.Errorf("--%s %s: %w", flag, name, err))
+			}
+		}
+	}
+	read("context", in.contextFiles, func(name, text string) error {
+		r.Context = append(r.Context, audit.Document{Name: name, Text: text})
+		return nil
+	})
+	read("leads", in.leadFiles, func(_, text string) error {
+		leads, err := audit.ParseLeads(text)
+		r.Leads = append(r.Leads, leads...)
+		return err
+	})
+	in.Prompts = map[string]string{}
+	read("prompt", in.promptFiles, func(name, text string) error {
+		in.Prompts[strings.ToLower(name)] = text
+		return nil
+	})
+	if in.baselineFile != "" {
+		read("baseline", []string{in.baselineFile}, func(_, text string) (err error) {
+			r.Baseline, err = audit.ParseBaseline(text)
+			return err
+		})
+	}
+	return errors.Join(append(problems, r.Check())...)
+}
+
+type command[Options any] struct {
+	detector                func(Options) (audit.Detector, error)
+	stepCost                float64
+	stepTokens, concurrency uint
+}
+
+func (c *command[Options]) workflow(env *cli.Env, in input[Options]) (cli.Workflow[input[Options], audit.Report], error) {
+	if c.stepCost < 0 || math.IsNaN(c.stepCost) || math.IsInf(c.stepCost, 0) {
+		return nil, cli.Usagef("--step-cost must be an amount of dollars")
+	}
+	detector, err := c.detector(in.Options)
+	if err != nil {
+		return nil, cli.Usagef("%w", err)
+	}
+	limit := runs.Budget{USD: metrics.USD(c.stepCost), Tokens: int(c.stepTokens)}
+	auditor := &audit.Auditor{
+		Agent: env.Agent, Detector: detector, Prompts: in.Prompts, Concurrency: int(c.concurrency),
+		Limits: audit.Limits{Overview: limit, Plan: limit, Review: limit, Reproduce: limit, Summary: limit},
+	}
+	if env.Agent == nil {
+		loop := env.Loop("")
+		loop.Name, loop.AnswerOnLastTurn = detector.Name, true
+		auditor.Agent = loop
+	}
+	flow, err := auditor.Flow(env.Workspace)
+	if err != nil {
+		return nil, cli.Usagef("%w", err)
+	}
+	return runner[Options]{flow}, nil
+}
+
+type runner[Options any] struct{ *audit.Flow }
+
+func (r runner[Options]) Run(ctx context.Context, in input[Options]) (audit.Report, error) {
+	report, err := r.Flow.Run(ctx, in.Request)
+	if errors.Is(err, audit.ErrInvalid) {
+		err = cli.Usagef("%w", err)
+	}
+	return report, err
+}

@@ -1,0 +1,184 @@
+package audit
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool"
+	"github.com/tenon-go/tenon/tool/code"
+	"github.com/tenon-go/tenon/tool/workspace"
+	"github.com/tenon-go/tenon/workflow"
+)
+
+// Artifact is the file of a run that holds its [Report] as JSON, whole or so far.
+const Artifact = "results/findings.json"
+
+// The limits of one conversation, unless [Limits] has others. That in dollars holds for an *agent.Loop
+// whose model has a price.
+const (
+	DefaultStepCost   metrics.USD = 2
+	DefaultStepTokens             = 1_000_000
+)
+
+// Auditor is the declaration of an audit. One value serves any number of workspaces.
+type Auditor struct {
+	// Agent holds every conversation. Each request gives it a system prompt and tools that only read,
+	// and allows no others.
+	Agent agent.Agent
+	// Detector is required.
+	Detector Detector
+	// ContextWindow sizes the parts in which source is shown. An *agent.Loop's is taken from its provider.
+	// Under 8,192 tokens the model gets one file at a time, and no tools.
+	ContextWindow int
+	// Analyzers give leads. Nil means [Slither] and [GoVet].
+	Analyzers []Analyzer
+	Limits    Limits
+	// Concurrency is how many conversations go on at once: by default 8, or 1 with a small window.
+	Concurrency int
+	// Prompts replaces those of [DefaultPrompts] that it names.
+	Prompts map[string]string
+}
+
+// Limits has the budget of each conversation of a step, corrections included. A zero one is the default.
+type Limits struct {
+	Overview, Plan, Review, Reproduce, Summary runs.Budget
+}
+
+// Flow is an audit of one workspace. It serves any number of runs at once.
+type Flow struct {
+	auditor Auditor
+	ws      *workspace.Workspace
+	// model is known only of an *agent.Loop.
+	model   provider.Info
+	prompts map[string]string
+	tools   []tool.Tool
+	request workflow.Node[Request]
+	graph   *workflow.Flow[Request, progress]
+}
+
+// progress passes from step to step. Its report is true after each: what is still to be done stands in
+// it as unread or unreviewed.
+type progress struct {
+	Report Report `json:"report"`
+	Survey survey `json:"survey"`
+}
+
+// Flow returns the audit of ws, which may be nil if only the graph is wanted. It reads nothing yet. A
+// bad declaration, such as a typo in a prompt, is an error that matches [ErrInvalid].
+func (a *Auditor) Flow(ws *workspace.Workspace) (*Flow, error) {
+	f := &Flow{auditor: *a, ws: ws, prompts: DefaultPrompts()}
+	if err := f.configure(); err != nil {
+		return nil, err
+	}
+	var err error
+	f.graph, err = workflow.Define(a.Detector.Name, func(request workflow.Node[Request]) workflow.Node[progress] {
+		f.request = request
+		last := workflow.Then(request, "prepare", f.prepare)
+		if a.Detector.Overview {
+			last = workflow.Then(last, "overview", f.step(f.describe)).Uses(f.part("overview.md"))
+		}
+		last = workflow.Then(last, "plan", f.step(f.plan)).Uses(f.part("plan.md"))
+		last = workflow.Then(last, "review", f.step(f.review)).Uses(f.part("review.md"))
+		last = workflow.Then(last, "reproduce", f.step(f.reproduce)).Uses(f.part("reproduce.md"))
+		return workflow.Then(last, "summarize", f.step(f.summarize)).Uses(f.part("summary.md"))
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	return f, nil
+}
+
+func (f *Flow) configure() error {
+	a := &f.auditor
+	loop, isLoop := a.Agent.(*agent.Loop)
+	switch {
+	case a.Agent == nil || isLoop && (loop == nil || loop.Provider == nil):
+		return fmt.Errorf("%w: it needs an Agent, and a Loop needs a Provider", ErrInvalid)
+	case a.Concurrency < 0 || a.ContextWindow < 0:
+		return fmt.Errorf("%w: Concurrency and ContextWindow must not be negative", ErrInvalid)
+	case slices.ContainsFunc(a.Analyzers, func(one Analyzer) bool { return one.Name == "" || one.Run == nil }):
+		return fmt.Errorf("%w: an analyser needs a Name and a Run", ErrInvalid)
+	case isLoop:
+		f.model = loop.Provider.Info()
+	}
+	f.model.ContextWindow = cmp.Or(a.ContextWindow, f.model.ContextWindow)
+	for _, name := range slices.Sorted(maps.Keys(a.Prompts)) {
+		if _, known := f.prompts[name]; !known {
+			return fmt.Errorf("%w: there is no prompt %q, only %s", ErrInvalid, name, strings.Join(slices.Sorted(maps.Keys(f.prompts)), ", "))
+		}
+		if f.prompts[name] = a.Prompts[name]; strings.TrimSpace(a.Prompts[name]) == "" {
+			return fmt.Errorf("%w: prompt %s is empty", ErrInvalid, name)
+		}
+	}
+	if a.Analyzers == nil {
+		a.Analyzers = []Analyzer{Slither(), GoVet()}
+	}
+	if f.ws != nil {
+		f.tools = code.Tools(f.ws, code.Options{})
+	}
+	return a.Detector.check()
+}
+
+// Mermaid returns the graph as a Mermaid flowchart.
+func (f *Flow) Mermaid() string { return f.graph.Mermaid() }
+
+// Cleanup returns the default for what becomes of a run that has succeeded.
+func (f *Flow) Cleanup() runs.Cleanup { return f.graph.Cleanup() }
+
+type stoppedKey struct{}
+
+// Run audits, as a part of the run in ctx if there is one. An error that a resume can get past, such as
+// runs.ErrBudget, comes with the report so far. A part or a suspicion at which the model itself failed is
+// no error: the report lists it, and is not complete.
+func (f *Flow) Run(ctx context.Context, req Request) (Report, error) {
+	if f.ws == nil {
+		return Report{}, fmt.Errorf("%w: there is no workspace", ErrInvalid)
+	}
+	if err := req.Check(); err != nil {
+		return Report{}, err
+	}
+	var stopped Report
+	done, err := f.graph.Run(context.WithValue(ctx, stoppedKey{}, &stopped), req)
+	report := done.Report
+	if err != nil {
+		if report = stopped; report.Detector == "" {
+			return report, err
+		}
+		report.Stopped = runs.Redact(ctx, err.Error())
+	}
+	if runs.ID(ctx) == "" || runs.Replaying(ctx) || runs.Stopped(ctx) != nil {
+		return report, err
+	}
+	var document bytes.Buffer
+	saveErr := report.Export(&document, ".json")
+	if saveErr == nil {
+		saveErr = runs.WriteFile(context.WithoutCancel(ctx), Artifact, document.Bytes())
+	}
+	return report, errors.Join(err, saveErr)
+}
+
+// step has fn work on a copy of the progress, and keeps that for Run if it fails. A workflow hands out
+// only its last step's value. fn must not write to the slices that it is given.
+func (f *Flow) step(fn func(context.Context, Request, *progress) error) func(context.Context, progress) (progress, error) {
+	return func(ctx context.Context, p progress) (progress, error) {
+		req, err := f.request.Value(ctx)
+		if err == nil {
+			err = fn(ctx, req, &p)
+		}
+		if err != nil {
+			*ctx.Value(stoppedKey{}).(*Report) = p.Report
+			return progress{}, err
+		}
+		return p, nil
+	}
+}

@@ -1,0 +1,152 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing/fstest"
+
+	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/workflow"
+	"github.com/tenon-go/tenon/workflow/prompt"
+)
+
+// briefing is what every template sees as its input.
+type briefing struct {
+	Task       string     `json:"task"`
+	Categories []string   `json:"categories"`
+	Focus      []string   `json:"focus"`
+	Context    []Document `json:"context"`
+	Overview   string     `json:"overview"`
+	Tools      bool       `json:"tools"`
+	// Material is what this one conversation is about.
+	Material string `json:"material"`
+}
+
+type conversation struct {
+	prompt   string
+	limit    runs.Budget
+	material string
+	// narrow has pairs of old and new text, which put into the schema what a Go type cannot say.
+	narrow []string
+}
+
+func (f *Flow) promptStep(name string, a agent.Agent) prompt.Step {
+	return prompt.Step{
+		Template: f.prompts[name], System: f.prompts["system.md"], Agent: a,
+		Includes: fstest.MapFS{"briefing.md": {Data: []byte(f.prompts["briefing.md"])}},
+	}
+}
+
+// part lets workflow.Define check a template, and a resume notice that it has changed.
+func (f *Flow) part(name string) workflow.Part {
+	return prompt.New[briefing, string](f.promptStep(name, f.auditor.Agent))
+}
+
+// converse holds one fresh conversation. hurried says that the model had to answer before it was ready.
+// With an error, the answer is the last one that decoded.
+func converse[T any](ctx context.Context, f *Flow, req Request, p *progress, c conversation, check agent.Validator[T]) (answer T, hurried bool, err error) {
+	step := f.promptStep(c.prompt, agent.Func(func(ctx context.Context, r agent.Request) (*agent.Result, error) {
+		if c.narrow != nil {
+			r.Output = []byte(strings.NewReplacer(c.narrow...).Replace(string(r.Output)))
+		}
+		res, err := f.auditor.Agent.Run(ctx, r)
+		hurried = hurried || res != nil && res.Concluded && len(r.Tools) > 0
+		return res, err
+	}))
+	step.Allow, step.MaxAttempts = []string{}, 3
+	in := briefing{
+		Task: f.auditor.Detector.Task, Categories: f.auditor.Detector.categories(), Focus: req.Focus, Context: req.Context,
+		Tools: !p.Survey.Small, Material: c.material,
+	}
+	if p.Survey.Small {
+		step.MaxAttempts = 2
+	} else {
+		in.Overview = p.Report.Overview.text()
+	}
+	if in.Tools && c.prompt != "summary.md" {
+		step.Tools = f.tools
+		for _, offered := range f.tools {
+			step.Allow = append(step.Allow, offered.Spec().Name)
+		}
+	}
+	if c.limit.USD == 0 && c.limit.Tokens == 0 {
+		if c.limit.Tokens = DefaultStepTokens; f.model.Price != nil {
+			c.limit.USD = DefaultStepCost
+		}
+	}
+	answer, err = prompt.New[briefing](step, check).Run(runs.WithBudget(ctx, c.limit), in)
+	return answer, hurried, err
+}
+
+// modelFailed reports an error that a resume would only meet again, and that concerns one conversation.
+func modelFailed(ctx context.Context, err error) bool {
+	return err != nil && !agent.Fatal(ctx, err) && slices.ContainsFunc([]error{
+		agent.ErrInvalidOutput, agent.ErrCutOff, agent.ErrTurnLimit, agent.ErrStuck, agent.ErrRefused, provider.ErrContextOverflow,
+	}, func(kind error) bool { return errors.Is(err, kind) })
+}
+
+// each calls fn for the items in parallel, and journals each by itself. Unlike workflow.Each it returns
+// the finished results beside an error, with nil for the others. Unlike workflow.TryEach it leaves
+// those others to a resume.
+func each[In, Out any](ctx context.Context, f *Flow, p *progress, name string, items []In, fn func(context.Context, In) (Out, error)) ([]*Out, error) {
+	workers := workflow.DefaultConcurrency
+	if p.Survey.Small {
+		workers = 1
+	}
+	results, errs := make([]*Out, len(items)), make([]error, len(items))
+	var next atomic.Int64
+	var broken atomic.Bool
+	var group sync.WaitGroup
+	for range min(len(items), cmp.Or(f.auditor.Concurrency, workers)) {
+		group.Go(func() {
+			for i := int(next.Add(1)) - 1; i < len(items) && !broken.Load(); i = int(next.Add(1)) - 1 {
+				number := strconv.Itoa(i + 1)
+				call := runs.Call{Name: name, Label: name + "[" + number + "]", Kind: runs.KindStep, Effect: runs.Composite}
+				out, err := runs.Do(runs.Scope(ctx, number), call, func(ctx context.Context) (_ Out, err error) {
+					defer runs.Recover(&err)
+					return fn(ctx, items[i])
+				})
+				if errs[i] = err; err == nil {
+					results[i] = &out
+				} else if !errors.Is(err, runs.ErrBudget) && !errors.Is(err, runs.ErrPaused) {
+					broken.Store(true)
+				}
+			}
+		})
+	}
+	group.Wait()
+	errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil })
+	if failed := slices.DeleteFunc(slices.Clone(errs), func(err error) bool { return errors.Is(err, runs.ErrPaused) }); len(failed) > 0 {
+		errs = failed
+	}
+	if len(errs) == 0 {
+		return results, nil
+	}
+	return results, itemErrors(errs)
+}
+
+// itemErrors tells the first, and wraps them all so that a resume makes each again.
+type itemErrors []error
+
+func (e itemErrors) Unwrap() []error { return e }
+
+func (e itemErrors) Error() string {
+	if len(e) == 1 {
+		return e[0].Error()
+	}
+	return fmt.Sprintf("%v (and %d more)", e[0], len(e)-1)
+}
+
+// observe journals a look at the workspace.
+func observe[T any](ctx context.Context, name string, fn func(context.Context) (T, error)) (T, error) {
+	return runs.Do(ctx, runs.Call{Name: name, Effect: runs.Idempotent}, fn)
+}

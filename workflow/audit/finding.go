@@ -1,0 +1,124 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/tool/code"
+)
+
+// Severity is how much harm a flaw can do.
+type Severity string
+
+// The severities, from the least.
+const (
+	Info     Severity = "info"
+	Warning  Severity = "warning"
+	Low      Severity = "low"
+	Medium   Severity = "medium"
+	High     Severity = "high"
+	Critical Severity = "critical"
+)
+
+func severities() []Severity { return []Severity{Info, Warning, Low, Medium, High, Critical} }
+
+func (s Severity) rank() int { return slices.Index(severities(), s) }
+
+// AtLeast reports whether s is as severe as other, or more.
+func (s Severity) AtLeast(other Severity) bool { return s.rank() >= other.rank() }
+
+// ParseSeverity reads the name of a severity, in any case.
+func ParseSeverity(name string) (Severity, error) {
+	s := Severity(strings.ToLower(strings.TrimSpace(name)))
+	if s.rank() < 0 {
+		return "", fmt.Errorf("%w: %q is no severity; use info, warning, low, medium, high or critical", ErrInvalid, name)
+	}
+	return s, nil
+}
+
+// Confidence is how sure the reviewing model said it was.
+type Confidence string
+
+// The levels of confidence.
+const (
+	LowConfidence    Confidence = "low"
+	MediumConfidence Confidence = "medium"
+	HighConfidence   Confidence = "high"
+)
+
+// Location is a range of lines, counted from 1 and with both ends included.
+type Location struct {
+	// File is relative to the workspace.
+	File  string `json:"file"`
+	Start int    `json:"start"`
+	End   int    `json:"end"`
+	// Symbol is the definition around the lines, such as "Vault.withdraw", if there is one.
+	Symbol string `json:"symbol,omitempty"`
+	// Snippet is those lines as the file has them. In [Report.Unverified] it is what the model quoted.
+	Snippet string `json:"snippet"`
+}
+
+// String returns "file:start-end", or "file:line" for one line.
+func (l Location) String() string { return l.span().String() }
+
+func (l Location) span() code.Span { return code.Span{Path: l.File, Start: l.Start, End: l.End} }
+
+// A Suspicion is a flaw that a model has named, and that no review has confirmed.
+type Suspicion struct {
+	// ID is that of the finding which it would be. It is empty if the location was never verified.
+	ID       string   `json:"id,omitempty"`
+	Title    string   `json:"title"`
+	Category string   `json:"category"`
+	Location Location `json:"location"`
+	// Claim is why the model suspected it, and Reason why it is not among the findings.
+	Claim  string `json:"claim"`
+	Reason string `json:"reason"`
+	// Duplicates counts the suspicions that were merged into this one.
+	Duplicates int `json:"duplicates,omitempty"`
+}
+
+// A Finding is a suspicion that a review has confirmed.
+type Finding struct {
+	// ID depends on the category, the file, the symbol and the snippet without its white space. It
+	// stays when lines move or are indented anew.
+	ID          string     `json:"id"`
+	Title       string     `json:"title"`
+	Severity    Severity   `json:"severity"`
+	Confidence  Confidence `json:"confidence"`
+	Category    string     `json:"category"`
+	Detector    string     `json:"detector"`
+	Location    Location   `json:"location"`
+	Description string     `json:"description"`
+	// Scenario is how it could go wrong.
+	Scenario       string `json:"scenario"`
+	Recommendation string `json:"recommendation"`
+	// Duplicates counts the suspicions that were merged into this one.
+	Duplicates int `json:"duplicates,omitempty"`
+	// Reproduction is nil unless [Request.Reproduce] was set.
+	Reproduction *Reproduction `json:"reproduction,omitempty"`
+}
+
+// Outcome is what a regression test showed.
+type Outcome string
+
+const (
+	// Reproduced is a test that made the passing suite fail, at the assertion that stands for the flaw.
+	Reproduced Outcome = "reproduced"
+	// NotReproduced is a test with which the suite still passed.
+	NotReproduced Outcome = "not_reproduced"
+	// Inconclusive is any other end, such as a test that did not compile.
+	Inconclusive Outcome = "inconclusive"
+)
+
+// Reproduction is a regression test that a model wrote, and what the project's test command made of it.
+type Reproduction struct {
+	Outcome Outcome `json:"outcome"`
+	// Reason explains [Inconclusive].
+	Reason  string `json:"reason,omitempty"`
+	Command string `json:"command,omitempty"`
+	// File and Test are the test's path and text. It is never written to the workspace.
+	File   string `json:"file,omitempty"`
+	Test   string `json:"test,omitempty"`
+	Output string `json:"output,omitempty"`
+}

@@ -1,0 +1,122 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/tool/code"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+const maxLeadBytes = 400
+
+// A Lead is a static analyser's warning. The model is shown it beside the lines, and it becomes a finding
+// only by way of a suspicion and a review.
+type Lead struct {
+	Tool    string `json:"tool"`
+	Rule    string `json:"rule"`
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Message string `json:"message"`
+}
+
+// An Analyzer is a source of leads.
+type Analyzer struct {
+	Name string
+	// Files, if set, are the globs of the files that it reads. It is not run if none is in scope.
+	Files []string
+	// Run is given those files. Its error becomes a note in the report, and the audit goes on with any
+	// leads beside it.
+	Run func(ctx context.Context, ws *workspace.Workspace, files []string) ([]Lead, error)
+}
+
+type analysed struct {
+	Leads []Lead `json:"leads,omitempty"`
+	Note  string `json:"note"`
+}
+
+func (f *Flow) gatherLeads(ctx context.Context, req Request, p *progress) error {
+	add := func(result analysed) {
+		p.Survey.Leads = append(p.Survey.Leads, result.Leads...)
+		p.Report.note("%s", result.Note)
+	}
+	if len(req.Leads) > 0 {
+		given, err := observe(ctx, "leads", func(context.Context) (analysed, error) { return f.sift(p, "The request", req.Leads), nil })
+		if err != nil {
+			return err
+		}
+		add(given)
+	}
+	for _, analyzer := range f.auditor.Analyzers {
+		files := slices.DeleteFunc(slices.Clone(p.Report.Files), func(file string) bool {
+			return p.Survey.Hashes[file] == "" || len(analyzer.Files) > 0 && !matchesAny(analyzer.Files, file)
+		})
+		if req.NoAnalyzers || len(files) == 0 {
+			continue
+		}
+		result, err := observe(ctx, "analyzer", func(ctx context.Context) (analysed, error) {
+			leads, err := analyzer.Run(ctx, f.ws, files)
+			result := f.sift(p, analyzer.Name, leads)
+			switch {
+			case agent.Fatal(ctx, err):
+				return analysed{}, err
+			case errors.Is(err, exec.ErrNotFound):
+				result.Note = analyzer.Name + " is not installed, so it gave no leads."
+			case err != nil:
+				result.Note += " It failed: " + ends(strings.ReplaceAll(err.Error(), f.ws.Dir(), "."), 800)
+			}
+			return result, nil
+		})
+		if err != nil {
+			return err
+		}
+		add(result)
+	}
+	return nil
+}
+
+// sift keeps the leads that are in scope and of interest to the detector.
+func (f *Flow) sift(p *progress, source string, leads []Lead) (result analysed) {
+	rules, l := f.auditor.Detector.LeadRules, locator{f.ws, p.Survey.Hashes}
+	for _, lead := range leads {
+		if len(rules) > 0 && !slices.ContainsFunc(rules, func(word string) bool {
+			return strings.Contains(strings.ToLower(lead.Rule), strings.ToLower(word))
+		}) {
+			continue
+		}
+		if file, err := l.resolve(lead.File); err == nil {
+			lead.File, lead.Line, lead.Message = file, max(1, lead.Line), clip(oneLine(lead.Message), maxLeadBytes)
+			result.Leads = append(result.Leads, lead)
+		}
+	}
+	result.Note = fmt.Sprintf("%s gave %s, %d of them for this scope and detector.", source, count(len(leads), "lead"), len(result.Leads))
+	return result
+}
+
+// leadsIn lists the leads that point into source, in about most bytes.
+func leadsIn(leads []Lead, source part, most int) string {
+	var text strings.Builder
+	leftOut := 0
+	for _, lead := range leads {
+		place := code.Span{Path: lead.File, Start: lead.Line, End: lead.Line}
+		switch {
+		case !code.Covers(source, place):
+		case text.Len() > most:
+			leftOut++
+		default:
+			fmt.Fprintf(&text, "%v: %s %s: %s\n", place, lead.Tool, lead.Rule, lead.Message)
+		}
+	}
+	if leftOut > 0 {
+		fmt.Fprintf(&text, "[%d more do not fit]\n", leftOut)
+	}
+	if text.Len() == 0 {
+		return ""
+	}
+	return "\nStatic analysis warns of these. It is often wrong, and misses much.\n<leads>\n" + text.String() + "</leads>\n"
+}

@@ -1,0 +1,141 @@
+package audit
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tenon-go/tenon/agent/validate"
+	"github.com/tenon-go/tenon/tool/outline"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+const (
+	maxSnippetLines = 60
+	// minSnippetLetters keeps a brace or an "if" from passing for a place.
+	minSnippetLetters = 3
+)
+
+var lineNumber = regexp.MustCompile(`(?m)^ *\d+(\t| *[:|] ?| +)`)
+
+// squeeze drops all white space, which models do not copy faithfully.
+func squeeze(text string) string { return strings.Join(strings.Fields(text), "") }
+
+func isWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' }
+
+// locator holds what a model says of a place against the files in scope.
+type locator struct {
+	ws    *workspace.Workspace
+	files map[string]string
+}
+
+// locate returns the real place of a quotation. It corrects the line, the white space and the start of
+// the path, where only one place can be meant. Its error is written for the model.
+func (l locator) locate(file string, line int, quoted string) (Location, error) {
+	file, err := l.resolve(file)
+	if err != nil {
+		return Location{}, err
+	}
+	text, err := l.ws.ReadText(file)
+	if err != nil {
+		return Location{}, err
+	}
+	quoted = validate.Document(quoted)
+	if len(strings.Join(strings.FieldsFunc(quoted, func(r rune) bool { return !isWord(r) }), "")) < minSnippetLetters {
+		return Location{}, errors.New("the snippet is too short; copy a whole line of code")
+	}
+	lines := text.Lines()
+	places := occurrences(lines, quoted)
+	if places == nil {
+		places = occurrences(lines, lineNumber.ReplaceAllString(quoted, ""))
+	}
+	at := slices.IndexFunc(places, func(p [2]int) bool { return p[0] == line })
+	if at < 0 {
+		at = slices.IndexFunc(places, func(p [2]int) bool { return p[0] <= line && line <= p[1] })
+	}
+	switch {
+	case places == nil && line >= 1 && line <= len(lines):
+		return Location{}, fmt.Errorf("the snippet is not in %s, whose line %d is: %s", file, line, clip(strings.TrimSpace(lines[line-1]), 200))
+	case places == nil:
+		return Location{}, fmt.Errorf("the snippet is not in %s, which has %d lines", file, len(lines))
+	case at < 0 && len(places) > 1:
+		return Location{}, fmt.Errorf("the snippet is in %s %d times, first at lines %d and %d, but not at line %d",
+			file, len(places), places[0][0], places[1][0], line)
+	}
+	place := places[max(at, 0)]
+	if place[1]-place[0] >= maxSnippetLines {
+		return Location{}, fmt.Errorf("the snippet has more than %d lines; copy only those where it goes wrong", maxSnippetLines)
+	}
+	found := Location{File: file, Start: place[0], End: place[1], Snippet: strings.Join(lines[place[0]-1:place[1]], "\n")}
+	if around, ok := outline.Of(file, []byte(text.Content)).Enclosing(found.Start); ok {
+		found.Symbol = around.Qualified()
+	}
+	return found, nil
+}
+
+func (l locator) resolve(file string) (string, error) {
+	if _, ok := l.files[file]; ok {
+		return file, nil
+	}
+	name := path.Clean(strings.ReplaceAll(strings.TrimSpace(file), `\`, "/"))
+	if resolved, err := l.ws.Resolve(name); err == nil {
+		name = resolved
+	}
+	if _, ok := l.files[name]; ok {
+		return name, nil
+	}
+	meant := slices.DeleteFunc(slices.Sorted(maps.Keys(l.files)), func(known string) bool {
+		return !strings.HasSuffix(known, "/"+name) && !strings.HasSuffix(name, "/"+known)
+	})
+	if _, err := l.ws.Stat(name); err == nil || len(meant) != 1 {
+		return "", fmt.Errorf("%q is not a file in scope; name one that you were given", file)
+	}
+	return meant[0], nil
+}
+
+// occurrences returns the first and last line of each place that has the text, white space aside.
+func occurrences(lines []string, text string) (places [][2]int) {
+	var squeezed strings.Builder
+	ends := make([]int, len(lines))
+	for i, line := range lines {
+		squeezed.WriteString(squeeze(line))
+		ends[i] = squeezed.Len()
+	}
+	lineOf := func(offset int) int {
+		i, _ := slices.BinarySearch(ends, offset+1)
+		return i + 1
+	}
+	all, wanted := squeezed.String(), squeeze(text)
+	for from := 0; wanted != ""; {
+		at := strings.Index(all[from:], wanted)
+		if at < 0 {
+			break
+		}
+		first := lineOf(from + at)
+		places, from = append(places, [2]int{first, lineOf(from + at + len(wanted) - 1)}), ends[first-1]
+	}
+	return places
+}
+
+// identify returns the id of a finding at a verified place. Equal snippets in equally named symbols are
+// told apart by their order.
+func (l locator) identify(category string, at Location) string {
+	earlier := 0
+	if text, err := l.ws.ReadText(at.File); err == nil {
+		definitions := outline.Of(at.File, []byte(text.Content))
+		for _, place := range occurrences(text.Lines(), at.Snippet) {
+			if around, _ := definitions.Enclosing(place[0]); place[0] < at.Start && around.Qualified() == at.Symbol {
+				earlier++
+			}
+		}
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%q%d", category, at.File, at.Symbol, squeeze(at.Snippet), earlier))
+	return hex.EncodeToString(sum[:8])
+}

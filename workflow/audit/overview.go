@@ -1,0 +1,88 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/tool/code"
+)
+
+const maxOverviewBytes = 4 << 10
+
+// Overview is a model's description of the project. Only its paths are checked.
+type Overview struct {
+	Architecture string      `json:"architecture"`
+	Components   []Component `json:"components"`
+	Actors       []Actor     `json:"actors"`
+}
+
+// A Component is one part of the project.
+type Component struct {
+	Name string `json:"name"`
+	Path string `json:"path" jsonschema:"its file or folder"`
+	Role string `json:"role"`
+}
+
+// An Actor is a kind of caller.
+type Actor struct {
+	Name string `json:"name"`
+	Role string `json:"role" jsonschema:"what it can do, and how far it is trusted"`
+}
+
+func (o *Overview) text() string {
+	if o == nil {
+		return ""
+	}
+	lines := []string{o.Architecture}
+	for _, component := range o.Components {
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", component.Name, component.Path, component.Role))
+	}
+	for _, actor := range o.Actors {
+		lines = append(lines, fmt.Sprintf("Actor %s: %s", actor.Name, actor.Role))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (f *Flow) describe(ctx context.Context, req Request, p *progress) error {
+	if len(p.Survey.Parts) == 0 {
+		return nil
+	}
+	material, err := observe(ctx, "map", func(ctx context.Context) (string, error) {
+		half := p.Survey.Room / 2
+		symbols, err := code.Map(ctx, f.ws, code.MapOptions{MaxTokens: min(code.DefaultMapTokens, half/provider.BytesPerToken)})
+		return fmt.Sprintf("Built with: %s\nIn scope:\n%s\n\n%v",
+			strings.Join(p.Report.Stack, ", "), clip(strings.Join(p.Report.Files, "\n"), half/2), symbols), err
+	})
+	if err != nil {
+		return err
+	}
+	c := conversation{prompt: "overview.md", limit: f.auditor.Limits.Overview, material: material}
+	overview, _, err := converse(ctx, f, req, p, c, f.checkOverview)
+	switch {
+	case modelFailed(ctx, err):
+		p.Report.note("There is no overview: %v", err)
+		return nil
+	case err == nil:
+		p.Report.Overview = &overview
+	}
+	return err
+}
+
+func (f *Flow) checkOverview(_ context.Context, o Overview) error {
+	var problems []error
+	if strings.TrimSpace(o.Architecture) == "" {
+		problems = append(problems, errors.New("describe the architecture"))
+	}
+	if size := len(o.text()); size > maxOverviewBytes {
+		problems = append(problems, fmt.Errorf("it has %d characters in all; keep to %d", size, maxOverviewBytes))
+	}
+	for _, component := range o.Components {
+		if _, err := f.ws.Stat(component.Path); err != nil {
+			problems = append(problems, fmt.Errorf("there is no %q; give a path from the project's root", component.Path))
+		}
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,188 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/tool/code"
+)
+
+const (
+	maxSmallSuspicions = 3
+	maxClaimBytes      = 4 << 10
+)
+
+// suspected is a model's answer for one part.
+type suspected struct {
+	Suspicions []claim `json:"suspicions"`
+}
+
+type claim struct {
+	File     string `json:"file"`
+	Line     int    `json:"line"`
+	Snippet  string `json:"snippet" jsonschema:"code copied from that line"`
+	Category string `json:"category"`
+	Title    string `json:"title"`
+	Claim    string `json:"claim"`
+}
+
+// planned is what came of one part.
+type planned struct {
+	Verified   []Suspicion `json:"verified,omitempty"`
+	Unverified []Suspicion `json:"unverified,omitempty"`
+	Unread     []Gap       `json:"unread,omitempty"`
+}
+
+func (f *Flow) plan(ctx context.Context, req Request, p *progress) error {
+	results, err := each(ctx, f, p, "plan", p.Survey.Parts, func(ctx context.Context, source part) (planned, error) {
+		return f.suspect(ctx, req, p, source)
+	})
+	r := &p.Report
+	r.Unread = slices.DeleteFunc(slices.Clone(r.Unread), func(g Gap) bool { return g.Reason == notReached })
+	var verified []Suspicion
+	for i, result := range results {
+		if result == nil {
+			result = &planned{Unread: p.Survey.Parts[i].gaps(notReached)}
+		}
+		verified = append(verified, result.Verified...)
+		r.Unverified = slices.Concat(r.Unverified, result.Unverified)
+		r.Unread = append(r.Unread, result.Unread...)
+	}
+	for _, s := range merge(verified) {
+		at := slices.IndexFunc(req.Baseline, s.isKnownAs)
+		if at < 0 {
+			s.Reason = notReached
+			r.Unreviewed = append(r.Unreviewed, s)
+			continue
+		}
+		known := req.Baseline[at]
+		known.ID, known.Title, known.Category, known.Location = s.ID, cmp.Or(known.Title, s.Title), s.Category, s.Location
+		r.Known = append(r.Known, known)
+	}
+	return err
+}
+
+func (source part) gaps(reason string) (gaps []Gap) {
+	for _, span := range source {
+		gaps = append(gaps, gapOf(span, reason))
+	}
+	return gaps
+}
+
+// shown is the text of a part, without the files that are no longer what they were.
+type shown struct {
+	Text    string `json:"text"`
+	Spans   part   `json:"spans"`
+	Changed part   `json:"changed"`
+}
+
+func (f *Flow) show(s *survey, source part) (out shown) {
+	for _, span := range source {
+		text, err := f.ws.ReadText(span.Path)
+		if err != nil || text.Hash() != s.Hashes[span.Path] {
+			out.Changed = append(out.Changed, span)
+			continue
+		}
+		out.Spans, out.Text = append(out.Spans, span), out.Text+numbered(span, text.Lines())
+		var changes []string
+		for _, change := range s.Changed[span.Path] {
+			if overlap(change, span) {
+				changes = append(changes, strings.TrimPrefix(change.String(), span.Path+":"))
+			}
+		}
+		if changes != nil {
+			out.Text += "The change under review touched lines " + clip(strings.Join(changes, ", "), 200) + ".\n"
+		}
+	}
+	out.Text += leadsIn(s.Leads, out.Spans, s.Room/6)
+	return out
+}
+
+func overlap(a, b code.Span) bool { return a.Path == b.Path && a.Start <= b.End && b.Start <= a.End }
+
+func (f *Flow) suspect(ctx context.Context, req Request, p *progress, source part) (planned, error) {
+	seen, err := observe(ctx, "source", func(context.Context) (shown, error) { return f.show(&p.Survey, source), nil })
+	unread := seen.Changed.gaps("it changed during the audit")
+	if err != nil || seen.Spans == nil {
+		return planned{Unread: unread}, err
+	}
+	c := conversation{prompt: "plan.md", limit: f.auditor.Limits.Plan, material: seen.Text}
+	c.narrow = withKeyword("category", "enum", f.auditor.Detector.categories())
+	if p.Survey.Small { // A small model would go on until it is cut off.
+		c.narrow = slices.Concat(c.narrow, withKeyword("suspicions", "maxItems", maxSmallSuspicions), withKeyword("file", "enum", []string{source[0].Path}))
+	}
+	l := locator{f.ws, p.Survey.Hashes}
+	answer, hurried, err := converse(ctx, f, req, p, c, func(_ context.Context, answer suspected) error {
+		var problems []error
+		for _, s := range f.verify(l, answer).Unverified {
+			problems = append(problems, fmt.Errorf("- %q: %s", s.Title, s.Reason))
+		}
+		return errors.Join(problems...)
+	})
+	switch {
+	case modelFailed(ctx, err) && len(answer.Suspicions) == 0:
+		return planned{Unread: append(unread, seen.Spans.gaps(err.Error())...)}, nil
+	case err != nil && !modelFailed(ctx, err):
+		return planned{}, err
+	case hurried:
+		unread = append(unread, seen.Spans.gaps("it was shown, but the model had to answer before it had finished")...)
+	}
+	result, err := observe(ctx, "locate", func(context.Context) (planned, error) { return f.verify(l, answer), nil })
+	result.Unread = unread
+	return result, err
+}
+
+// withKeyword returns the replacement that adds a keyword to a property's schema. Decoding the schema
+// would lose the order of the properties, in which a model writes them.
+func withKeyword[T int | []string](property, keyword string, value T) []string {
+	encoded, _ := json.Marshal(value)
+	start := `"` + property + `":{`
+	return []string{start, start + `"` + keyword + `":` + string(encoded) + ","}
+}
+
+func (f *Flow) verify(l locator, answer suspected) (result planned) {
+	categories := f.auditor.Detector.categories()
+	for _, c := range answer.Suspicions {
+		s := Suspicion{Title: oneLine(c.Title), Category: c.Category, Claim: strings.TrimSpace(c.Claim)}
+		at := slices.IndexFunc(categories, func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(c.Category)) })
+		var err error
+		s.Location, err = l.locate(c.File, c.Line, c.Snippet)
+		switch {
+		case err != nil:
+			s.Location, s.Reason = Location{File: c.File, Start: c.Line, End: c.Line, Snippet: c.Snippet}, err.Error()
+		case at < 0:
+			s.Reason = "the category must be one of " + strings.Join(categories, ", ")
+		case s.Title == "" || s.Claim == "":
+			s.Reason = "it needs a title and a claim"
+		default:
+			s.Category, s.ID = categories[at], l.identify(categories[at], s.Location)
+			result.Verified = append(result.Verified, s)
+			continue
+		}
+		result.Unverified = append(result.Unverified, s)
+	}
+	return result
+}
+
+// merge joins suspicions of one category whose lines overlap. The review hears each of their claims.
+func merge(all []Suspicion) (merged []Suspicion) {
+	for _, s := range all {
+		at := slices.IndexFunc(merged, func(m Suspicion) bool {
+			return m.Category == s.Category && overlap(m.Location.span(), s.Location.span())
+		})
+		if at < 0 {
+			merged = append(merged, s)
+			continue
+		}
+		first := &merged[at]
+		if first.Duplicates++; !strings.Contains(first.Claim, s.Claim) {
+			first.Claim = clip(first.Claim+"\n"+s.Claim, maxClaimBytes)
+		}
+	}
+	return merged
+}

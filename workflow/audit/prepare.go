@@ -1,0 +1,191 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/code"
+	"github.com/tenon-go/tenon/tool/code/analysis"
+	"github.com/tenon-go/tenon/tool/outline"
+)
+
+const (
+	minToolWindow = 8192
+	minPartBytes  = 600
+	maxPartBytes  = 48 << 10
+	maxFileBytes  = 1 << 20
+	// framingBytes is kept for a template's own text, the schema and a correction.
+	framingBytes = 2600
+	// numberBytes is what a line's number and end add to it.
+	numberBytes = 8
+
+	notReached = "the audit stopped before it"
+)
+
+// survey is what the first step has worked out for the others. It is journaled, so a resume with
+// another model keeps the parts.
+type survey struct {
+	// Small says that the window has no room for tools.
+	Small bool `json:"small,omitempty"`
+	// Room is how many bytes of source one conversation is shown.
+	Room  int    `json:"room"`
+	Parts []part `json:"parts,omitempty"`
+	// Hashes has each file in scope that could be read.
+	Hashes  map[string]string      `json:"hashes,omitempty"`
+	Changed map[string][]code.Span `json:"changed,omitempty"`
+	Leads   []Lead                 `json:"leads,omitempty"`
+	Tests   []testCommand          `json:"tests,omitempty"`
+}
+
+// part is the source that one conversation is shown.
+type part []code.Span
+
+func (f *Flow) prepare(ctx context.Context, req Request) (progress, error) {
+	p, err := observe(ctx, "scope", func(ctx context.Context) (progress, error) { return f.survey(ctx, req) })
+	if err != nil {
+		return progress{}, err
+	}
+	if p.Survey.Small {
+		runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: smallWindowNote})
+	}
+	if err := f.gatherLeads(ctx, req, &p); err != nil {
+		return progress{}, err
+	}
+	return p, nil
+}
+
+const smallWindowNote = "The model's window is under 8,192 tokens, so it had no tools, saw one file at a time and could name 3 suspicions in each part."
+
+func (f *Flow) survey(ctx context.Context, req Request) (p progress, err error) {
+	if p.Survey, err = f.measure(req); err != nil {
+		return p, err
+	}
+	s, err := f.listScope(ctx, req)
+	if err != nil {
+		return p, err
+	}
+	env, err := analysis.DetectEnvironment(ctx, f.ws, analysis.EnvironmentOptions{SkipSource: true})
+	if err != nil {
+		return p, err
+	}
+	if req.Reproduce {
+		if p.Survey.Tests, err = testCommands(req, env); err != nil {
+			return p, err
+		}
+	}
+	r := &p.Report
+	*r = Report{Detector: f.auditor.Detector.Name, Since: req.Since, FailOn: req.FailOn, Files: s.files, OutOfScope: s.others}
+	for _, language := range env.Languages {
+		r.Stack = append(r.Stack, language.Name)
+	}
+	r.Stack = append(r.Stack, env.Frameworks...)
+	// Outside a repository there is neither.
+	r.Commit, _ = f.ws.Commit(ctx)
+	prefix, _ := f.ws.Git(ctx, "rev-parse", "--show-prefix")
+	r.Prefix = strings.TrimRight(string(prefix), "\r\n")
+	if skipped := s.skipped.String(); skipped != "" {
+		r.note("Never in scope: %s.", skipped)
+	}
+	if p.Survey.Small {
+		r.note(smallWindowNote)
+	}
+	p.Survey.Changed = s.changed
+	return p, f.divide(ctx, &p)
+}
+
+// measure fits the parts to the window.
+func (f *Flow) measure(req Request) (survey, error) {
+	window := f.model.ContextWindow
+	if window == 0 {
+		return survey{Room: maxPartBytes}, nil
+	}
+	// Half is left for the tools, their results and the replies.
+	s, tokens := survey{Small: window < minToolWindow}, window/2
+	if s.Small {
+		tokens = window - 2*min(cmp.Or(f.model.MaxTokens, window), window/8)
+	}
+	briefing := req.briefingBytes() + len(f.auditor.Detector.Task)
+	if s.Room = min(maxPartBytes, tokens*provider.BytesPerToken-framingBytes-briefing); s.Room < minPartBytes {
+		return s, fmt.Errorf("%w: a window of %d tokens has no room for source beside %d bytes of task, context and focus", ErrInvalid, window, briefing)
+	}
+	return s, nil
+}
+
+// divide puts every line in scope into one part, and lists them all as unread.
+func (f *Flow) divide(ctx context.Context, p *progress) error {
+	s, free := &p.Survey, 0
+	s.Hashes = map[string]string{}
+	for _, file := range p.Report.Files {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		text, err := f.ws.ReadText(file)
+		lines := text.Lines()
+		switch {
+		case err != nil:
+		case len(text.Content) > maxFileBytes:
+			err = fmt.Errorf("it is larger than %d MiB", maxFileBytes>>20)
+		case slices.ContainsFunc(lines, func(line string) bool { return len(line)+numberBytes > s.Room }):
+			err = fmt.Errorf("a line is longer than the %d bytes of a part", s.Room)
+		}
+		if err != nil {
+			p.Report.Unread = append(p.Report.Unread, Gap{File: file, Reason: err.Error()})
+			continue
+		}
+		s.Hashes[file] = text.Hash()
+		for _, span := range split(file, lines, s.Room) {
+			size := sizeOf(lines[span.Start-1:span.End]) + len(file) + 64
+			if s.Small || size > free {
+				s.Parts, free = append(s.Parts, nil), s.Room
+			}
+			s.Parts[len(s.Parts)-1], free = append(s.Parts[len(s.Parts)-1], span), free-size
+			p.Report.Unread = append(p.Report.Unread, gapOf(span, notReached))
+		}
+	}
+	return nil
+}
+
+func sizeOf(lines []string) (size int) {
+	for _, line := range lines {
+		size += len(line) + numberBytes
+	}
+	return size
+}
+
+// split cuts a file into spans of at most room bytes, between functions where it can.
+func split(file string, lines []string, room int) (spans []code.Span) {
+	var definitions outline.Outline
+	if sizeOf(lines) > room {
+		definitions = outline.Of(file, []byte(strings.Join(lines, "\n")))
+	}
+	for start := 1; start <= len(lines); {
+		end, size := start, sizeOf(lines[start-1:start])
+		for end < len(lines) && size+sizeOf(lines[end:end+1]) <= room {
+			size, end = size+sizeOf(lines[end:end+1]), end+1
+		}
+		if cut, ok := definitions.Enclosing(end + 1); ok && cut.Kind.Callable() && cut.Doc > start {
+			end = cut.Doc - 1
+		}
+		spans, start = append(spans, code.Span{Path: file, Start: start, End: end}), end+1
+	}
+	return spans
+}
+
+// numbered shows lines as a model reads them.
+func numbered(span code.Span, lines []string) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "<source file=%q>\n", span.Path)
+	for number := span.Start; number <= span.End; number++ {
+		fmt.Fprintf(&text, "%d\t%s\n", number, lines[number-1])
+	}
+	if span.Start > 1 || span.End < len(lines) {
+		fmt.Fprintf(&text, "[These are lines %d-%d of %d.]\n", span.Start, span.End, len(lines))
+	}
+	return text.String() + "</source>\n"
+}

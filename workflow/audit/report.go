@@ -1,0 +1,97 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tenon-go/tenon/tool/code"
+)
+
+// Report is the result of an audit.
+type Report struct {
+	Detector string `json:"detector"`
+	Commit   string `json:"commit,omitempty"`
+	// Prefix is the workspace's place in its repository, such as "contracts/".
+	Prefix string   `json:"prefix,omitempty"`
+	Since  string   `json:"since,omitempty"`
+	FailOn Severity `json:"fail_on,omitempty"`
+	// Stopped is the error that ended the audit early, if one did.
+	Stopped string `json:"stopped,omitempty"`
+	// Summary is written by the model, if there are findings.
+	Summary  string    `json:"summary,omitempty"`
+	Overview *Overview `json:"overview,omitempty"`
+
+	// Findings come most severe first.
+	Findings []Finding `json:"findings"`
+	// Known are the suspicions that the baseline hid, as it describes them.
+	Known []Finding `json:"known,omitempty"`
+	// Rejected were refuted. Unverified never had a true location, and Unreviewed have no verdict.
+	Rejected   []Suspicion `json:"rejected,omitempty"`
+	Unverified []Suspicion `json:"unverified,omitempty"`
+	Unreviewed []Suspicion `json:"unreviewed,omitempty"`
+	// Unread are the lines in scope for which the model gave no finished answer.
+	Unread []Gap `json:"unread,omitempty"`
+
+	// Files are in scope, and OutOfScope counts the others.
+	Files      []string `json:"files"`
+	OutOfScope int      `json:"out_of_scope"`
+	// Stack has the languages and frameworks.
+	Stack []string `json:"stack,omitempty"`
+	// Notes say what else a reader should know, such as which analysers ran.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// A Gap is lines that were not read. Start and End are zero for a file that could not be read at all.
+type Gap struct {
+	File   string `json:"file"`
+	Start  int    `json:"start,omitempty"`
+	End    int    `json:"end,omitempty"`
+	Reason string `json:"reason"`
+}
+
+func gapOf(span code.Span, reason string) Gap { return Gap{span.Path, span.Start, span.End, reason} }
+
+func (g Gap) place() string {
+	if g.Start == 0 {
+		return g.File
+	}
+	return code.Span{Path: g.File, Start: g.Start, End: g.End}.String()
+}
+
+func (r *Report) note(format string, args ...any) {
+	r.Notes = append(slices.Clip(r.Notes), fmt.Sprintf(format, args...))
+}
+
+// Complete reports whether the audit ran to its end, read all its scope and reviewed every suspicion
+// that had a true location.
+func (r Report) Complete() bool {
+	return r.Detector != "" && r.Stopped == "" && len(r.Unread) == 0 && len(r.Unreviewed) == 0
+}
+
+// Found reports whether a release should wait: a finding is at least as severe as [Request.FailOn], or
+// the audit is not complete.
+func (r Report) Found() bool {
+	return !r.Complete() || r.FailOn != "" && slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity.AtLeast(r.FailOn) })
+}
+
+// A Count is the findings of one severity, by confidence.
+type Count struct {
+	Severity Severity `json:"severity"`
+	High     int      `json:"high"`
+	Medium   int      `json:"medium"`
+	Low      int      `json:"low"`
+}
+
+// Counts returns a row for each severity, the most severe first.
+func (r Report) Counts() (rows []Count) {
+	for _, severity := range slices.Backward(severities()) {
+		by := map[Confidence]int{}
+		for _, finding := range r.Findings {
+			if finding.Severity == severity {
+				by[finding.Confidence]++
+			}
+		}
+		rows = append(rows, Count{severity, by[HighConfidence], by[MediumConfidence], by[LowConfidence]})
+	}
+	return rows
+}

@@ -1,0 +1,173 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/tool/code/analysis"
+	"github.com/tenon-go/tenon/tool/shell"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+const (
+	// failureMark tells the assertion that stands for the flaw from a test that is merely broken.
+	failureMark   = "FLAW_SHOWN"
+	testTimeout   = 10 * time.Minute
+	maxTestOutput = 1 << 20
+	keptOutput    = 4 << 10
+)
+
+type testCommand struct {
+	Dir  string   `json:"dir"`
+	Args []string `json:"args"`
+}
+
+func testCommands(req Request, env analysis.Environment) (commands []testCommand, err error) {
+	if len(req.TestCommand) > 0 {
+		return []testCommand{{".", req.TestCommand}}, nil
+	}
+	for _, command := range env.Commands {
+		if command.Purpose == analysis.Test {
+			commands = append(commands, testCommand{command.Dir, strings.Fields(command.Line)})
+		}
+	}
+	if commands == nil {
+		return nil, fmt.Errorf("%w: no manifest tells how to run the tests, so give a test command", ErrInvalid)
+	}
+	return commands, nil
+}
+
+// commandFor returns the index of the command nearest above a file, or else of the first.
+func commandFor(commands []testCommand, file string) int {
+	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+		if at := slices.IndexFunc(commands, func(c testCommand) bool { return c.Dir == dir }); at >= 0 {
+			return at
+		}
+	}
+	return 0
+}
+
+type regressionTest struct {
+	Path    string `json:"path"`
+	Content string `json:"content"`
+}
+
+func (f *Flow) reproduce(ctx context.Context, req Request, p *progress) error {
+	if !req.Reproduce {
+		return nil
+	}
+	commands, untouched := p.Survey.Tests, map[int]Reproduction{}
+	for _, finding := range p.Report.Findings {
+		at := commandFor(commands, finding.Location.File)
+		if _, done := untouched[at]; done {
+			continue
+		}
+		var err error
+		if untouched[at], err = observe(ctx, "suite", func(ctx context.Context) (Reproduction, error) {
+			return f.runTests(ctx, commands[at], regressionTest{})
+		}); err != nil {
+			return err
+		}
+	}
+	results, err := each(ctx, f, p, "reproduce", p.Report.Findings, func(ctx context.Context, finding Finding) (Reproduction, error) {
+		at := commandFor(commands, finding.Location.File)
+		if before := untouched[at]; before.Outcome != NotReproduced {
+			before.Outcome, before.Reason = Inconclusive, "the tests do not pass as they are: "+before.Reason
+			return before, nil
+		}
+		return f.writeTest(ctx, req, p, finding, commands[at])
+	})
+	p.Report.Findings = slices.Clone(p.Report.Findings)
+	for i, result := range results {
+		if result == nil {
+			result = &Reproduction{Outcome: Inconclusive, Reason: notReached}
+		}
+		p.Report.Findings[i].Reproduction = result
+	}
+	return err
+}
+
+func (f *Flow) writeTest(ctx context.Context, req Request, p *progress, finding Finding, command testCommand) (Reproduction, error) {
+	source, err := f.surroundings(ctx, &p.Survey, finding.Location)
+	if err != nil || source == "" {
+		return Reproduction{Outcome: Inconclusive, Reason: "its file changed during the audit"}, err
+	}
+	material := fmt.Sprintf("%s\n<finding at=%q>\n%s\n%s\n%s\n</finding>\n\nThe tests are run in %q with: %s", source,
+		finding.Location, finding.Title, finding.Description, finding.Scenario, command.Dir, strings.Join(command.Args, " "))
+	var last Reproduction
+	try := func(ctx context.Context, test regressionTest) (Reproduction, error) {
+		if last.Outcome != "" && last.File == test.Path && last.Test == test.Content {
+			return last, nil
+		}
+		var err error
+		last, err = f.runTests(ctx, command, test)
+		return last, err
+	}
+	c := conversation{prompt: "reproduce.md", limit: f.auditor.Limits.Reproduce, material: material}
+	test, _, err := converse(ctx, f, req, p, c, func(ctx context.Context, test regressionTest) error {
+		result, err := try(ctx, test)
+		if err == nil && result.Outcome == Inconclusive {
+			return errors.New(result.Reason + "\n" + result.Output)
+		}
+		return err
+	})
+	switch {
+	case modelFailed(ctx, err) && test.Path == "":
+		return Reproduction{Outcome: Inconclusive, Reason: err.Error()}, nil
+	case err != nil && !modelFailed(ctx, err):
+		return Reproduction{}, err
+	}
+	// A resume replays the validator's verdict without calling it, so the test may have to run again.
+	return observe(ctx, "outcome", func(ctx context.Context) (Reproduction, error) { return try(ctx, test) })
+}
+
+// runTests runs the command in a copy of the workspace, with the test added unless that is zero.
+func (f *Flow) runTests(ctx context.Context, command testCommand, test regressionTest) (Reproduction, error) {
+	r := Reproduction{Outcome: Inconclusive, Command: strings.Join(command.Args, " "), File: test.Path, Test: test.Content}
+	adding := test != regressionTest{}
+	switch {
+	case adding && !isTest(path.Clean(test.Path)):
+		r.Reason = "the path is not that of a test; use a folder such as test/, or a name such as x_test.go"
+		return r, nil
+	case strings.Contains(test.Path+test.Content, failureMark):
+		r.Reason = "the test holds " + failureMark + " in one piece; join it at run time"
+		return r, nil
+	}
+	dependencies := []string{path.Join(command.Dir, "node_modules"), path.Join(command.Dir, "lib"), "node_modules"}
+	dependencies = slices.DeleteFunc(dependencies, func(dir string) bool { _, err := f.ws.Stat(dir); return err != nil })
+	scratch, err := f.ws.Scratch(ctx, workspace.ScratchOptions{Transient: true, Include: slices.Compact(dependencies)})
+	if err != nil {
+		return Reproduction{}, err
+	}
+	defer scratch.Close()
+	if adding {
+		_, err = scratch.Apply(ctx, workspace.Operation{Type: workspace.OpCreate, File: test.Path, Content: test.Content})
+	}
+	var ran shell.Result
+	if err == nil {
+		ran, err = scratch.Run(ctx, shell.Command{Args: command.Args, Dir: command.Dir, Timeout: testTimeout, MaxOutput: maxTestOutput})
+	}
+	output := strings.ReplaceAll(ran.Output, scratch.Dir(), ".")
+	r.Output = ends(output, keptOutput)
+	switch {
+	case agent.Fatal(ctx, err):
+		return Reproduction{}, err
+	case err != nil:
+		r.Reason = err.Error()
+	case ran.ExitCode == 0:
+		r.Outcome = NotReproduced
+	case adding && strings.Contains(output, failureMark):
+		r.Outcome = Reproduced
+	case adding:
+		r.Reason = fmt.Sprintf("the tests exited with %d, but not at the assertion for the flaw", ran.ExitCode)
+	default:
+		r.Reason = fmt.Sprintf("they exited with %d", ran.ExitCode)
+	}
+	return r, nil
+}

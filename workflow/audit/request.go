@@ -1,0 +1,93 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/tenon-go/tenon/runs"
+)
+
+// ErrInvalid is an auditor, a request, a baseline or a file of leads that cannot be used. No model was called.
+var ErrInvalid = runs.NewError("invalid_audit", "cannot audit")
+
+// DefaultMaxReviews is how many suspicions an audit reviews, unless its request says otherwise.
+const DefaultMaxReviews = 100
+
+const maxBriefingBytes = 128 << 10
+
+// Request is what differs between the audits of one [Auditor]. The zero value audits the project's own
+// source files. It survives JSON.
+type Request struct {
+	// Scope has files, directories and globs. A glob without a slash matches at any depth, and one that
+	// starts with "!" leaves files out.
+	Scope []string `json:"scope,omitempty"`
+	// Since is a git revision. Only files that have changed since HEAD parted from it are audited,
+	// whether the change is committed or not.
+	Since string `json:"since,omitempty"`
+	// Context and Focus are shown to the model beside the detector's task.
+	Context []Document `json:"context,omitempty"`
+	Focus   []string   `json:"focus,omitempty"`
+	// Leads are added to those of the analysers. See [ParseLeads].
+	Leads []Lead `json:"leads,omitempty"`
+	// NoAnalyzers runs none of [Auditor.Analyzers].
+	NoAnalyzers bool `json:"no_analyzers,omitempty"`
+	// Baseline has the findings that are neither reviewed nor reported again. See [ParseBaseline].
+	Baseline []Finding `json:"baseline,omitempty"`
+	// FailOn is the least severity for which [Report.Found] is true.
+	FailOn Severity `json:"fail_on,omitempty"`
+	// MaxReviews defaults to [DefaultMaxReviews]. Suspicions past it are reported as unreviewed.
+	MaxReviews int `json:"max_reviews,omitempty"`
+	// Reproduce has a regression test written for each finding, and run in a copy of the workspace. That
+	// runs the project's code and the model's, with the rights of the workspace's executor.
+	Reproduce bool `json:"reproduce,omitempty"`
+	// TestCommand is the program and arguments that run the tests. By default the manifests tell.
+	TestCommand []string `json:"test_command,omitempty"`
+}
+
+// A Document is background for the model, such as a specification.
+type Document struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
+
+// Check returns an error that matches [ErrInvalid] for a request that no workspace could serve.
+func (r Request) Check() error {
+	switch {
+	case r.FailOn != "" && r.FailOn.rank() < 0:
+		return fmt.Errorf("%w: %q is no severity", ErrInvalid, r.FailOn)
+	case r.MaxReviews < 0:
+		return fmt.Errorf("%w: the number of reviews is negative", ErrInvalid)
+	case strings.HasPrefix(r.Since, "-"):
+		return fmt.Errorf("%w: %q is no git revision", ErrInvalid, r.Since)
+	case r.briefingBytes() > maxBriefingBytes:
+		return fmt.Errorf("%w: the context and focus have %d bytes, and may have %d", ErrInvalid, r.briefingBytes(), maxBriefingBytes)
+	case len(r.TestCommand) > 0 && !r.Reproduce:
+		return fmt.Errorf("%w: a test command is used only to reproduce findings", ErrInvalid)
+	case slices.ContainsFunc(r.Scope, func(glob string) bool { return strings.TrimSpace(strings.TrimPrefix(glob, "!")) == "" }):
+		return fmt.Errorf("%w: a scope is empty", ErrInvalid)
+	}
+	return nil
+}
+
+func (r Request) briefingBytes() int {
+	size := len(strings.Join(r.Focus, "; "))
+	for _, document := range r.Context {
+		size += len(document.Name) + len(document.Text)
+	}
+	return size
+}
+
+func (d Detector) check() error {
+	switch {
+	case strings.TrimSpace(d.Task) == "":
+		return fmt.Errorf("%w: detector %q has no Task", ErrInvalid, d.Name)
+	case slices.Contains(d.Categories, ""):
+		return fmt.Errorf("%w: detector %q has an empty category", ErrInvalid, d.Name)
+	case slices.ContainsFunc(d.Files, func(glob string) bool { return !doublestar.ValidatePattern(glob) }):
+		return fmt.Errorf("%w: detector %q has a bad glob among %q", ErrInvalid, d.Name, d.Files)
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/tool/code"
+)
+
+// verdict has the reason first, so that a model argues before it decides.
+type verdict struct {
+	Reason         string     `json:"reason"`
+	Verdict        string     `json:"verdict" enum:"confirmed,rejected,undecided"`
+	Severity       Severity   `json:"severity" enum:"info,warning,low,medium,high,critical"`
+	Confidence     Confidence `json:"confidence" enum:"low,medium,high"`
+	Description    string     `json:"description"`
+	Scenario       string     `json:"scenario" jsonschema:"how it could go wrong"`
+	Recommendation string     `json:"recommendation"`
+}
+
+const (
+	confirmed = "confirmed"
+	rejected  = "rejected"
+	undecided = "undecided"
+)
+
+func blank(text string) bool { return strings.TrimSpace(text) == "" }
+
+func checkVerdict(_ context.Context, v verdict) error {
+	switch {
+	case blank(v.Reason):
+		return errors.New("give the reason for your verdict")
+	case v.Verdict == confirmed && (blank(v.Description) || blank(v.Scenario) || blank(v.Recommendation)):
+		return errors.New("a confirmed flaw needs a description, a scenario and a recommendation")
+	}
+	return nil
+}
+
+func (f *Flow) review(ctx context.Context, req Request, p *progress) error {
+	r, most := &p.Report, cmp.Or(req.MaxReviews, DefaultMaxReviews)
+	suspicions := r.Unreviewed
+	verdicts, err := each(ctx, f, p, "review", suspicions[:min(most, len(suspicions))], func(ctx context.Context, s Suspicion) (verdict, error) {
+		return f.refute(ctx, req, p, s)
+	})
+	r.Unreviewed = nil
+	for i, s := range suspicions {
+		v := verdict{Reason: notReached}
+		if i >= most {
+			v.Reason = fmt.Sprintf("the limit of %s was reached", count(most, "review"))
+		} else if verdicts[i] != nil {
+			v = *verdicts[i]
+		}
+		switch s.Reason = v.Reason; v.Verdict {
+		case confirmed:
+			r.Findings = append(r.Findings, Finding{
+				ID: s.ID, Title: s.Title, Severity: v.Severity, Confidence: v.Confidence, Category: s.Category, Detector: r.Detector,
+				Location: s.Location, Description: v.Description, Scenario: v.Scenario, Recommendation: v.Recommendation, Duplicates: s.Duplicates,
+			})
+		case rejected:
+			r.Rejected = append(r.Rejected, s)
+		default:
+			r.Unreviewed = append(r.Unreviewed, s)
+		}
+	}
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
+		return cmp.Or(b.Severity.rank()-a.Severity.rank(), cmp.Compare(a.Location.File, b.Location.File), a.Location.Start-b.Location.Start)
+	})
+	return err
+}
+
+func (f *Flow) refute(ctx context.Context, req Request, p *progress, s Suspicion) (verdict, error) {
+	source, err := f.surroundings(ctx, &p.Survey, s.Location)
+	if err != nil || source == "" {
+		return verdict{Reason: "its file changed during the audit"}, err
+	}
+	material := fmt.Sprintf("%s\n<suspicion at=%q category=%q>\n%s\n%s\n</suspicion>", source, s.Location, s.Category, s.Title, s.Claim)
+	v, hurried, err := converse(ctx, f, req, p, conversation{prompt: "review.md", limit: f.auditor.Limits.Review, material: material}, checkVerdict)
+	switch {
+	case modelFailed(ctx, err):
+		return verdict{Reason: err.Error()}, nil
+	case v.Verdict == undecided:
+		v.Reason = "the model could not decide: " + v.Reason
+	case v.Verdict == rejected && hurried:
+		v = verdict{Reason: "the model had to answer before it had finished, and leant to rejecting it: " + v.Reason}
+	}
+	return v, err
+}
+
+// surroundings returns as much of the file around a place as fits, or "" if the file has changed.
+func (f *Flow) surroundings(ctx context.Context, s *survey, at Location) (string, error) {
+	return observe(ctx, "source", func(context.Context) (string, error) {
+		text, err := f.ws.ReadText(at.File)
+		if err != nil || text.Hash() != s.Hashes[at.File] || at.End > len(text.Lines()) {
+			return "", nil
+		}
+		lines, span := text.Lines(), code.Span{Path: at.File, Start: at.Start, End: at.End}
+		free := min(s.Room, maxPartBytes/3) - sizeOf(lines[span.Start-1:span.End])
+		take := func(number int) bool {
+			if number < 1 || number > len(lines) || sizeOf(lines[number-1:number]) > free {
+				return false
+			}
+			free -= sizeOf(lines[number-1 : number])
+			span.Start, span.End = min(span.Start, number), max(span.End, number)
+			return true
+		}
+		for above, below := true, true; above || below; {
+			above, below = take(span.Start-1), take(span.End+1)
+		}
+		return numbered(span, lines), nil
+	})
+}

@@ -1,0 +1,179 @@
+package audit
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/agent/validate"
+)
+
+// The part of SARIF 2.1.0 that is written and read.
+type (
+	sarifLog struct {
+		Schema  string     `json:"$schema"`
+		Version string     `json:"version"`
+		Runs    []sarifRun `json:"runs"`
+	}
+	sarifRun struct {
+		Tool struct {
+			Driver struct {
+				Name           string      `json:"name"`
+				InformationURI string      `json:"informationUri"`
+				Rules          []sarifRule `json:"rules"`
+			} `json:"driver"`
+		} `json:"tool"`
+		AutomationDetails struct {
+			ID string `json:"id"`
+		} `json:"automationDetails"`
+		Invocations []sarifInvocation `json:"invocations"`
+		Artifacts   []struct {
+			Location sarifArtifact `json:"location"`
+		} `json:"artifacts,omitempty"`
+		Results []sarifResult `json:"results"`
+	}
+	sarifRule struct {
+		ID               string    `json:"id"`
+		ShortDescription sarifText `json:"shortDescription"`
+		FullDescription  sarifText `json:"fullDescription"`
+		Help             sarifText `json:"help"`
+	}
+	sarifInvocation struct {
+		Successful    bool          `json:"executionSuccessful"`
+		Notifications []sarifNotice `json:"toolExecutionNotifications,omitempty"`
+	}
+	sarifNotice struct {
+		Level   string    `json:"level"`
+		Message sarifText `json:"message"`
+	}
+	sarifResult struct {
+		RuleID       string            `json:"ruleId"`
+		RuleIndex    *int              `json:"ruleIndex,omitempty"`
+		Kind         string            `json:"kind,omitempty"`
+		Level        string            `json:"level"`
+		Message      sarifText         `json:"message"`
+		Locations    []sarifLocation   `json:"locations"`
+		Fingerprints map[string]string `json:"partialFingerprints"`
+		Properties   map[string]any    `json:"properties"`
+	}
+	sarifLocation struct {
+		Physical struct {
+			Artifact sarifArtifact `json:"artifactLocation"`
+			Region   struct {
+				StartLine int       `json:"startLine"`
+				EndLine   int       `json:"endLine"`
+				Snippet   sarifText `json:"snippet"`
+			} `json:"region"`
+		} `json:"physicalLocation"`
+		Logical []sarifSymbol `json:"logicalLocations,omitempty"`
+	}
+	sarifArtifact struct {
+		URI   string `json:"uri"`
+		Index *int   `json:"index,omitempty"`
+	}
+	sarifSymbol struct {
+		Name string `json:"fullyQualifiedName"`
+	}
+	sarifText struct {
+		Text string `json:"text"`
+	}
+)
+
+// message breaks what SARIF would take for an embedded link.
+func message(text string) sarifText { return sarifText{strings.ReplaceAll(text, "](", "] (")} }
+
+func (s Severity) sarifLevel() string {
+	switch {
+	case s.AtLeast(High):
+		return "error"
+	case s == Info:
+		return "note"
+	}
+	return "warning"
+}
+
+func (r Report) sarif() sarifLog {
+	run := sarifRun{Results: []sarifResult{}, Invocations: []sarifInvocation{{Successful: r.Complete()}}}
+	run.AutomationDetails.ID = "tenon/" + r.Detector + "/"
+	driver := &run.Tool.Driver
+	driver.Name, driver.InformationURI, driver.Rules = "Tenon", "https://github.com/tenon-go/tenon", []sarifRule{}
+	for _, f := range r.Findings {
+		id := f.Detector + "/" + f.Category
+		if !slices.ContainsFunc(driver.Rules, func(rule sarifRule) bool { return rule.ID == id }) {
+			about := fmt.Sprintf("A flaw of the category %s, found by the detector %s.", f.Category, f.Detector)
+			driver.Rules = append(driver.Rules, sarifRule{id, message(f.Detector + ": " + f.Category), message(about), message(checkedNote)})
+		}
+		var place sarifLocation
+		place.Physical.Artifact.URI = strings.ReplaceAll((&url.URL{Path: r.Prefix + f.Location.File}).EscapedPath(), ":", "%3A")
+		region := &place.Physical.Region
+		region.StartLine, region.EndLine, region.Snippet.Text = f.Location.Start, f.Location.End, f.Location.Snippet
+		if f.Location.Symbol != "" {
+			place.Logical = []sarifSymbol{{f.Location.Symbol}}
+		}
+		properties := map[string]any{"severity": f.Severity, "confidence": f.Confidence}
+		if f.Reproduction != nil {
+			properties["reproduction"] = f.Reproduction.Outcome
+		}
+		run.Results = append(run.Results, sarifResult{
+			RuleID: id, Level: f.Severity.sarifLevel(), Locations: []sarifLocation{place}, Properties: properties,
+			Message: message(fmt.Sprintf("%s (%s).\n\n%s", f.Title, f.Severity, strings.Join(f.paragraphs(), "\n\n"))),
+			// It is the only fingerprint by which GitHub follows an alert.
+			Fingerprints: map[string]string{"primaryLocationLineHash": f.ID + ":1"},
+		})
+	}
+	for _, l := range r.lists() {
+		level := "note"
+		if strings.HasPrefix(l.title, "Not ") {
+			level = "error"
+		}
+		for _, item := range l.items {
+			run.Invocations[0].Notifications = append(run.Invocations[0].Notifications, sarifNotice{level, message(l.title + ": " + item)})
+		}
+	}
+	return sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}}
+}
+
+// ParseLeads reads the results in a SARIF 2.1.0 file, from any tool. A result without a place becomes a
+// lead without a file, which an audit counts as out of scope.
+func ParseLeads(text string) ([]Lead, error) {
+	var log sarifLog
+	if err := json.Unmarshal([]byte(validate.Document(text)), &log); err != nil {
+		return nil, fmt.Errorf("%w: the leads are not SARIF: %w", ErrInvalid, err)
+	}
+	if log.Version != "2.1.0" {
+		return nil, fmt.Errorf("%w: the leads are not SARIF 2.1.0; their version is %q", ErrInvalid, log.Version)
+	}
+	var leads []Lead
+	for _, run := range log.Runs {
+		for _, result := range run.Results {
+			if result.Kind != "pass" && result.Kind != "notApplicable" {
+				leads = append(leads, run.lead(result))
+			}
+		}
+	}
+	return leads, nil
+}
+
+func at[T any](items []T, index *int) (item T) {
+	if index != nil && *index >= 0 && *index < len(items) {
+		return items[*index]
+	}
+	return item
+}
+
+func (run sarifRun) lead(result sarifResult) Lead {
+	lead := Lead{Tool: run.Tool.Driver.Name, Rule: cmp.Or(result.RuleID, at(run.Tool.Driver.Rules, result.RuleIndex).ID), Message: result.Message.Text}
+	if len(result.Locations) == 0 {
+		return lead
+	}
+	place := result.Locations[0].Physical
+	lead.Line = max(1, place.Region.StartLine)
+	lead.File = strings.TrimPrefix(cmp.Or(place.Artifact.URI, at(run.Artifacts, place.Artifact.Index).Location.URI), "file://")
+	if unescaped, err := url.PathUnescape(lead.File); err == nil { // Some tools write plain paths.
+		lead.File = unescaped
+	}
+	return lead
+}

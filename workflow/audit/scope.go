@@ -1,0 +1,172 @@
+package audit
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/tenon-go/tenon/tool/code"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+const maxFiles = 5000
+
+// matches reports whether glob names the file or a directory above it. A path is tried as it is first,
+// since brackets are common in the names of web routes.
+func matches(glob, file string) bool {
+	anywhere := !strings.Contains(strings.TrimSuffix(glob, "/"), "/")
+	glob = path.Clean(glob)
+	for name := file; name != "."; name = path.Dir(name) {
+		if glob == name || doublestar.MatchUnvalidated(glob, name) ||
+			anywhere && strings.ContainsAny(glob, "*?[{") && doublestar.MatchUnvalidated(glob, path.Base(name)) {
+			return true
+		}
+	}
+	return glob == "."
+}
+
+func matchesAny(globs []string, file string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool { return matches(glob, file) })
+}
+
+func among(words, word string) bool { return slices.Contains(strings.Fields(words), word) }
+
+// isSource goes by what a file is not, so that no language is left out.
+func isSource(file string) bool {
+	const others = `.md .mdx .rst .txt .adoc .pdf .json .jsonl .csv .tsv .xml .yaml .yml .toml .ini .cfg .lock .sum .mod .log .map
+		.snap .css .svg .png .jpg .jpeg .gif .webp .ico .woff .woff2 .ttf .zip .gz .jar`
+	name := strings.ToLower(path.Base(file))
+	if path.Ext(name) == "" {
+		return among("makefile dockerfile", name)
+	}
+	return name[0] != '.' && !among(others, path.Ext(name)) && !strings.HasSuffix(name, ".min.js")
+}
+
+func inDirectory(names, file string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToLower(path.Dir(file)), "/"), func(dir string) bool { return among(names, dir) })
+}
+
+func isTest(file string) bool {
+	name := path.Base(file)
+	stem := strings.TrimSuffix(name, path.Ext(name))
+	return inDirectory("test tests __tests__ spec", file) || strings.HasPrefix(stem, "test_") ||
+		slices.ContainsFunc([]string{"_test", ".test", ".spec", "_spec", ".t"}, func(end string) bool { return strings.HasSuffix(stem, end) })
+}
+
+// scope is the files to audit.
+type scope struct {
+	files []string
+	// others counts the files that are not.
+	others  int
+	skipped workspace.Skipped
+	// changed is nil without a revision. A new file has no spans.
+	changed map[string][]code.Span
+}
+
+func (f *Flow) listScope(ctx context.Context, req Request) (s scope, err error) {
+	var wanted, unwanted []string
+	for _, glob := range req.Scope {
+		glob, negated := strings.CutPrefix(strings.TrimSpace(glob), "!")
+		if relative, err := filepath.Rel(f.ws.Dir(), glob); err == nil && filepath.IsAbs(glob) {
+			glob = "./" + relative
+		}
+		if glob = filepath.ToSlash(glob); negated {
+			unwanted = append(unwanted, glob)
+		} else {
+			wanted = append(wanted, glob)
+		}
+	}
+	var submodules []string
+	only, used := f.auditor.Detector.Files, map[string]bool{}
+	inScope := func(file string) bool {
+		if len(only) > 0 && !matchesAny(only, file) {
+			return false
+		}
+		source := len(only) > 0 || isSource(file)
+		in := wanted == nil && source && !isTest(file) && !inDirectory("node_modules vendor third_party testdata", file) &&
+			!slices.ContainsFunc(submodules, func(dir string) bool { return strings.HasPrefix(file, dir) })
+		for _, glob := range wanted {
+			// A file of data counts if the glob asks for it by name or kind, and not just for its directory.
+			if matches(glob, file) && (source || glob == file || path.Ext(glob) != "" && !matches(glob, path.Dir(file))) {
+				in, used[glob] = true, true
+			}
+		}
+		return in && !matchesAny(unwanted, file)
+	}
+	s.skipped, err = f.ws.Walk(ctx, workspace.WalkOptions{}, func(entry workspace.Entry) error {
+		switch {
+		case entry.Kind == workspace.Submodule:
+			submodules = append(submodules, entry.Path+"/")
+		case entry.Kind != workspace.File:
+		case inScope(entry.Path):
+			s.files = append(s.files, entry.Path)
+		default:
+			s.others++
+		}
+		return nil
+	})
+	if err != nil {
+		return s, err
+	}
+	kind := "source file"
+	if len(only) > 0 {
+		kind = strings.Join(only, " or ") + " file"
+	}
+	for _, glob := range wanted {
+		if !used[glob] {
+			return s, fmt.Errorf("%w: the scope %q matches no %s that git does not ignore", ErrInvalid, glob, kind)
+		}
+	}
+	if len(s.files) == 0 {
+		return s, fmt.Errorf("%w: there is no %s in scope; tests and dependencies count only if a scope names them", ErrInvalid, kind)
+	}
+	if req.Since != "" {
+		if s.changed, err = changesSince(ctx, f.ws, req.Since); err != nil {
+			return s, fmt.Errorf("%w: the changes since %q are unknown; a shallow clone lacks the history: %w", ErrInvalid, req.Since, err)
+		}
+		s.others += len(s.files)
+		s.files = slices.DeleteFunc(s.files, func(file string) bool { _, changed := s.changed[file]; return !changed })
+		s.others -= len(s.files)
+	}
+	if len(s.files) > maxFiles {
+		return s, fmt.Errorf("%w: %d files are in scope, and at most %d may be; narrow it", ErrInvalid, len(s.files), maxFiles)
+	}
+	return s, nil
+}
+
+func changesSince(ctx context.Context, ws *workspace.Workspace, revision string) (map[string][]code.Span, error) {
+	base, err := ws.Git(ctx, "merge-base", revision, "HEAD")
+	if err != nil {
+		return nil, err
+	}
+	patch, err := ws.Git(ctx, "diff", "--relative", "--no-renames", "--no-color", "--unified=0", "--submodule=diff",
+		"--src-prefix=a/", "--dst-prefix=b/", strings.TrimSpace(string(base)), "--")
+	if err != nil {
+		return nil, err
+	}
+	files, _, err := gitdiff.Parse(bytes.NewReader(patch))
+	if err != nil {
+		return nil, err
+	}
+	changed := map[string][]code.Span{}
+	for _, file := range files {
+		var spans []code.Span
+		for _, hunk := range file.TextFragments {
+			start := max(1, int(hunk.NewPosition))
+			spans = append(spans, code.Span{Path: file.NewName, Start: start, End: start + max(0, int(hunk.NewLines)-1)})
+		}
+		changed[file.NewName] = spans
+	}
+	untracked, err := ws.Git(ctx, "ls-files", "--others", "--exclude-standard", "-z")
+	for name := range strings.SplitSeq(string(untracked), "\x00") {
+		changed[name] = nil
+	}
+	return changed, err
+}

@@ -1,0 +1,87 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+const maxSummaryLength = 1500
+
+var statedCount = regexp.MustCompile(`(?i)\b(\d+|two|three|four|five|six|seven|eight|nine|ten) ` +
+	`(?:(critical|high|medium|low)(?:[- ](?:severity|risk))? )?(?:findings?|issues?|flaws?|bugs?|vulnerabilit(?:y|ies))\b`)
+
+func (f *Flow) summarize(ctx context.Context, req Request, p *progress) error {
+	r := &p.Report
+	if err := f.recheck(ctx, p); err != nil || len(r.Findings) == 0 {
+		return err
+	}
+	var list strings.Builder
+	for _, finding := range r.Findings {
+		fmt.Fprintf(&list, "- %s, %v: %s. %s\n", finding.Severity, finding.Location, finding.Title, clip(oneLine(finding.Description), 400))
+	}
+	c := conversation{prompt: "summary.md", limit: f.auditor.Limits.Summary, material: "<findings>\n" + clip(list.String(), p.Survey.Room) + "</findings>"}
+	summary, _, err := converse(ctx, f, req, p, c, r.checkSummary)
+	switch {
+	case modelFailed(ctx, err):
+		r.note("There is no executive summary: %v", err)
+		return nil
+	case err == nil:
+		r.Summary = strings.TrimSpace(summary)
+	}
+	return err
+}
+
+// recheck holds the findings against the files once more, as an audit may be resumed days later.
+func (f *Flow) recheck(ctx context.Context, p *progress) error {
+	r, l := &p.Report, locator{f.ws, p.Survey.Hashes}
+	places, err := observe(ctx, "locate", func(context.Context) (places []Location, _ error) {
+		for _, finding := range r.Findings {
+			place, _ := l.locate(finding.Location.File, finding.Location.Start, finding.Location.Snippet)
+			places = append(places, place)
+		}
+		return places, nil
+	})
+	if err != nil {
+		return err
+	}
+	var kept []Finding
+	for i, finding := range r.Findings {
+		if places[i].File == "" {
+			r.Unreviewed = append(slices.Clip(r.Unreviewed), Suspicion{
+				ID: finding.ID, Title: finding.Title, Category: finding.Category, Location: finding.Location,
+				Claim: finding.Description, Reason: "it was confirmed, but its lines have changed since",
+			})
+			continue
+		}
+		finding.Location = places[i]
+		kept = append(kept, finding)
+	}
+	r.Findings = kept
+	return nil
+}
+
+func (r Report) checkSummary(_ context.Context, text string) error {
+	if length := utf8.RuneCountInString(text); blank(text) || length > maxSummaryLength {
+		return fmt.Errorf("write 1 to %d characters, not %d", maxSummaryLength, length)
+	}
+	if strings.Contains("\n"+text, "\n|") {
+		return errors.New("leave out the table")
+	}
+	for _, stated := range statedCount.FindAllStringSubmatch(strings.ToLower(text), -1) {
+		number, err := strconv.Atoi(stated[1])
+		if err != nil {
+			number = 2 + slices.Index(strings.Fields("two three four five six seven eight nine ten"), stated[1])
+		}
+		counted := len(slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return stated[2] != "" && string(f.Severity) != stated[2] }))
+		if number != counted {
+			return fmt.Errorf("you wrote %q, but the number is %d; give no counts", stated[0], counted)
+		}
+	}
+	return nil
+}
