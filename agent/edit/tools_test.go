@@ -11,9 +11,12 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/edit"
+	"github.com/tenon-go/tenon/internal/testenv"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool"
+	"github.com/tenon-go/tenon/tool/shell"
 )
 
 func writer(p *project, model provider.Provider) *agent.Loop {
@@ -30,6 +33,23 @@ func TestTwoEditsInOneTurnBothLand(t *testing.T) {
 	_, err := writer(p, model).Run(t.Context(), agent.Request{Prompt: "Go."})
 	require.NoError(t, err)
 	assert.Equal(t, "1\t1\n2\t9", said(model, 1))
+}
+
+func TestACommandSeesTheEditsBeforeItInOneTurn(t *testing.T) {
+	testenv.Program(t, "sh")
+	p := newProject(t, files{"a.txt": "one\nnine\n"})
+	model := providertest.Script(providertest.Calls(
+		provider.ToolCall{Name: "edit_file", Arguments: `{"path": "a.txt", "find": "one", "replace": "1"}`},
+		provider.ToolCall{Name: "edit_file", Arguments: `{"path": "./a.txt", "find": "nine", "replace": "9"}`},
+		provider.ToolCall{Name: "shell", Arguments: `{"command": "cat a.txt"}`},
+	), providertest.Say("Done."))
+	session := shell.NewSession(shell.HostFromEnv(), shell.SessionOptions{Dir: p.ws.Dir()})
+	defer session.Close()
+	loop := writer(p, model)
+	loop.Tools = []tool.Tool{session.Tool()}
+	_, err := loop.Run(t.Context(), agent.Request{Prompt: "Go."})
+	require.NoError(t, err)
+	assert.Equal(t, "1\n9\n[exit code 0]", said(model, 1))
 }
 
 func TestWhatWasReadSurvivesAResume(t *testing.T) {

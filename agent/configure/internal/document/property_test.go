@@ -87,6 +87,15 @@ func written(t *rapid.T, format string, table map[string]any) string {
 		encoder := json.NewEncoder(&out)
 		encoder.SetIndent("", rapid.SampledFrom([]string{"", "  ", "\t"}).Draw(t, "indent"))
 		require.NoError(t, encoder.Encode(table))
+	case JSONC:
+		data, err := json.MarshalIndent(table, "", "  ")
+		require.NoError(t, err)
+		if other {
+			data = regexp.MustCompile(`\n *[\]}]`).ReplaceAll(data, []byte(",$0"))
+		}
+		for i, line := range strings.Split(string(data), "\n") {
+			fmt.Fprintf(&out, rapid.SampledFrom([]string{"%s // # note%d\n", "%s /* # note%d\n*/\n"}).Draw(t, "comment"), line, i)
+		}
 	case TOML:
 		require.NoError(t, toml.NewEncoder(&out).SetTablesInline(other).SetIndentTables(true).SetArraysMultiline(!other).Encode(table))
 		lines := strings.Split(out.String(), "\n")
@@ -126,7 +135,10 @@ func written(t *rapid.T, format string, table map[string]any) string {
 
 func TestRepairLeavesOtherValuesAndCommentsAlone(t *testing.T) {
 	comment := regexp.MustCompile(`# note\d+`)
-	for format, decode := range map[string]func([]byte, any) error{JSON: json.Unmarshal, TOML: toml.Unmarshal, YAML: yaml.Unmarshal} {
+	for format, decode := range map[string]func([]byte, any) error{
+		JSON: json.Unmarshal, TOML: toml.Unmarshal, YAML: yaml.Unmarshal,
+		JSONC: func(data []byte, into any) error { return json.Unmarshal([]byte(standardJSON(string(data))), into) },
+	} {
 		t.Run(format, rapid.MakeCheck(func(t *rapid.T) {
 			have, want := tree(t, 2), tree(t, 2)
 			text, template := written(t, format, have), parse(t, format, written(t, format, want))
