@@ -55,7 +55,8 @@ func TestTheDocumentedOneLinerRunsFromAGitURL(t *testing.T) {
 	dir, scratch := t.TempDir(), t.TempDir()
 	command := exec.CommandContext(t.Context(), testenv.Program(t, "sh"), "-c", string(line))
 	command.Dir = dir
-	command.Env = append(os.Environ(), "TENON_URL=file://"+filepath.ToSlash(root), "GOFLAGS=-mod=mod", "TMPDIR="+scratch)
+	// GOFLAGS is inherited. With -trimpath there, the clone's packages come from the checkout's build cache.
+	command.Env = append(os.Environ(), "TENON_URL=file://"+filepath.ToSlash(root), "TMPDIR="+scratch)
 	output, err := command.CombinedOutput()
 	require.NoError(t, err, string(output))
 

@@ -39,7 +39,7 @@ func (r report) Markdown() string {
 	for _, todo := range r.Todos {
 		text += fmt.Sprintf("\n- %v", todo)
 	}
-	return text
+	return strings.TrimLeft(text, "\n")
 }
 
 func main() { cli.Main(program()) }
