@@ -9,7 +9,7 @@ import (
 )
 
 const stopWords = " a about after all also an and any are as at be been before being between but by can could did do does" +
-	" during each for from had happen happens has have how i if in into is it its me my no not of on or our should so than that the their them" +
+	" during each for from get gets got had happen happens has have how i if in into is it its me my no not of on or our should so than that the their them" +
 	" then there these they this those through to us use used uses using via was we were what when where whether which while who why" +
 	" will with within without work works would you your "
 
@@ -46,7 +46,6 @@ type symbol struct {
 func parseQuestion(text string) question {
 	q := question{alone: len(strings.Fields(text)) == 1}
 	all := slices.Collect(words(text))
-	isStop := func(word string) bool { return among(strings.ToLower(word), stopWords) }
 	keepAll := !slices.ContainsFunc(all, func(word string) bool { return !isStop(word) })
 	previous := ""
 	for i, word := range all {
@@ -80,6 +79,11 @@ func parseQuestion(text string) question {
 		}
 	}
 	return q
+}
+
+// isStop is false for a word in capitals, such as HTTP's GET or SQL's NOT IN.
+func isStop(word string) bool {
+	return among(strings.ToLower(word), stopWords) && (len(word) == 1 || word != strings.ToUpper(word))
 }
 
 func (q *question) add(t term, weight float64, word string) {

@@ -128,6 +128,12 @@ func TestADefinitionBeatsItsUsesAndProse(t *testing.T) {
 	}
 }
 
+func TestASmallWordCountsOnlyInCapitals(t *testing.T) {
+	x, _ := index(t, files{"x": "get", "y": "route"})
+	assert.Equal(t, "y:1-1", places(t, x, "how do I get a route"))
+	assert.Equal(t, "x:1-1 y:1-1", places(t, x, "GET route"))
+}
+
 func TestFilesAsUsersSaveThemRankAlike(t *testing.T) {
 	const clean = "def first():\n    pass\n\ndef rotate_key():\n    pass\n"
 	var wide strings.Builder
