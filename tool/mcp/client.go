@@ -101,7 +101,8 @@ func connect(ctx context.Context, wire *tap, child *process, opts Options) (*Cli
 // could be offered was left out then, with a warning that names it.
 //
 // A name that is too long, or has a character that providers refuse, is mended and gets a suffix that
-// depends on that name alone. Arguments are checked against the server's own schema before they are sent.
+// depends on that name alone. A schema that providers refuse is loosened for the model, and arguments are
+// checked against the server's own before they are sent.
 // A result's Text has every block of the answer, with a note for each that is not text, and its Data is
 // the structured content. Numbers keep their digits both ways.
 func (c *Client) Tools() []tool.Tool { return slices.Clone(c.tools) }

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -26,7 +25,7 @@ type remoteTool struct {
 	// name is the server's own.
 	name string
 	spec tool.Spec
-	// schema is nil if only the server can check it, as with a pattern that Go cannot run.
+	// schema is the server's own. It is nil if only the server can check it, as with a pattern that Go cannot run.
 	schema *schema.Schema
 }
 
@@ -52,14 +51,19 @@ func newRemoteTool(c *Client, raw json.RawMessage) (*remoteTool, error) {
 	case listed.Execution.TaskSupport == "required":
 		return nil, fmt.Errorf("%q runs only as a background task", listed.Name)
 	}
+	original := ofObject(listed.InputSchema)
+	offered, err := portable(original)
+	if err != nil {
+		return nil, fmt.Errorf("%q: %w", listed.Name, err)
+	}
 	t := &remoteTool{client: c, name: listed.Name, spec: tool.Spec{
 		Name:        alias(c.opts.Name, listed.Name),
 		Description: cmp.Or(listed.Description, listed.Title),
-		Schema:      ofObject(listed.InputSchema),
+		Schema:      offered,
 		ReadOnly:    c.opts.TrustHints && listed.Annotations.ReadOnly,
 		Idempotent:  c.opts.TrustHints && listed.Annotations.Idempotent,
 	}}
-	if compiled, err := schema.Compile(t.spec.Schema); err == nil {
+	if compiled, err := schema.Compile(original); err == nil {
 		t.schema = compiled
 	}
 	return t, tool.Check(t)
@@ -77,26 +81,13 @@ func alias(server, name string) string {
 	return legal[:min(len(legal), maxNameLength-len(suffix))] + suffix
 }
 
-// ofObject says of a schema without a type what the protocol implies: that arguments are an object.
-func ofObject(raw json.RawMessage) json.RawMessage {
-	var keywords map[string]json.RawMessage
-	err := json.Unmarshal(raw, &keywords)
-	switch {
-	case len(raw) == 0 || err == nil && len(keywords) == 0:
-		return json.RawMessage(`{"type":"object","properties":{}}`)
-	case err == nil && keywords["type"] == nil:
-		return slices.Concat([]byte(`{"type":"object",`), bytes.TrimSpace(raw)[1:])
-	}
-	return raw
-}
-
 func (t *remoteTool) Spec() tool.Spec { return t.spec }
 
 func (t *remoteTool) Call(ctx context.Context, args json.RawMessage) (tool.Result, error) {
 	args = tool.Normalize(t, args)
 	if t.schema != nil {
 		if err := t.schema.Check(args); err != nil {
-			return tool.Result{}, fmt.Errorf("invalid arguments: %w", err)
+			return tool.Result{}, fmt.Errorf("%w: %w", tool.ErrArguments, err)
 		}
 	}
 	return t.client.call(ctx, t.name, args)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -91,31 +92,32 @@ func (p *process) explain(cause error) error {
 	return cause
 }
 
-// messageLines passes on the lines that can be messages. Many servers also print a banner or a log.
+// messageLines passes on the lines that are messages. Many servers also print a banner or a log, which
+// may be JSON too.
 type messageLines struct {
 	to    io.Writer
 	stray func()
-	// first is the first byte of the current line that is not a space, or 0.
-	first byte
+	line  []byte
 }
 
 func (m *messageLines) Write(p []byte) (int, error) {
-	for line := range bytes.Lines(p) {
-		ends := line[len(line)-1] == '\n'
-		if m.first == 0 {
-			if line = bytes.TrimLeft(line, " \t\r\n\ufeff"); len(line) > 0 {
-				m.first = line[0]
-			}
+	for piece := range bytes.Lines(p) {
+		if m.line = append(m.line, piece...); len(m.line) > maxMessageBytes {
+			return 0, fmt.Errorf("a line of its output is longer than %d MiB", maxMessageBytes>>20)
 		}
-		if m.first == '{' {
+		if piece[len(piece)-1] != '\n' {
+			break
+		}
+		var message struct {
+			Version string `json:"jsonrpc"`
+		}
+		if line := bytes.TrimLeft(m.line, " \t\r\n\ufeff"); json.Unmarshal(line, &message) == nil && message.Version != "" {
 			// It fails only once the client is closing, and the server is then left to end by itself.
 			_, _ = m.to.Write(line)
-		} else if m.first != 0 {
+		} else if len(line) > 0 {
 			m.stray()
 		}
-		if ends {
-			m.first = 0
-		}
+		m.line = nil
 	}
 	return len(p), nil
 }
