@@ -110,11 +110,13 @@ func (a *Agent) Run(ctx context.Context, req agent.Request) (*agent.Result, erro
 	}
 	defer section.Leave()
 	started := time.Now()
-	runs.Emit(ctx, metrics.Event{Kind: metrics.AgentStart, Name: name})
+	ctx = runs.EmitStart(ctx, metrics.Event{Kind: metrics.AgentStart, Name: name, Provider: Name})
 
 	call := runs.Call{Name: "model", Label: cmp.Or(a.Model, Name), Kind: runs.KindModel, Effect: t.effect(), Input: t}
 	said, err := runs.Do(ctx, call, func(ctx context.Context) (reply, error) { return a.attempt(ctx, t) })
-	err = runs.RedactError(ctx, err)
+	if err = runs.RedactError(ctx, err); errors.Is(err, runs.ErrOutcomeUnknown) {
+		err = fmt.Errorf("%s had tools that change things: %w; see what it did, then rerun its step", name, err)
+	}
 
 	var asked []provider.Message
 	if strings.TrimSpace(req.Prompt) != "" {
@@ -124,7 +126,7 @@ func (a *Agent) Run(ctx context.Context, req agent.Request) (*agent.Result, erro
 	res.History, res.Summary = res.Messages, section.Summary()
 	res.Summary.Duration = time.Since(started)
 	runs.Emit(ctx, metrics.Event{
-		Kind: metrics.AgentEnd, Name: name, Text: res.Text, Messages: len(res.Messages),
+		Kind: metrics.AgentEnd, Name: name, Provider: Name, Text: res.Text, Messages: len(res.Messages),
 		Usage: res.Summary.Usage, Cost: res.Summary.Cost, Duration: res.Summary.Duration, Err: err,
 	})
 	return res, err

@@ -48,20 +48,15 @@ func build(env *cli.Env, settings provider.Config) (agent.Agent, error) {
 		claude.MaxCost = metrics.USD(cost)
 	}
 
-	pass := func(name, value string) {
-		if value != "" {
-			claude.Env = append(claude.Env, name+"="+value)
-		}
-	}
-	configDir, _ := env.Process.LookupEnv("CLAUDE_CONFIG_DIR")
-	pass("CLAUDE_CONFIG_DIR", env.Path(configDir))
-	// A key in the environment is not passed on: it would be billed in place of the subscription.
+	token, _ := env.Process.LookupEnv("CLAUDE_CODE_OAUTH_TOKEN")
+	env.Runs.Secrets = append(env.Runs.Secrets, runs.Secret(token))
 	if settings.APIKey != "" {
-		pass("ANTHROPIC_API_KEY", string(settings.APIKey))
-		pass("ANTHROPIC_BASE_URL", settings.BaseURL)
-	} else if token, _ := env.Process.LookupEnv("CLAUDE_CODE_OAUTH_TOKEN"); token != "" {
-		pass("CLAUDE_CODE_OAUTH_TOKEN", token)
-		env.Runs.Secrets = append(env.Runs.Secrets, runs.Secret(token))
+		token = ""
+	}
+	// Empty values too: a key from the environment would be billed in place of the subscription.
+	claude.Env = []string{"CLAUDE_CODE_OAUTH_TOKEN=" + token, "ANTHROPIC_API_KEY=" + string(settings.APIKey), "ANTHROPIC_BASE_URL=" + settings.BaseURL}
+	if dir, _ := env.Process.LookupEnv("CLAUDE_CONFIG_DIR"); dir != "" {
+		claude.Env = append(claude.Env, "CLAUDE_CONFIG_DIR="+dir)
 	}
 	return claude, nil
 }
