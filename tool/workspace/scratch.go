@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -279,6 +280,12 @@ func (w *Workspace) include(ctx context.Context, parent *Workspace, name string)
 	if err != nil {
 		return err
 	}
+	var hidden []string
+	defer func() {
+		if len(hidden) > 0 {
+			warn(ctx, "may hold secrets, and so left out of the scratch copy: %s", listSome(hidden))
+		}
+	}()
 	return fs.WalkDir(parent.root.FS(), start, func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
@@ -287,21 +294,47 @@ func (w *Workspace) include(ctx context.Context, parent *Workspace, name string)
 			return errors.Join(err, ctx.Err())
 		case entry.IsDir() && isPrivate(path.Base(name)):
 			return fs.SkipDir
-		case entry.IsDir() || w.checkName(name) != nil:
+		case entry.Type()&^fs.ModeSymlink != 0 || isPrivate(path.Base(name)): // A directory, pipe or socket.
 			return nil
 		}
 		if _, err := w.root.Lstat(name); err == nil {
 			return nil
 		}
-		b, err := parent.load(name)
-		if err == nil {
-			err = errors.Join(w.makeParents(name), w.put(name, b))
+		if w.checkName(name) != nil {
+			hidden = append(hidden, name)
+			return nil
 		}
-		if err != nil || name != start {
-			return err
+		if err := w.copyFrom(parent, name, entry); err != nil {
+			return pathError(name, err)
+		}
+		if name != start {
+			return nil
 		}
 		return w.sawWritten([]revision{{path: name}}) // A file that is named itself can be edited and compared.
 	})
+}
+
+// copyFrom streams a file or link, so the size limit does not bind it: dependencies hold large binaries.
+func (w *Workspace) copyFrom(parent *Workspace, name string, entry fs.DirEntry) error {
+	info, err := entry.Info()
+	if err := errors.Join(err, w.makeParents(name)); err != nil {
+		return err
+	}
+	if info.Mode()&fs.ModeSymlink != 0 {
+		link, err := parent.read(name, info)
+		return errors.Join(err, w.put(name, link))
+	}
+	from, err := parent.root.Open(name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = from.Close() }()
+	to, err := w.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	return errors.Join(err, to.Close())
 }
 
 // closeCopies closes the copies of a head, or has the head forget a copy.

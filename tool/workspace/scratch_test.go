@@ -5,11 +5,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -80,4 +82,19 @@ func TestScratchCopiesOfPlainFoldersSubdirectoriesAndCopies(t *testing.T) {
 		_, err = first.Ref().Open(ctx)
 		assert.ErrorContains(t, err, "was closed")
 	}
+}
+
+func TestIncludedFilesMayBeLargeAndSecretsAreNamed(t *testing.T) {
+	needUnix(t)
+	large := strings.Repeat("x", 200)
+	dir := repository(t, files{".gitignore": "deps/\n"})
+	write(t, dir, files{"deps/tool": large, "deps/bin/tool": "-> ../tool", "deps/ca.pem": "k"})
+	var warnings string
+	ctx := metrics.WithObserver(t.Context(), metrics.ObserverFunc(func(_ context.Context, e metrics.Event) { warnings += e.Text }))
+	scratch, err := open(t, dir, workspace.Options{MaxFileSize: 100}).Scratch(ctx, workspace.ScratchOptions{Include: []string{"deps"}})
+	require.NoError(t, err)
+	want := state(t, dir, 0o100)
+	delete(want, "deps/ca.pem")
+	assert.Equal(t, want, state(t, scratch.Dir(), 0o100))
+	assert.Contains(t, warnings, "left out of the scratch copy: deps/ca.pem")
 }
