@@ -63,6 +63,12 @@ func classify(ctx context.Context, err error) (code int, status string) {
 	return ExitFailed, "failed"
 }
 
+// failsAgain reports an error that follows from journaled replies, which a resume gets again.
+func failsAgain(err error) bool {
+	return slices.ContainsFunc([]error{agent.ErrInvalidOutput, agent.ErrRefused, agent.ErrStuck, agent.ErrCutOff},
+		func(kind error) bool { return errors.Is(err, kind) })
+}
+
 // failure is what --json prints when there is an error.
 type failure struct {
 	Status   string        `json:"status"`
@@ -118,6 +124,8 @@ func (s *session) reportFailure(ctx context.Context, err error) int {
 		f.Resume = s.resumeCommand()
 		if raised := s.budgetFlags(err); errors.Is(err, runs.ErrBudget) && raised != nil {
 			advice, f.Resume = "To go on with a higher limit", s.resumeCommand(raised...)
+		} else if step := s.view.deadStep(); failsAgain(err) && step != "" {
+			advice, f.Resume = "To ask the model afresh", s.resumeCommand("--rerun-from", step)
 		}
 	}
 	if f.ExitCode == ExitPaused {

@@ -17,10 +17,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/internal/clitest"
 	"github.com/tenon-go/tenon/internal/imitation"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
+	"github.com/tenon-go/tenon/workflow"
 	"github.com/tenon-go/tenon/workflow/cli"
 )
 
@@ -137,6 +139,32 @@ func TestAResumeChangesProviderOnlyWhenAsked(t *testing.T) {
 	assert.Contains(t, user.Run(askProgram(), "--resume=X").Exits(2).Stderr, "run X used the provider openai, model "+clitest.Model)
 	assert.Len(t, model.Requests(), 2)
 	assert.Equal(t, "re: one\nre: two\n", user.Run(askProgram(), "--resume=X", "--provider", "openai-compatible").Exits(0).Stdout)
+}
+
+func TestAStepOutOfAttemptsPrintsACommandThatAsksAgain(t *testing.T) {
+	user := clitest.New(t)
+	model := user.Serve(func(req imitation.Request) imitation.Reply {
+		if req.Number == 2 {
+			return clitest.Say("bad")
+		}
+		return clitest.Say("good")
+	})
+	command := job("job", func(ctx context.Context, env *cli.Env) ([]string, error) {
+		ask := func(ctx context.Context, item string) (string, error) {
+			isGood := func(_ context.Context, text string) error { return map[string]error{"bad": assert.AnError}[text] }
+			typed := agent.Typed[string]{Agent: env.Loop("Answer."), MaxAttempts: 1, Validators: []agent.Validator[string]{isGood}}
+			text, _, err := typed.Ask(ctx, agent.Request{Prompt: item})
+			return text, err
+		}
+		flow, err := workflow.Define("all", func(in workflow.Node[[]string]) workflow.Node[[]string] { return workflow.Each(in, "ask", ask) })
+		require.NoError(t, err)
+		return flow.Run(ctx, []string{"a", "b"})
+	})
+	command.Model = cli.Required
+	program := cli.New(command)
+	out := user.Run(program).Exits(1)
+	user.Run(program, printedArgs(t, out.Stderr, "afresh: ")...).Exits(0)
+	assert.Len(t, model.Requests(), 3)
 }
 
 func TestAnInterruptPrintsACommandThatResumes(t *testing.T) {

@@ -33,6 +33,8 @@ type view struct {
 	started time.Time
 	total   metrics.Summary
 	active  []activity
+	// dead is the position of the latest step, at its innermost, that a resume would only fail again.
+	dead string
 	// drawn is the width of the live line, and frame counts its redraws.
 	drawn, frame int
 	asking       bool
@@ -85,6 +87,12 @@ func (v *view) startRun(id string, spent metrics.Summary, resumed bool) {
 	}
 }
 
+func (v *view) deadStep() string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.dead
+}
+
 func (v *view) totals() metrics.Summary {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -125,6 +133,9 @@ func (v *view) track(ctx context.Context, e metrics.Event) string {
 		return "tool " + e.Name + " " + oneLine(e.Text, maxLineColumns/2)
 	case metrics.StepEnd:
 		v.finish(e)
+		if failsAgain(e.Err) && !strings.HasPrefix(v.dead, e.Position+"/") {
+			v.dead = e.Position
+		}
 		return fmt.Sprintf("step %s %s after %v", e.Name, verdict(e.Err), e.Duration.Round(time.Millisecond))
 	case metrics.ModelEnd:
 		v.finish(e)
