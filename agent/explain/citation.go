@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -121,7 +122,13 @@ func (c *checker) pathOf(ref reference) (written, path string, ok bool) {
 	if len(endings) == 1 {
 		return word, endings[0], true
 	}
-	return word, word, len(endings) > 1 || !ref.doubtful && looksLikeFile(word)
+	return word, word, len(endings) > 1 || c.invented(ref, word)
+}
+
+// invented reports whether a word that names no file was meant as one.
+func (c *checker) invented(ref reference, word string) bool {
+	sameKind := func(known string) bool { return filepath.Ext(known) == filepath.Ext(word) }
+	return !ref.inCode && looksLikeFile(word) && (!ref.inProse || strings.Contains(word, "/") || slices.ContainsFunc(c.paths, sameKind))
 }
 
 func (c *checker) verify(span code.Span) Citation {

@@ -188,6 +188,9 @@ func TestCitationsAreFoundAsModelsWriteThem(t *testing.T) {
 		"line 3 in retry.go:4":                 "net/retry.go:4 true",
 		"retry.go at line 3 in Backoff":        "net/retry.go:3 true",
 		"`cfg.timeout` on line 5; see line 2":  "",
+		"`fake.go`:2 and lib/fake.py, line 3":  "fake.go:2 false lib/fake.py:3 false",
+		"line 7 of `net/fake.go`":              "net/fake.go:7 false",
+		"deploy/Dockerfile:4 plot.R:9":         "deploy/Dockerfile:4 false plot.R:9 false",
 		"example.com:443 golang:1.26 a.Max:3":  "",
 	} {
 		var got []string

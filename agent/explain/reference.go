@@ -24,7 +24,8 @@ var (
 	lineRange = regexp.MustCompile(`(\d+)(?:(?: ?[-–] ?L?| to )(\d+))?`)
 	// ofFile is the rest of "lines 3-9 of `a.go`".
 	ofFile    = regexp.MustCompile("^ (?:of|in) (?:the file )?`?([\\w./@+-]*[./][\\w@+-]+)`?")
-	extension = regexp.MustCompile(`[^./]\.([a-z][a-z0-9]{0,9})$`)
+	extension = regexp.MustCompile(`[^./]\.([a-z][a-z0-9]{0,9}|R|S)$`)
+	buildFile = regexp.MustCompile(`(?:^|/)(?:[A-Z][a-z]+file|BUILD|LICENSE|README)$`)
 )
 
 // reference is line numbers in a text, which are a citation if a path goes with them.
@@ -33,8 +34,9 @@ type reference struct {
 	before  string
 	at, end int
 	ranges  [][2]int
-	// doubtful is set in code and in prose, where a name such as cfg.timeout is no invented file.
-	doubtful bool
+	// inCode is set in a fenced block, and inProse after a backtick or the word "line". In both, a name
+	// such as cfg.timeout is no invented file.
+	inCode, inProse bool
 }
 
 func references(text string) iter.Seq[reference] {
@@ -50,7 +52,7 @@ func references(text string) iter.Seq[reference] {
 				if at < previous {
 					continue
 				}
-				ref := reference{ranges: rangesIn(line[at:end]), doubtful: inCode || spelled || line[at] == '`'}
+				ref := reference{ranges: rangesIn(line[at:end]), inCode: inCode, inProse: spelled || line[at] == '`'}
 				if file := ofFile.FindStringSubmatchIndex(line[end:]); spelled && file != nil {
 					if isLineList(line[end+file[1]:]) {
 						continue // The path has numbers of its own.
@@ -93,6 +95,9 @@ func lastWord(text string) string {
 
 // looksLikeFile tells an invented file from a host and port, an image and tag, or a time of day.
 func looksLikeFile(word string) bool {
+	if buildFile.MatchString(word) {
+		return true
+	}
 	match := extension.FindStringSubmatch(word)
 	hostEndings := []string{"com", "org", "net", "io", "dev", "ai", "co", "app", "local", "localhost", "internal", "svc", "example", "test"}
 	return match != nil && !slices.Contains(hostEndings, match[1])
