@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Contains reports whether text has term as a whole word or phrase. Case, spacing and Markdown emphasis
@@ -68,12 +70,12 @@ var (
 		`only|just|merely|forget|doubt|until|unless|when|if|which|where|it|they|we|you|is|are|was|were|has|uses|runs|relies|stores|keeps|calls|starts)$`)
 )
 
-// normalize lowers the case, drops emphasis, joins wrapped lines, and gives each item of a list its lead-in
+// normalize composes accents, lowers the case, drops emphasis, joins wrapped lines, and gives each item of a list its lead-in
 // ("It does not use:"), so that a line can be read alone.
 func normalize(text string) string {
 	var out strings.Builder
 	leadIn, wrapped := "", false
-	for line := range strings.Lines(strings.ToLower(strings.ReplaceAll(text, "’", "'"))) {
+	for line := range strings.Lines(strings.ToLower(strings.ReplaceAll(norm.NFC.String(text), "’", "'"))) {
 		line = strings.TrimSpace(line)
 		marker := bullet.FindString(line)
 		line = strings.Join(strings.Fields(emphasis.ReplaceAllString(line[len(marker):], "$1$2")), " ")

@@ -12,7 +12,7 @@ func TestTermsAreWhole(t *testing.T) {
 	for _, c := range [][2]string{
 		{"Written in Go.", "go"}, {"C++17, mostly", "c++"}, {"see `.env`.", ".env"}, {"(C#)", "C#"}, {"_Flask_", "flask"},
 		{"**GET**  `/users`", "GET /users"}, {"a JSON web\r\ntoken", "JSON Web Token"}, {"pass `--top`", "--top"},
-		{"use __init__.py", "__init__.py"}, {"使用FastAPI框架", "FastAPI"}, {"returns 404.", "404"}, {"http://host/login", "/login"},
+		{"a café", "cafe\u0301"}, {"use __init__.py", "__init__.py"}, {"使用FastAPI框架", "FastAPI"}, {"returns 404.", "404"}, {"http://host/login", "/login"},
 	} {
 		assert.True(t, eval.Contains(c[0], c[1]), c)
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/tenon-go/tenon/agent/eval"
 )
 
@@ -22,7 +24,7 @@ var distinctive = regexp.MustCompile(`\p{Ll}\p{Lu}|[_/]\pL|\pL\.\pL|\pL\d|\d{4}|
 // passages in question. One ordinary word, such as "database", is chance, unless it is the whole answer or a
 // scorer gave it away.
 func (s *search[In, Want, Out]) copied(prompt string, cases []eval.Case[In, Want]) (ids, passages []string) {
-	lower := strings.ToLower(prompt)
+	lower := strings.ToLower(norm.NFC.String(prompt))
 	added := func(text string) bool {
 		return hasEveryWord(lower, text) && eval.Contains(prompt, text) && !eval.Contains(s.report.Baseline, text)
 	}
@@ -49,7 +51,7 @@ func (s *search[In, Want, Out]) copied(prompt string, cases []eval.Case[In, Want
 
 // hasEveryWord spares most passages the far slower eval.Contains.
 func hasEveryWord(lower, text string) bool {
-	for word := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) }) {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(norm.NFC.String(text)), func(r rune) bool { return !unicode.IsLetter(r) }) {
 		if !strings.Contains(lower, word) {
 			return false
 		}

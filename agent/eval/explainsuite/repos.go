@@ -42,7 +42,7 @@ func Open(suite Suite, dir string, hide ...string) (*Repos, error) {
 	}
 	r := &Repos{temp: temp, open: map[string]*workspace.Workspace{}}
 	for _, c := range suite.Cases {
-		name := c.Input.Fixture
+		name := c.Input.fixture()
 		var ws *workspace.Workspace
 		switch {
 		case r.open[name] != nil:
@@ -106,7 +106,7 @@ func (r *Repos) Close() (err error) {
 // Subject returns what is evaluated: explainer, in a new session for each trial.
 func (r *Repos) Subject(explainer explain.Explainer) eval.Subject[Question, Answer] {
 	return func(ctx context.Context, q Question) (Answer, error) {
-		ws := r.open[q.Fixture]
+		ws := r.open[q.fixture()]
 		if ws == nil {
 			return Answer{}, fmt.Errorf("%w: the question is not from the suite that was opened", eval.ErrInvalid)
 		}

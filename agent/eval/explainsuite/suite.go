@@ -45,12 +45,15 @@ type Question struct {
 
 func (q Question) String() string { return q.Question }
 
+// fixture ignores case and the space around the name.
+func (q Question) fixture() string { return strings.ToLower(strings.TrimSpace(q.Fixture)) }
+
 // Check refuses an empty question and an unknown fixture.
 func (q Question) Check() error {
 	if isBlank(q.Question) {
 		return errors.New("input.question is empty")
 	}
-	if q.Fixture != "" && !slices.Contains(Fixtures(), q.Fixture) {
+	if q.fixture() != "" && !slices.Contains(Fixtures(), q.fixture()) {
 		return fmt.Errorf("input.fixture is one of %s, not %q", strings.Join(Fixtures(), ", "), q.Fixture)
 	}
 	return nil

@@ -36,6 +36,7 @@ func TestAnswersToOneCase(t *testing.T) {
 	require.NoError(t, err)
 	suite, err = suite.Select("fastapi-framework")
 	require.NoError(t, err)
+	suite.Cases[0].Input.Fixture = " FastAPI"
 	repos, err := explainsuite.Open(suite, "")
 	require.NoError(t, err)
 	defer repos.Close()
