@@ -84,6 +84,11 @@ func (j job) parse(content string) (*document.Document, error) {
 	return parsed, nil
 }
 
+// blankJSON reports a file that was only touched. The other formats parse when they are blank.
+func (j job) blankJSON(content string) bool {
+	return (j.format == JSON || j.format == JSONC) && strings.TrimSpace(normalized(content)) == ""
+}
+
 // sides are a file and its rendered template. have is nil if the file is missing, or is blank JSON.
 type sides struct {
 	have, want        *document.Document
@@ -96,8 +101,7 @@ func (j job) load(ctx context.Context) (s sides, err error) {
 		return s, err
 	}
 	s.content, s.exists, err = j.read()
-	blankJSON := (j.format == JSON || j.format == JSONC) && strings.TrimSpace(strings.TrimPrefix(s.content, document.BOM)) == ""
-	if err == nil && s.exists && !blankJSON {
+	if err == nil && s.exists && !j.blankJSON(s.content) {
 		s.have, err = j.parse(s.content)
 	}
 	return s, err

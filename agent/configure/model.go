@@ -65,7 +65,7 @@ func (j job) look(ctx context.Context) (v view, err error) {
 	if !utf8.ValidString(content) || strings.Contains(content, "\x00") {
 		return view{}, errors.New("it is not UTF-8 text, so it is not shown to a model; save it as UTF-8")
 	}
-	if _, err := j.parse(content); err != nil {
+	if _, err := j.parse(content); err != nil && !j.blankJSON(content) {
 		return view{}, err
 	}
 	v.Hash, v.Content, v.Key = workspace.Hash([]byte(content)), normalized(content), v.keyOf(content)
@@ -91,7 +91,7 @@ func (j job) judgeByModel(ctx context.Context) (result Result, repair func(conte
 		}, nil
 	case literal && v.Content == normalized(v.Template):
 		return Result{Status: Compliant}, nil, nil
-	case v.Hash == "":
+	case v.Hash == "" || j.blankJSON(v.Content):
 		return Result{Status: Missing, ByModel: j.mode != checking}, func(ctx context.Context) (patch, error) { return j.create(ctx, v) }, nil
 	}
 	if v.Remembered == nil {
@@ -167,7 +167,7 @@ func (j job) operations(c change, v view) (ops []workspace.Operation) {
 }
 
 func (j job) update(ctx context.Context, v view) (patch, error) {
-	if v.Content == "" { // there is nothing for an edit to find
+	if strings.TrimSpace(v.Content) == "" { // there is nothing for an edit to find
 		return j.create(ctx, v)
 	}
 	question := "The file does not comply: " + v.Remembered.Reason +

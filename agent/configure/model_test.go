@@ -146,3 +146,11 @@ func TestAResumeRetriesAFileThatWasFixed(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, report.Files, replayed.Files)
 }
+
+func TestAModelFillsAnEmptyJSONFile(t *testing.T) {
+	spec := specOf(configure.File{Path: "a.json", Description: "Has a port."})
+	ws := open(t, spec, map[string]string{"a.json": "\n"})
+	_, err := (&configure.Configurer{Spec: spec, Provider: providertest.Script(providertest.Say(`{"port": 1}`))}).Ensure(t.Context(), ws)
+	require.NoError(t, err)
+	assert.Equal(t, "{\"port\": 1}\n", read(t, ws, "a.json"))
+}
