@@ -56,9 +56,10 @@ func (s *Session) gather(ctx context.Context, question string) (found evidence, 
 	if s.explainer.NoEvidence && s.explainer.hasModel() {
 		return found, nil
 	}
-	if s.explainer.hasModel() && (s.history == nil || found.Forget) {
-		stack, err := code.DetectStack(ctx, s.ws)
-		if err != nil {
+	var stack code.Stack
+	introduces := s.explainer.hasModel() && (s.history == nil || found.Forget)
+	if introduces {
+		if stack, err = code.DetectStack(ctx, s.ws); err != nil {
 			return found, err
 		}
 		found.Stack = stack.String()
@@ -74,6 +75,9 @@ func (s *Session) gather(ctx context.Context, question string) (found evidence, 
 	found.Evidence, err = code.Excerpts(ctx, s.index, search.Query{Phrasings: phrasings, Limit: maxExcerpts}, budget)
 	if found.NoTools || !s.explainer.hasModel() {
 		found.Text = withoutToolAdvice(found.Text)
+	}
+	if err == nil && introduces && len(found.Spans) < maxExcerpts {
+		found.fill(s.ws, stack.Manifests, budget)
 	}
 	return found, err
 }
