@@ -14,6 +14,7 @@ import (
 	"github.com/tenon-go/tenon"
 	"github.com/tenon-go/tenon/agent/explain"
 	"github.com/tenon-go/tenon/workflow/cli"
+	"github.com/tenon-go/tenon/workflow/cli/claudecli"
 )
 
 type input struct {
@@ -27,7 +28,7 @@ type input struct {
 func main() { cli.Main(program()) }
 
 func program() *cli.Program {
-	return cli.New(&cli.Flow[input, explain.Dialogue]{
+	return claudecli.Enable(cli.New(&cli.Flow[input, explain.Dialogue]{
 		Name:  "explain",
 		Args:  "QUESTION...",
 		Short: "Answer a question about a repository, with checked citations.",
@@ -43,7 +44,7 @@ func program() *cli.Program {
 		Run:   ask,
 		Text:  text,
 		JSON:  document,
-	})
+	}))
 }
 
 func readInput(env *cli.Env, args []string, in *input) (err error) {
