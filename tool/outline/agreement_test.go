@@ -40,6 +40,9 @@ type lines struct{ Start, End struct{ Line int } }
 type ends map[string]int
 
 func (e ends) add(line int, name string, end int) {
+	if !strings.Contains(name, "operator") && strings.Index(name, "<") > 0 && !strings.Contains(name, ">::") {
+		name, _, _ = strings.Cut(name, "<") // A specialization of a template has its name.
+	}
 	name = strings.Trim(name[strings.LastIndexAny(name, ".:")+1:], "\"'`")
 	e[fmt.Sprint(line, " ", strings.ReplaceAll(name, " ", ""))] = end
 }

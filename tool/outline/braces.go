@@ -120,7 +120,7 @@ loop:
 		}
 		t := nextToken(code, i)
 		i, s.whole.end = t.end, t.end
-		operator := s.is(last, "operator") || s.is(last-1, "operator") && !oneOf(s.kind(last), "a(")
+		operator := s.is(last, "operator") || !oneOf(s.kind(last), "a(") && (s.is(last-1, "operator") || s.is(last-2, "operator") && s.kind(last-1) == '>')
 		switch {
 		case operator:
 		case t.kind == '<' && s.lang.has(generics) && len(open) < len(stack) && s.mayOpenGenerics():
@@ -191,7 +191,7 @@ func (s *statement) endsAtNewline(code []byte, next int) bool {
 		return false
 	case s.lang.has(rawBackticks):
 		return oneOf(s.kind(last), `a"([{`)
-	case !oneOf(s.kind(last), `a"([{g>?!*`) && s.kind(last-1) != s.kind(last):
+	case !oneOf(s.kind(last), `a"([{g>?!*`) && (s.kind(last-1) != s.kind(last) || !oneOf(s.kind(last), "+-")):
 		return false
 	case s.kind(last) == '?' && s.lang.has(templates):
 		return false

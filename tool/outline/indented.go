@@ -27,7 +27,8 @@ func (f *file) scanIndented() {
 	s := indenter{file: f, attributes: -1}
 	code, isPython := f.code, !f.lang.has(hashHoles)
 	brackets, continued := 0, false
-	for start, end := 0, 0; start < len(code); start = end + 1 {
+	var end int
+	for start := 0; start < len(code); start = end + 1 {
 		end = lineEnd(code, start)
 		at := skipBlanks(code, start)
 		if at >= end {
@@ -162,8 +163,8 @@ func (s *indenter) awaitsEnd(i int) bool {
 // nameAt reads a name such as Outer::Inner, valid?, self.parse or <=>. It drops a method's receiver.
 func (s *indenter) nameAt(start int, kind Kind) string {
 	end := wordEnd(s.code, start)
-	if byteAt(s.code, start) == '@' { // def @object.name
-		end = wordEnd(s.code, start+1)
+	if byteAt(s.code, start) == '@' { // def @object.name, def @@object.name
+		end = wordEnd(s.code, min(start+2, lineEnd(s.code, start)))
 	}
 	for s.lang.has(hashHoles) && (byteAt(s.code, end) == '.' || hasAt(s.code, end, "::")) {
 		for oneOf(byteAt(s.code, end), ".:") {

@@ -87,6 +87,8 @@ func TestWhatMisleadsAScanner(t *testing.T) {
 		{"a.js", "x = y.default\nclass A {\n  [Symbol.iterator]() {}\n}\n", "class A 2-4, method A.[Symbol.iterator] 3-3+"},
 		{"a.ts", "import { type T, u } from 'x'\nconst o = {\n  f: (n) => n < 3,\n  g() {},\n}\n", "constant o 2-5, function o.f 3-3+, function o.g 4-4+"},
 		{"a.rb", "class A\n  def f\n<<-T\nx\nT\n  end\n  R = /\n    '\n  /x\n  def @b.g; end\nX = 1\nend\n", "class A 1-12+, method A.f 2-6+, method A.g 10-10+"},
+		{"a.js", "const f = (a) =>\n  a &&\n  a.b\ni++\nclass A {}\n", "function f 1-3, class A 5-5"},
+		{"a.cc", "struct A {\n  A& operator>>=(int) { return *this; }\n  void f() {}\n};\n", "struct A 1-4+, method A.operator>>= 2-2+, method A.f 3-3+"},
 		{"a.rs", "pub(crate) fn f() {}\n", "function f 1-1"},
 	} {
 		assert.Equal(t, c[2], brief(outline.Of(c[0], []byte(c[1]))), c[1])

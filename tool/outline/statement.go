@@ -122,9 +122,10 @@ func groupEnd(code []byte, i int) int {
 	}
 	depth := 0
 	for n, c := range code[i:] {
-		if c == open {
+		switch c {
+		case open:
 			depth++
-		} else if c == shut {
+		case shut:
 			if depth--; depth == 0 {
 				return i + n + 1
 			}

@@ -275,9 +275,10 @@ func (b goBody) call(call *ast.CallExpr, loops []ast.Node) {
 	s := site{Call: Call{Name: types.ExprString(call.Fun)}}
 	switch object := b.pkg.info.Uses[name].(type) {
 	case *types.Builtin:
-		if name.Name == "panic" {
+		switch name.Name {
+		case "panic":
 			r.Errors.Raised = append(r.Errors.Raised, b.line(call))
-		} else if name.Name == "recover" {
+		case "recover":
 			r.Errors.Handled = append(r.Errors.Handled, b.line(call))
 		}
 		return

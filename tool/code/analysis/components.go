@@ -183,9 +183,10 @@ func basesOf(language string, def outline.Definition) (extends, implements []str
 	if def.Kind == outline.Type {
 		return nil, nil
 	}
-	if language == "Python" {
+	switch language {
+	case "Python":
 		rest = strings.Replace(rest, "(", " extends ", 1)
-	} else if language == "Ruby" {
+	case "Ruby":
 		rest = strings.Replace(rest, "<", " extends ", 1)
 	}
 	rest = strings.NewReplacer("::", "::", ":", " extends ", ",", " ", "+", " ").Replace(withoutBrackets(rest))
