@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/workflow/cli"
 	"github.com/tenon-go/tenon/workflow/optimize"
 	"github.com/tenon-go/tenon/workflow/optimize/verify"
@@ -98,6 +99,9 @@ func run(ctx context.Context, env *cli.Env, in input) (out *output, err error) {
 		}
 	default:
 		out.Report, err = optimize.Job{Agents: agents, Options: in.Options}.Run(ctx, env.Workspace)
+		if out.Report != nil {
+			env.Notef("report.md, report.json and the patches are in results/ of the run %s", runs.ID(ctx))
+		}
 	}
 	if *out == (output{}) {
 		return nil, err

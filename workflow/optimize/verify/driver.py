@@ -38,6 +38,7 @@ def put_copy_first() -> set[str]:
     roots = list(dict.fromkeys([ROOT, os.path.join(ROOT, "src"), *installed.values()]))
     sys.path[:0] = roots
     sys.pycache_prefix = os.path.join(ROOT, ".verify", "pycache")
+    sys.dont_write_bytecode = False  # Or each run would compile its imports again.
     os.environ["PYTHONPYCACHEPREFIX"] = sys.pycache_prefix
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, os.environ.get("PYTHONPATH")]))
     return set(installed)
@@ -68,6 +69,8 @@ def hotspots(profile: cProfile.Profile) -> list[dict[str, object]]:
 
 
 def run_pytest(mode: str, original: str, args: list[str]) -> dict[str, object]:
+    if mode != "test" and not find_spec("pytest_benchmark"):
+        return {}
     try:
         import pytest
     except ImportError:
@@ -103,8 +106,6 @@ def run_pytest(mode: str, original: str, args: list[str]) -> dict[str, object]:
     if find_spec("pytest_benchmark"):
         timing = ["--benchmark-enable", "--benchmark-only", "--benchmark-min-rounds=3"]
         options += [*timing, f"--benchmark-max-time={args[0]}"] if mode == "bench" else ["--benchmark-disable"]
-    elif mode != "test":
-        return {}
     options += [option for plugin, option in (("xdist", "-n0"), ("pytest_cov", "--no-cov")) if find_spec(plugin)]
     installed = put_copy_first()
     status = pytest.main(options, plugins=[Recorder()])

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/pprof/profile"
 
@@ -18,6 +19,9 @@ import (
 
 // goMarker starts the lines that package testing itself prints under -test.v=test2json.
 const goMarker = "\x16"
+
+// minProfileTime gives the CPU profile some twenty samples.
+const minProfileTime = 200 * time.Millisecond
 
 // goToolchain builds each package's test binary once, so that no timing includes the go command.
 type goToolchain struct {
@@ -127,7 +131,7 @@ func parseBenchmarks(dir, output string) (timings, error) {
 func (g *goToolchain) profile(ctx context.Context, groups []string) (cpu, allocations []Hotspot, err error) {
 	dir := filepath.Join(g.ws.Dir(), workDir)
 	for _, group := range groups {
-		_, err := g.runBenchmark(ctx, group, "-test.benchtime="+(5*g.BenchTime).String(),
+		_, err := g.runBenchmark(ctx, group, "-test.benchtime="+max(5*g.BenchTime, minProfileTime).String(), "-test.memprofilerate=32768",
 			"-test.cpuprofile="+filepath.Join(dir, "cpu"), "-test.memprofile="+filepath.Join(dir, "alloc_space"))
 		if err != nil {
 			return nil, nil, err

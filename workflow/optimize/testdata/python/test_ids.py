@@ -6,4 +6,4 @@ def test_unique():
 
 
 def test_speed(benchmark):
-    benchmark(unique, [i * 7919 for i in range(1500)])
+    benchmark(unique, [i * 7919 for i in range(1000)])

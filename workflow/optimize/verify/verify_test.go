@@ -1,0 +1,104 @@
+package verify_test
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/workspace"
+	"github.com/tenon-go/tenon/workflow/optimize/internal/fixture"
+	"github.com/tenon-go/tenon/workflow/optimize/verify"
+)
+
+func ExampleDecide() {
+	verdict, comparisons, err := verify.Decide([]verify.Samples{{
+		Name:   "BenchmarkParse",
+		Before: []float64{100, 104, 180, 99, 101, 150, 98, 103, 100, 102},
+		After:  []float64{70, 75, 130, 69, 72, 110, 70, 71, 68, 73},
+	}}, verify.DefaultThreshold)
+	if err != nil {
+		panic(err)
+	}
+	fmt.Printf("%s %.0f%%\n", verdict, 100*comparisons[0].Change.Median)
+	// Output: faster -29%
+}
+
+func TestGoVerdicts(t *testing.T) {
+	files := fixture.Clockless()
+	ws, v := fixture.Open(t, files, nil), verify.Verifier{BenchTime: time.Microsecond}
+	base, err := v.Baseline(t.Context(), ws)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"TestDouble"}, base.Tests)
+
+	for _, c := range []struct {
+		op     workspace.Operation
+		want   verify.Verdict
+		reason string
+	}{
+		{fixture.Edit("work.go", "100", "97"), verify.NoGain, "-3.0%"},
+		{fixture.Edit("work.go", "100", "120"), verify.Slower, "+20.0%"},
+		{fixture.Edit("work.go", "n + n", "n +"), verify.BuildFailed, "the build failed"},
+		{fixture.Edit("work.go", "const cost = 100", "const cost = 1\nconst Extra = 1"), verify.BuildFailed, "exported API changed"},
+		{fixture.Edit("work.go", "package work", "package work\nimport \"os\"\nfunc init() { os.Exit(0) }"), verify.TestsFailed, "did not run: TestDouble"},
+		{fixture.Edit("work.go", "package work", "package work\nimport _ \"testing\""), verify.ProtectedPath, "test runner"},
+		{fixture.Edit("work_test.go", "(cost,", "(1,"), verify.ProtectedPath, "work_test.go"},
+		{fixture.Create("main_test.go", "package work\n"), verify.ProtectedPath, "main_test.go"},
+		{fixture.Create("testdata/input", "1\n"), verify.ProtectedPath, "testdata/input"},
+		{workspace.Operation{Type: workspace.OpRename, File: "work_test.go", To: "work.txt"}, verify.ProtectedPath, "work_test.go"},
+	} {
+		result, err := v.Judge(t.Context(), ws, base, fixture.Patch(t, ws, c.op))
+		require.NoError(t, err)
+		assert.Equal(t, c.want, result.Verdict, result.Reason)
+		assert.Contains(t, result.Reason, c.reason)
+		assert.NotContains(t, result.Output, "tenon-scratch")
+	}
+	assert.Equal(t, files, fixture.Files(t, ws.Dir()))
+}
+
+func TestCommands(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the commands are written for sh")
+	}
+	ws := fixture.Open(t, map[string]string{"lib.sh": "answer=42\n", "check.sh": ". ./lib.sh\n[ $answer = 42 ] && echo all passed\n", "run": ". ./lib.sh\necho done in $$ ms\n"}, nil)
+	v := verify.Verifier{Test: "sh check.sh", Bench: "sh ./run"}
+	for _, c := range []struct {
+		op   workspace.Operation
+		want verify.Verdict
+	}{
+		{fixture.Edit("lib.sh", "42", "41"), verify.TestsFailed},
+		{fixture.Edit("lib.sh", "answer=42", "exit 0"), verify.TestsFailed},
+		{fixture.Edit("lib.sh", "42", "42; [ $0 = check.sh ] || exit 0"), verify.TestsFailed},
+		{fixture.Edit("lib.sh", "42", "42; echo true >run"), verify.ProtectedPath},
+		{fixture.Edit("check.sh", "42", "41"), verify.ProtectedPath},
+		{fixture.Edit("run", "done", "over"), verify.ProtectedPath},
+	} {
+		result, err := v.Verify(t.Context(), ws, fixture.Patch(t, ws, c.op))
+		require.NoError(t, err)
+		assert.Equal(t, c.want, result.Verdict, "%s: %s", c.op.Replace, result.Reason)
+	}
+
+	patch := fixture.Patch(t, ws, fixture.Edit("lib.sh", "42", "'42'"))
+	result, err := verify.Verifier{Test: v.Test}.Verify(t.Context(), ws, patch)
+	require.NoError(t, err)
+	assert.True(t, result.Unmeasured && result.Found())
+
+	_, err = verify.Verifier{Test: "echo it broke; exit 3"}.Verify(t.Context(), ws, patch)
+	require.ErrorIs(t, err, verify.ErrBaseline)
+	assert.ErrorContains(t, err, "exit code 3\nit broke")
+	_, err = verify.Verifier{}.Verify(t.Context(), ws, patch)
+	assert.ErrorIs(t, err, verify.ErrNoTests)
+	_, err = v.Verify(t.Context(), ws, strings.Replace(patch, "-answer", "-question", 1))
+	assert.ErrorIs(t, err, workspace.ErrNoMatch)
+}
+
+func TestCheck(t *testing.T) {
+	for _, v := range []verify.Verifier{{Filter: "("}, {Filter: "x", Bench: "y"}, {Threshold: 1}, {Threshold: -0.1}, {Timeout: -1}} {
+		assert.ErrorIs(t, v.Check(), runs.ErrInvalid)
+	}
+}
