@@ -9,9 +9,10 @@ import (
 	"github.com/tenon-go/tenon/workflow/audit"
 	"github.com/tenon-go/tenon/workflow/audit/auditcli"
 	"github.com/tenon-go/tenon/workflow/cli"
+	"github.com/tenon-go/tenon/workflow/cli/claudecli"
 )
 
-func main() { cli.Main(program()) }
+func main() { cli.Main(claudecli.Enable(program())) }
 
 func program() *cli.Program {
 	return &cli.Program{
