@@ -123,3 +123,15 @@ func TestConversationRemembersAllButARequestThatGotNoReply(t *testing.T) {
 	assert.Len(t, chat.History(), 6)
 	assert.Equal(t, chat.History(), res.Messages)
 }
+
+func TestAHiddenSchemaIsShownOnlyWhileItCannotBind(t *testing.T) {
+	p := pt.Script(pt.Say("Seven."), pt.Say(`{"N":7}`))
+	p.Model.OutputWithTools = false
+	loop := loopOf(p, echoTool())
+	loop.HideSchema = true
+	_, _, err := agent.Ask[struct{ N int }](t.Context(), loop, agent.Request{Prompt: "Go."})
+	require.NoError(t, err)
+	assert.Contains(t, p.Requests()[0].System, "schema")
+	assert.Equal(t, "Help.", p.Requests()[1].System)
+	assert.NotNil(t, p.Requests()[1].Output)
+}

@@ -122,8 +122,9 @@ func (s *Session) runCalls(ctx context.Context, calls []pendingCall) error {
 		ctx = tool.WithResultLimit(ctx, limit)
 	}
 	var err error
-	for start, end := 0, 0; start < len(calls) && err == nil; start = end {
-		for end = start + 1; end < len(calls) && calls[start].Spec.ReadOnly && calls[end].Spec.ReadOnly; {
+	for start := 0; start < len(calls) && err == nil; {
+		end := start + 1
+		for end < len(calls) && calls[start].Spec.ReadOnly && calls[end].Spec.ReadOnly {
 			end++
 		}
 		if end-start == 1 {
@@ -131,7 +132,7 @@ func (s *Session) runCalls(ctx context.Context, calls []pendingCall) error {
 		} else {
 			s.runTogether(ctx, calls[start:end], start)
 		}
-		err = fatalOf(calls[start:end])
+		err, start = fatalOf(calls[start:end]), end
 	}
 	s.answer(calls)
 	if err != nil {

@@ -72,6 +72,7 @@ type caller struct {
 	provider       provider.Provider
 	info           provider.Info
 	answerWhenFull bool
+	hideSchema     bool
 	chain          chain
 	last           circumstances
 	// short is why the conversation was concluded, once it has been.
@@ -221,7 +222,7 @@ func (a *attempt) adapt() (c circumstances) {
 		a.req.ToolChoice = provider.ToolsNone
 		a.req.Messages = append(slices.Clip(a.req.Messages), provider.TextMessage(provider.User, concludeNotice))
 	}
-	if a.req.Output != nil && !a.info.OutputWithTools {
+	if a.req.Output != nil && !a.info.OutputWithTools && (!a.hideSchema || a.mayCallTools()) {
 		// Such servers turn the schema into a grammar, and never show it to the model.
 		a.req.System += "\n\nYour final answer must be one JSON object that matches this schema:\n" + string(a.req.Output)
 		if c.Unbound = a.mayCallTools(); c.Unbound {

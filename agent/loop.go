@@ -44,6 +44,9 @@ type Loop struct {
 	MaxStalls int
 	// Temperature, from 0 to 2, overrides the provider's.
 	Temperature *float64
+	// HideSchema keeps Request.Output out of the system prompt of a model that its server binds to it. Set
+	// it if Prompt shows the format by example, which a small model follows better than a schema.
+	HideSchema bool
 	// Middleware is listed from the outside in.
 	Middleware []Middleware
 }

@@ -107,7 +107,7 @@ func newSession(ctx context.Context, l *Loop, req *Request, info provider.Info) 
 	if req.System != "" {
 		s.System = strings.TrimSpace(l.Prompt + "\n\n" + req.System)
 	}
-	s.caller = caller{provider: l.Provider, info: info, answerWhenFull: l.AnswerOnLastTurn}
+	s.caller = caller{provider: l.Provider, info: info, answerWhenFull: l.AnswerOnLastTurn, hideSchema: l.HideSchema}
 	s.Model, s.Tool = s.caller.generate, s.callTool
 	s.progress = progress{seed: maphash.MakeSeed(), limit: cmp.Or(l.MaxStalls, DefaultMaxStalls)}
 	s.transcript.start(req.History)
