@@ -138,6 +138,7 @@ func TestFilesAreInlinedWithinTheWindow(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, model.Requests()[0].Tools, "a small model that sees everything gets no tools")
 	assert.Contains(t, model.Requests()[0].Messages[3].Text(), `"file": "shop.ini"`, "it is shown worked examples")
+	assert.NotContains(t, model.Requests()[0].System, "additionalProperties", "and not the schema")
 	assert.Len(t, session.State().History, 2, "which are no part of the conversation")
 	assert.Contains(t, string(model.Requests()[0].Output), `"analysis", "questions"`)
 

@@ -55,7 +55,7 @@ func (x *exchange) Run(ctx context.Context, req agent.Request) (*agent.Result, e
 		req.Output = []byte(replySchema)
 	}
 	if req.System == smallPrompt {
-		req.Output = []byte(smallSchema())
+		req.Output, loop.HideSchema = []byte(smallSchema()), true
 		loop.Middleware = append(slices.Clip(loop.Middleware), agent.WrapModel(showExamples))
 	}
 	res, err := loop.Run(ctx, req)
