@@ -68,7 +68,7 @@ func TestOnlyOpportunitiesThatCheckOutAreKeptAndTheBestComesFirst(t *testing.T) 
 	analysis, err := optimize.Agents{Provider: model}.Analyze(t.Context(), fixture.Open(t, files, nil), optimize.Brief{Files: []string{"ids.py"}})
 	require.NoError(t, err)
 	require.Len(t, analysis.Opportunities, 2)
-	assert.Equal(t, "ids.py:7-9 unique", analysis.Opportunities[0].Place.String())
+	assert.Equal(t, "ids.py:7-9 unique", analysis.Opportunities[0].String())
 	assert.Contains(t, analysis.Failures[0], "that function is at lines 4 to 10")
 }
 

@@ -242,7 +242,7 @@ func failuresOf(summary Summary, y yardstick, found Analysis, w work) []Failure 
 	for _, trial := range w.Trials {
 		for _, attempt := range trial.Attempts {
 			if attempt.Failure != "" {
-				add("optimize", trial.Opportunity.Place.String()+": "+attempt.Failure)
+				add("optimize", trial.Opportunity.String()+": "+attempt.Failure)
 			}
 		}
 	}

@@ -105,16 +105,14 @@ func leadsIn(ctx context.Context, ws *workspace.Workspace, base *verify.Baseline
 	return leads
 }
 
-// describeLeads lists the leads, and shows the numbered source of those that fit in room bytes.
+// describeLeads lists the leads, and shows their numbered source, each in room bytes.
 func describeLeads(leads []lead, room int) (facts, source string) {
 	var list, shown strings.Builder
 	for _, l := range leads {
 		fmt.Fprintln(&list, l)
-		if block := l.Place.String() + "\n" + numbered(l.Code, l.Start); shown.Len()+len(block) <= room {
-			shown.WriteString(block)
-		}
+		shown.WriteString(l.Place.String() + "\n" + numbered(l.Code, l.Start))
 	}
-	return clip(list.String(), room), shown.String()
+	return clip(list.String(), room), clip(shown.String(), room)
 }
 
 func numbered(source string, first int) string {

@@ -106,7 +106,7 @@ func (a Agents) newTask(ws *workspace.Workspace, o Opportunity, feedback string)
 	}
 	t.Material.Subject, t.Material.Code, t.Hash = o.File, place.in(text.Content), text.Hash()
 	t.Before, t.After = strings.Join(lines[:place.Start-1], ""), strings.Join(lines[place.End:], "")
-	if len(t.Material.Code) > 2*reply {
+	if len(t.Material.Code) > reply {
 		return t, fmt.Errorf("%w: %s has %d bytes, too many for the model to write again", agent.ErrCutOff, place, len(t.Material.Code))
 	}
 	return t, nil
@@ -116,7 +116,7 @@ func (a Agents) newTask(ws *workspace.Workspace, o Opportunity, feedback string)
 func (a Agents) rewrite(ctx context.Context, m material) (string, error) {
 	reply, err := ask(ctx, a, nil, rewritePrompt, m, func(_ context.Context, reply string) error {
 		if codeBlock(reply) == "" {
-			return errors.New("give the new code between two lines of ```")
+			return errors.New("give the new code in a Markdown code block")
 		}
 		return nil
 	})

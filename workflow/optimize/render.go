@@ -96,7 +96,7 @@ func (r *Report) Markdown() string {
 	}
 	paragraph := func(words string) { text.WriteString(markdown.Text(words) + "\n\n") }
 	opportunity := func(label string, o Opportunity) {
-		text.WriteString("### " + label + ": " + markdown.Text(o.Place.String()) + "\n\n")
+		text.WriteString("### " + label + ": " + markdown.Text(o.String()) + "\n\n")
 		paragraph("Proposed: " + o.Change + " " + o.Rationale + " " + o.estimates())
 	}
 

@@ -53,7 +53,7 @@ func (r *Result) Terminal() string {
 	for _, row := range r.rows() {
 		fmt.Fprintln(table, strings.Join(row, "\t"))
 	}
-	table.Flush() //nolint:errcheck // A strings.Builder does not fail.
+	table.Flush()
 	return strings.TrimSpace(text.String()+r.Output) + "\n"
 }
 

@@ -40,7 +40,7 @@ var (
 	// ErrBaseline is a repository whose build, tests or benchmarks fail with no patch.
 	ErrBaseline = runs.NewError("baseline_failed", "the repository fails before any change")
 	// ErrNoTests is a repository in which no test runs, so nothing could show that a patch is wrong.
-	ErrNoTests = runs.NewError("no_tests", "no test was found, so a patch cannot be judged; give a test command")
+	ErrNoTests = runs.NewError("no_tests", "no test was found, so a patch cannot be judged; give a test command or, in Go, the directory that has go.mod")
 )
 
 // Verifier says how patches are judged. The zero value works for Go and for pytest.
