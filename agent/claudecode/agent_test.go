@@ -219,12 +219,14 @@ func TestBudgetSetsTheLimitOfEachRequest(t *testing.T) {
 
 func TestLostCostIsNotZero(t *testing.T) {
 	lost := script{begins(1), startsReply, "die"}
-	s := newStandIn(t, lost, lost)
+	s := newStandIn(t, lost, lost, script{begins(1), strings.Replace(startsReply, `"usage"`, `"model":"claude-sonnet-4-6","usage"`, 1), "die"})
 	res, _ := s.Run(t.Context(), hello)
 	assert.Equal(t, metrics.Cost{Unknown: true}, res.Summary.Cost)
 	assert.Equal(t, 70, res.Summary.Usage.Input)
 	res, _ = s.Run(runs.WithBudget(t.Context(), runs.Budget{USD: 20}), hello)
 	assert.Equal(t, metrics.Cost{USD: claudecode.DefaultMaxCost}, res.Summary.Cost)
+	res, _ = s.Run(runs.WithBudget(t.Context(), runs.Budget{USD: 20}), hello)
+	assert.InDelta(t, (2*70*3+8193*15)/1e6, float64(res.Summary.Cost.USD), 1e-9, "a priced model is charged for what was seen, and one more call")
 }
 
 // interruptAfterTool cancels when a tool has run for the nth time.

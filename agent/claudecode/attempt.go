@@ -61,7 +61,7 @@ func (a *Agent) execute(ctx context.Context, t *task, limit metrics.USD, events 
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrFailed, err)
 	}
-	defer tools.close() //nolint:errcheck // Only for a panic: the error is read below.
+	defer func() { _ = tools.close() }() // In case the executor panics.
 	cmd := a.command(t, limit, systemFile, tools)
 	events.ctx, events.tools, cmd.Stdout = ctx, tools, events
 	ended, err := a.Executor.Run(running, cmd)

@@ -57,7 +57,21 @@ func (s *stream) finish(line []byte) error {
 	return nil
 }
 
-// spend charges a request that began and was never totalled at its limit, if a budget must hold.
+// unseenOutput is the tokens allowed for a reply that was under way when the program stopped.
+const unseenOutput = 8192
+
+// estimate prices the calls that were seen and one more. Without a price it is the limit.
+func (s *stream) estimate(limit metrics.USD) metrics.USD {
+	info, err := provider.Config{Model: s.model}.Info(Name)
+	if err != nil || info.Price == nil {
+		return limit
+	}
+	unseen := s.latest
+	unseen.Output = unseenOutput
+	return min(limit, info.Price.Cost(s.earlier.Add(s.latest).Add(unseen)).USD)
+}
+
+// spend needs a figure for a request that was never totalled only if a budget must hold.
 func (s *stream) spend(limit metrics.USD, budgeted bool) runs.Spend {
 	spend := runs.Spend{Usage: s.earlier.Add(s.latest), RequestID: s.conversation}
 	switch r := s.result; {
@@ -72,7 +86,7 @@ func (s *stream) spend(limit metrics.USD, budgeted bool) runs.Spend {
 		spend.Cost.USD = *r.TotalCost
 	case s.turns == 0 && r == nil: // No model has answered.
 	case budgeted:
-		spend.Usage.Estimated, spend.Cost.USD = true, limit
+		spend.Usage.Estimated, spend.Cost.USD = true, s.estimate(limit)
 	default:
 		spend.Usage.Estimated, spend.Cost.Unknown = true, true
 	}

@@ -36,6 +36,7 @@ type stream struct {
 	turns        int
 	// earlier and latest are the tokens of the model calls, for when no result totals them.
 	earlier, latest metrics.Usage
+	model           string
 	// failure is the program's code for the last error from the API.
 	failure string
 	result  *result
@@ -61,9 +62,12 @@ type event struct {
 	}
 	Event struct {
 		Type    string
-		Message struct{ Usage usage }
-		Usage   usage
-		Delta   struct{ Text, Thinking string }
+		Message struct {
+			Model string
+			Usage usage
+		}
+		Usage usage
+		Delta struct{ Text, Thinking string }
 	}
 }
 
@@ -166,6 +170,7 @@ func (s *stream) progress(e *event) error {
 	switch delta := e.Event.Delta; {
 	case e.Event.Type == "message_start":
 		s.turns++
+		s.model = e.Event.Message.Model
 		s.earlier, s.latest = s.earlier.Add(s.latest), e.Event.Message.Usage.tokens()
 		runs.Emit(s.ctx, metrics.Event{Kind: metrics.Turn, Name: s.name, Number: s.turns})
 	case e.Event.Type == "message_delta":
