@@ -15,8 +15,6 @@ import (
 const (
 	maxTraceSteps = 100
 	maxStepBytes  = 300
-	// hurriedNotice is in the warning of an agent.Loop that a budget makes answer early.
-	hurriedNotice = " is short of budget, and was told to answer"
 )
 
 // Step is one thing that a subject did: a tool call or, if Tool is empty, a warning. Its texts are cut
@@ -71,7 +69,7 @@ func (t *tracer) Observe(ctx context.Context, e metrics.Event) {
 			step.Text, step.Failed = clip(e.Err.Error()), true
 		}
 	default:
-		t.hurried = t.hurried || errors.Is(e.Err, runs.ErrBudget) || strings.Contains(e.Text, hurriedNotice)
+		t.hurried = t.hurried || errors.Is(e.Err, runs.ErrBudget)
 	}
 	if len(t.steps) < maxTraceSteps {
 		t.steps = append(t.steps, step)

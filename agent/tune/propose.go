@@ -20,6 +20,8 @@ import (
 const (
 	maxBriefBytes = 48 << 10
 	minPieceBytes = 200
+	// proposerTurns allows one more try after a reply that is empty or cut off.
+	proposerTurns = 2
 	// maxRemembered is how many rejected candidates the proposer is shown. None is ever tried twice.
 	maxRemembered  = 5
 	maxNamedCopies = 5
@@ -35,9 +37,9 @@ func (s *search[In, Want, Out]) propose(ctx context.Context, parent *contender, 
 	if err != nil {
 		return "", "", err
 	}
-	proposer := &agent.Loop{Name: "proposer", Prompt: s.instructions(), Provider: s.Proposer}
+	proposer := &agent.Loop{Name: "proposer", Prompt: s.instructions(), Provider: s.Proposer, MaxTurns: proposerTurns}
 	res, err := proposer.Run(ctx, agent.Request{Prompt: brief})
-	if !agent.Fatal(ctx, err) && (errors.Is(err, agent.ErrCutOff) || errors.Is(err, agent.ErrInvalidOutput) || errors.Is(err, agent.ErrRefused)) {
+	if !agent.Fatal(ctx, err) && isBadReply(res, err) {
 		return "", "the proposer wrote no whole prompt: " + err.Error(), nil
 	} else if err != nil {
 		return "", "", fmt.Errorf("the proposer: %w", err)
@@ -46,6 +48,15 @@ func (s *search[In, Want, Out]) propose(ctx context.Context, parent *contender, 
 	refusal, err = runs.Do(ctx, runs.Call{Name: "screen", Input: prompt, Effect: runs.Idempotent},
 		func(ctx context.Context) (string, error) { return s.screen(ctx, prompt) })
 	return prompt, refusal, err
+}
+
+// isBadReply reports an error that costs one candidate. A window that overflows before any reply would
+// cost them all, so that stops the tuning.
+func isBadReply(res *agent.Result, err error) bool {
+	if errors.Is(err, provider.ErrContextOverflow) {
+		return res != nil && slices.ContainsFunc(res.Messages, func(m provider.Message) bool { return m.Role == provider.Assistant })
+	}
+	return errors.Is(err, agent.ErrCutOff) || errors.Is(err, agent.ErrInvalidOutput) || errors.Is(err, agent.ErrRefused) || errors.Is(err, agent.ErrTurnLimit)
 }
 
 func (t *Tuner[In, Want, Out]) instructions() string {

@@ -150,6 +150,14 @@ func TestCandidatesThatAreRefusedAreNotTried(t *testing.T) {
 	}
 }
 
+func TestAnOverflowStopsTheTuningOnlyIfTheBriefCausedIt(t *testing.T) {
+	cutOff := providertest.Respond(provider.Response{Message: provider.TextMessage(provider.Assistant, "<prompt>L1"), Stop: provider.StopLength})
+	overflow := providertest.Fail(provider.ErrContextOverflow)
+	assert.Equal(t, []string{"refused"}, fates(run(t, newTuner(providertest.Script(cutOff, overflow), 1), "base")))
+	_, err := newTuner(providertest.Script(overflow), 1).Run(t.Context(), "base")
+	assert.ErrorIs(t, err, provider.ErrContextOverflow)
+}
+
 func TestATestAnswerInThePromptIsFlagged(t *testing.T) {
 	report := run(t, newTuner(proposing("L1 V1 "+secret("T2")), 1), "base")
 	assert.Equal(t, []string{"id-T2"}, report.Leaked)
