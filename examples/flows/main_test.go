@@ -66,6 +66,15 @@ func TestALimitIsExit4AndResumes(t *testing.T) {
 	assert.NotRegexp(t, "slot0|spot-oracle", (*prompts)[0])
 }
 
+func TestAFinishedAuditCanBeReviewedAgain(t *testing.T) {
+	user, prompts := userWithABug(t)
+	user.Run(program(), "review", "-s", "last.py", "--run-id", "x").Exits(0)
+	out := user.Run(program(), "review", "--resume=x", "--rerun-from", "review").Exits(0)
+	assert.Contains(t, out.Stdout, "1 finding in 1 file.")
+	require.Len(t, *prompts, 3+2, "the plan is not paid for again")
+	assert.Contains(t, (*prompts)[3], "Try to refute")
+}
+
 func lastLine(text string) string {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	return lines[len(lines)-1]

@@ -264,7 +264,7 @@ func TestEveryLineIsShownOnceAndFitsTheWindow(t *testing.T) {
 		for _, req := range model.Requests() {
 			assert.Less(t, provider.EstimateTokens(&req), window-256)
 			assert.Equal(t, window < 8192, req.Tools == nil)
-			assert.Equal(t, window < 8192, strings.Contains(string(req.Output), `"maxItems":3`))
+			assert.Equal(t, window < 8192, strings.Contains(string(req.Output), `"maxItems":2`))
 			assert.Equal(t, strings.Count(lastMessage(req), " external {"), strings.Count(lastMessage(req), "\t  }\n"), "no function is cut")
 			all += lastMessage(req)
 		}

@@ -23,11 +23,11 @@ import (
 // Artifact is the file of a run that holds its [Report] as JSON, whole or so far.
 const Artifact = "results/findings.json"
 
-// The limits of one conversation, unless [Limits] has others. That in dollars holds for an *agent.Loop
+// The limits of one conversation, unless [Limits] has others. The one in dollars holds only for an *agent.Loop
 // whose model has a price.
 const (
-	DefaultStepCost   metrics.USD = 2
-	DefaultStepTokens             = 1_000_000
+	DefaultStepCost   = metrics.USD(2)
+	DefaultStepTokens = 1_000_000
 )
 
 // Auditor is the declaration of an audit. One value serves any number of workspaces.

@@ -33,6 +33,10 @@ func TestLeadsFromASARIFFile(t *testing.T) {
 	assert.Equal(t, []string{"The request gave 3 leads, 1 of them for this scope and detector."}, report.Notes)
 	assert.Empty(t, report.Findings, "a lead is no finding")
 
+	ws := project(t, map[string]string{"Vault.sol": vault(t), "test/Vault.sol": vault(t)})
+	elsewhere := audit.Lead{Rule: "reentrancy", File: filepath.Join(ws.Dir(), "test", "Vault.sol")}
+	assert.Contains(t, run(t, ws, model, audit.Request{Leads: []audit.Lead{elsewhere}}).Notes[0], "0 of them")
+
 	for _, text := range []string{"", "[]", `{"version":"1.0.0"}`} {
 		_, err = audit.ParseLeads(text)
 		assert.ErrorIs(t, err, audit.ErrInvalid)

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -80,21 +79,28 @@ func (l locator) locate(file string, line int, quoted string) (Location, error) 
 	return found, nil
 }
 
+// resolve returns the file in scope that a path means. Of one that is too long, as from another machine,
+// the longest end that exists counts. One that is too short must be the end of only one file.
 func (l locator) resolve(file string) (string, error) {
 	if _, ok := l.files[file]; ok {
 		return file, nil
 	}
 	name := path.Clean(strings.ReplaceAll(strings.TrimSpace(file), `\`, "/"))
-	if resolved, err := l.ws.Resolve(name); err == nil {
-		name = resolved
+	var meant []string
+	for rest := name; rest != "" && meant == nil; _, rest, _ = strings.Cut(rest, "/") {
+		if entry, err := l.ws.Stat(rest); err == nil {
+			meant = []string{entry.Path}
+		}
 	}
-	if _, ok := l.files[name]; ok {
-		return name, nil
+	if meant == nil {
+		end := "/" + name
+		for known := range l.files {
+			if strings.HasSuffix(known, end) {
+				meant = append(meant, known)
+			}
+		}
 	}
-	meant := slices.DeleteFunc(slices.Sorted(maps.Keys(l.files)), func(known string) bool {
-		return !strings.HasSuffix(known, "/"+name) && !strings.HasSuffix(name, "/"+known)
-	})
-	if _, err := l.ws.Stat(name); err == nil || len(meant) != 1 {
+	if len(meant) != 1 || l.files[meant[0]] == "" {
 		return "", fmt.Errorf("%q is not a file in scope; name one that you were given", file)
 	}
 	return meant[0], nil

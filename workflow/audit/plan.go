@@ -13,7 +13,9 @@ import (
 )
 
 const (
-	maxSmallSuspicions = 3
+	// A small model would go on until it is cut off, so its schema bounds the list and each text.
+	maxSmallSuspicions = 2
+	maxSmallText       = 200
 	maxClaimBytes      = 4 << 10
 )
 
@@ -113,8 +115,9 @@ func (f *Flow) suspect(ctx context.Context, req Request, p *progress, source par
 	}
 	c := conversation{prompt: "plan.md", limit: f.auditor.Limits.Plan, material: seen.Text}
 	c.narrow = withKeyword("category", "enum", f.auditor.Detector.categories())
-	if p.Survey.Small { // A small model would go on until it is cut off.
-		c.narrow = slices.Concat(c.narrow, withKeyword("suspicions", "maxItems", maxSmallSuspicions), withKeyword("file", "enum", []string{source[0].Path}))
+	if p.Survey.Small {
+		c.narrow = slices.Concat(c.narrow, shortTexts("snippet", "title", "claim"),
+			withKeyword("suspicions", "maxItems", maxSmallSuspicions), withKeyword("file", "enum", []string{source[0].Path}))
 	}
 	l := locator{f.ws, p.Survey.Hashes}
 	answer, hurried, err := converse(ctx, f, req, p, c, func(_ context.Context, answer suspected) error {
@@ -143,6 +146,13 @@ func withKeyword[T int | []string](property, keyword string, value T) []string {
 	encoded, _ := json.Marshal(value)
 	start := `"` + property + `":{`
 	return []string{start, start + `"` + keyword + `":` + string(encoded) + ","}
+}
+
+func shortTexts(properties ...string) (narrow []string) {
+	for _, property := range properties {
+		narrow = append(narrow, withKeyword(property, "maxLength", maxSmallText)...)
+	}
+	return narrow
 }
 
 func (f *Flow) verify(l locator, answer suspected) (result planned) {

@@ -60,7 +60,7 @@ func (f *Flow) prepare(ctx context.Context, req Request) (progress, error) {
 	return p, nil
 }
 
-const smallWindowNote = "The model's window is under 8,192 tokens, so it had no tools, saw one file at a time and could name 3 suspicions in each part."
+const smallWindowNote = "The model's window is under 8,192 tokens, so it had no tools, saw one file at a time and could name 2 suspicions in each part."
 
 func (f *Flow) survey(ctx context.Context, req Request) (p progress, err error) {
 	if p.Survey, err = f.measure(req); err != nil {

@@ -46,6 +46,38 @@ func TestReproductionGoesByTheTestCommand(t *testing.T) {
 	}
 }
 
+func TestReproductionWithTheRealForge(t *testing.T) {
+	testenv.Program(t, "forge")
+	const regression = `// SPDX-License-Identifier: MIT
+pragma solidity ^0.8.20;
+import "../src/Vault.sol";
+
+contract VaultTest {
+    Vault vault = new Vault();
+    uint256 seen;
+
+    function testBalanceIsClearedBeforeTheCall() public {
+        vault.deposit{value: 1 ether}();
+        vault.withdraw();
+        require(seen == 0, string.concat("FLAW_", "SHOWN"));
+    }
+
+    receive() external payable { seen = vault.balances(address(this)); }
+}
+`
+	for side, want := range map[string]audit.Outcome{"flawed": audit.Reproduced, "repaired": audit.NotReproduced} {
+		ws := project(t, map[string]string{
+			"src/Vault.sol": fixture(t, "reentrancy/"+side+"/Vault.sol"),
+			"foundry.toml":  "[profile.default]\noffline = true\nsolc = " + encode(solc(t)) + "\n",
+		})
+		report := run(t, ws, script{"reproduce": {writes("test/Vault.t.sol", regression)}}.model(), audit.Request{Reproduce: true})
+		result := report.Findings[0].Reproduction
+		assert.Equal(t, want, result.Outcome, "%s\n%s", result.Reason, result.Output)
+		assert.Equal(t, "forge test", result.Command)
+		assert.Contains(t, result.Output, "testBalanceIsClearedBeforeTheCall")
+	}
+}
+
 func TestReproductionFindsTheCommandAndResumes(t *testing.T) {
 	testenv.Program(t, "make")
 	ws := project(t, map[string]string{"Vault.sol": vault(t), "Makefile": "test:\n\tif [ -f tests/new.sh ]; then sh tests/new.sh; fi\n"})

@@ -78,7 +78,11 @@ func (f *Flow) refute(ctx context.Context, req Request, p *progress, s Suspicion
 		return verdict{Reason: "its file changed during the audit"}, err
 	}
 	material := fmt.Sprintf("%s\n<suspicion at=%q category=%q>\n%s\n%s\n</suspicion>", source, s.Location, s.Category, s.Title, s.Claim)
-	v, hurried, err := converse(ctx, f, req, p, conversation{prompt: "review.md", limit: f.auditor.Limits.Review, material: material}, checkVerdict)
+	c := conversation{prompt: "review.md", limit: f.auditor.Limits.Review, material: material}
+	if p.Survey.Small {
+		c.narrow = shortTexts("reason", "description", "scenario", "recommendation")
+	}
+	v, hurried, err := converse(ctx, f, req, p, c, checkVerdict)
 	switch {
 	case modelFailed(ctx, err):
 		return verdict{Reason: err.Error()}, nil
