@@ -133,5 +133,6 @@ func TestAHiddenSchemaIsShownOnlyWhileItCannotBind(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, p.Requests()[0].System, "schema")
 	assert.Equal(t, "Help.", p.Requests()[1].System)
+	assert.True(t, p.Requests()[1].HideSchema)
 	assert.NotNil(t, p.Requests()[1].Output)
 }

@@ -222,7 +222,8 @@ func (a *attempt) adapt() (c circumstances) {
 		a.req.ToolChoice = provider.ToolsNone
 		a.req.Messages = append(slices.Clip(a.req.Messages), provider.TextMessage(provider.User, concludeNotice))
 	}
-	if a.req.Output != nil && !a.info.OutputWithTools && (!a.hideSchema || a.mayCallTools()) {
+	a.req.HideSchema = a.req.HideSchema || a.hideSchema
+	if a.req.Output != nil && !a.info.OutputWithTools && (!a.req.HideSchema || a.mayCallTools()) {
 		// Such servers turn the schema into a grammar, and never show it to the model.
 		a.req.System += "\n\nYour final answer must be one JSON object that matches this schema:\n" + string(a.req.Output)
 		if c.Unbound = a.mayCallTools(); c.Unbound {

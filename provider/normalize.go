@@ -26,10 +26,11 @@ func (a *adapter) prepare(req *Request) Request {
 	if len(out.Output) > 0 && !a.info.OutputWithTools {
 		// Such a server holds the model to the schema without showing it, and has one grammar to
 		// give: to the tools, or to the answer.
-		if !strings.Contains(out.System, string(out.Output)) {
+		unbound := len(out.Tools) > 0 && out.ToolChoice != ToolsNone
+		if (unbound || !out.HideSchema) && !strings.Contains(out.System, string(out.Output)) {
 			out.System = strings.TrimSpace(out.System + "\n\n" + seam.SchemaPrompt + string(out.Output))
 		}
-		if len(out.Tools) > 0 && out.ToolChoice != ToolsNone {
+		if unbound {
 			out.Output = nil
 		}
 	}

@@ -44,6 +44,9 @@ type Request struct {
 	ToolChoice ToolChoice
 	// Output is a JSON Schema, of an object, that the reply's text must match.
 	Output json.RawMessage
+	// HideSchema keeps Output out of the system prompt, where it is otherwise added for a server that
+	// binds the reply to it without showing it to the model.
+	HideSchema bool
 	// Temperature, if nil, is the provider's own setting, or else is not sent.
 	Temperature *float64
 	// MaxTokens bounds the reply, reasoning included; 0 means Info.MaxTokens.

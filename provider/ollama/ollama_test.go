@@ -132,3 +132,18 @@ func TestEmbeddingsAreBatchedAndNeverCut(t *testing.T) {
 }
 
 func FuzzStream(f *testing.F) { imitation.Fuzz(f, "/api/chat", read) }
+
+func TestAHiddenSchemaBindsButIsNotInThePrompt(t *testing.T) {
+	server := imitation.Start(t, imitation.InOrder(reads(20), reads(20)))
+	p, err := New(provider.Config{BaseURL: server.URL})
+	require.NoError(t, err)
+	for _, hide := range []bool{false, true} {
+		_, err = p.Generate(t.Context(), &provider.Request{
+			Messages: []provider.Message{provider.TextMessage(provider.User, "Hi")},
+			Output:   []byte(`{"type":"object","required":["marker"]}`), HideSchema: hide,
+		})
+		require.NoError(t, err)
+	}
+	assert.Equal(t, 2, strings.Count(string(server.Requests()[0].Body), "marker"))
+	assert.Equal(t, 1, strings.Count(string(server.Requests()[1].Body), "marker"))
+}
