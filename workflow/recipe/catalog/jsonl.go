@@ -1,0 +1,85 @@
+package catalog
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The bounds of what is read.
+const (
+	maxLineSize = 1 << 20
+	maxPageSize = 8 << 20
+	maxRecipes  = 200_000
+)
+
+var errNoRecipes = errors.New("no recipes were found")
+
+// decoded reads text that may start with a byte order mark.
+func decoded(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// ReadJSONL reads one [Recipe] a line, and ignores blank lines and unknown fields. It fails, with the
+// line's number, on one that is malformed or repeats an id, and if there is no recipe at all.
+func ReadJSONL(r io.Reader) ([]Recipe, error) {
+	var recipes []Recipe
+	lineOf := map[string]int{}
+	lines := bufio.NewScanner(decoded(r))
+	lines.Buffer(nil, maxLineSize)
+	number := 1
+	for ; lines.Scan(); number++ {
+		line := bytes.TrimSpace(lines.Bytes())
+		if len(line) == 0 {
+			continue
+		}
+		recipe, err := parseLine(line)
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		case lineOf[recipe.ID] != 0:
+			return nil, fmt.Errorf("line %d: %s is on line %d too", number, recipe.ID, lineOf[recipe.ID])
+		case len(recipes) == maxRecipes:
+			return nil, fmt.Errorf("line %d: more than the limit of %d recipes", number, maxRecipes)
+		}
+		lineOf[recipe.ID], recipes = number, append(recipes, recipe)
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return nil, fmt.Errorf("line %d: longer than the limit of %d bytes", number, maxLineSize)
+	case err != nil:
+		return nil, err
+	case len(recipes) == 0:
+		return nil, errNoRecipes
+	}
+	return recipes, nil
+}
+
+func parseLine(line []byte) (Recipe, error) {
+	var recipe Recipe
+	if err := json.Unmarshal(line, &recipe); err != nil {
+		return Recipe{}, fmt.Errorf("want one recipe a line, each a JSON object: %w", err)
+	}
+	recipe.ID = strings.TrimSpace(recipe.ID)
+	return recipe, recipe.check()
+}
+
+// WriteJSONL writes what [ReadJSONL] reads.
+func WriteJSONL(w io.Writer, recipes []Recipe) error {
+	buffered := bufio.NewWriter(w)
+	encoder := json.NewEncoder(buffered)
+	encoder.SetEscapeHTML(false)
+	for _, recipe := range recipes {
+		if err := encoder.Encode(recipe); err != nil {
+			return err
+		}
+	}
+	return buffered.Flush()
+}
