@@ -116,3 +116,12 @@ func TestOptimizeSnippet(t *testing.T) {
 	_, err = agents.OptimizeSnippet(t.Context(), optimize.Snippet{Name: "s.py"}, "")
 	assert.ErrorIs(t, err, runs.ErrInvalid)
 }
+
+func TestARewriteThatOnlySpoilsTheFormatChangesNothing(t *testing.T) {
+	ws := fixture.Open(t, map[string]string{"a.go": "package a\n\nfunc A() int {\n\treturn 1\n}\n"}, nil)
+	model := providertest.Script(providertest.Say("```go\npackage a\nfunc A() int {\n    return  1\n}\n```"))
+	model.Model.ContextWindow = 3072
+	diff, err := optimize.Agents{Provider: model}.Optimize(t.Context(), ws, optimize.Opportunity{Place: optimize.Place{File: "a.go"}}, "")
+	require.NoError(t, err)
+	assert.True(t, diff.Empty())
+}

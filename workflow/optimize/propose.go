@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"go/format"
+	"path"
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
@@ -38,6 +40,21 @@ type task struct {
 	Hash     string   `json:"hash,omitempty"`
 }
 
+// with returns the file with code in place of the old. Go that was formatted stays so.
+func (t task) with(code, file string) string {
+	old, content := t.Before+t.Material.Code+t.After, t.Before+code+t.After
+	if path.Ext(file) == ".go" && gofmt(old) == old {
+		return cmp.Or(gofmt(content), content)
+	}
+	return content
+}
+
+// gofmt returns nothing for source that does not parse, which is left for the build to report.
+func gofmt(source string) string {
+	formatted, _ := format.Source([]byte(source))
+	return string(formatted)
+}
+
 func (a Agents) propose(ctx context.Context, ws *workspace.Workspace, o Opportunity, feedback string) (diff workspace.Diff, err error) {
 	if ws, err = ws.Restrict(workspace.Restriction{Only: o.files()}); err != nil {
 		return diff, err
@@ -51,10 +68,11 @@ func (a Agents) propose(ctx context.Context, ws *workspace.Workspace, o Opportun
 		if err != nil {
 			return diff, err
 		}
-		if strings.TrimSpace(rewritten) == strings.TrimSpace(t.Material.Code) {
+		content := t.with(rewritten, o.File)
+		if content == t.with(t.Material.Code, o.File) {
 			return diff, nil
 		}
-		if diff, err = ws.Preview(ctx, workspace.Operation{Type: workspace.OpWrite, File: o.File, Hash: t.Hash, Content: t.Before + rewritten + t.After}); err != nil {
+		if diff, err = ws.Preview(ctx, workspace.Operation{Type: workspace.OpWrite, File: o.File, Hash: t.Hash, Content: content}); err != nil {
 			return diff, fmt.Errorf("%w: %w", agent.ErrInvalidOutput, err)
 		}
 		return diff, nil
