@@ -31,6 +31,13 @@ type Options struct {
 	savedInput bool
 }
 
+func (opts Options) check() error {
+	if opts.Name == "" {
+		return fmt.Errorf("%w: a run needs Options.Name", ErrInvalid)
+	}
+	return errors.Join(CheckID(opts.ID), opts.Budget.check())
+}
+
 // Cleanup says whether a run is deleted once it has succeeded. One that has not is always kept.
 type Cleanup int
 
@@ -69,11 +76,8 @@ func Execute[In, Out any](ctx context.Context, m *Manager, opts Options, in In, 
 	if opts.ID == "" {
 		opts.ID = NewID(opts.Name)
 	}
-	if err := errors.Join(m.check(), CheckID(opts.ID), opts.Budget.check()); err != nil {
+	if err := errors.Join(m.check(), opts.check()); err != nil {
 		return out, err
-	}
-	if opts.Name == "" {
-		return out, fmt.Errorf("%w: a run needs Options.Name", ErrInvalid)
 	}
 	ctx = WithSecrets(ctx, m.Secrets...)
 	input, in, err := roundTrip(in, secretsOf(ctx))
@@ -191,23 +195,32 @@ func (r *run) load(ctx context.Context, opts Options, input []byte) (torn int, e
 	if err != nil {
 		return 0, fmt.Errorf("run %s: %w", r.id, err)
 	}
-	switch start := r.history.start; {
+	return torn, opts.match(r.history.start, input)
+}
+
+// match checks that start, if there is one, is of this name and input.
+func (opts Options) match(start *Record, input []byte) error {
+	switch {
 	case start == nil:
 	case start.Name != opts.Name:
-		return 0, fmt.Errorf("%w: %s is a run of %q, not of %q", ErrDiverged, r.id, start.Name, opts.Name)
+		return fmt.Errorf("%w: %s is a run of %q, not of %q", ErrDiverged, opts.ID, start.Name, opts.Name)
 	case start.Hash != hashOf(input) && !opts.savedInput:
-		return 0, fmt.Errorf("%w: the input of run %s %s", ErrDiverged, r.id, firstdiff.Describe(string(start.Input), string(input)))
+		return fmt.Errorf("%w: the input of run %s %s", ErrDiverged, opts.ID, firstdiff.Describe(string(start.Input), string(input)))
 	}
-	return torn, nil
+	return nil
+}
+
+func (r *run) firstRecord(opts Options, input []byte) *Record {
+	return &Record{
+		Type: RecordStart, Version: FormatVersion, Name: opts.Name, Repository: r.secrets.redact(opts.Repository),
+		Key: rand.Text(), Hash: hashOf(input), Input: input, Limit: opts.Budget.limit(),
+	}
 }
 
 func (r *run) start(opts Options, input []byte) error {
 	limit := opts.Budget.limit()
 	if r.history.start == nil {
-		return r.append(&Record{
-			Type: RecordStart, Version: FormatVersion, Name: opts.Name, Repository: r.secrets.redact(opts.Repository),
-			Key: rand.Text(), Hash: hashOf(input), Input: input, Limit: limit,
-		}, true)
+		return r.append(r.firstRecord(opts, input), true)
 	}
 	if opts.RerunFrom == "" {
 		return r.append(&Record{Type: RecordResume, Limit: limit}, true)

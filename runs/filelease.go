@@ -90,7 +90,7 @@ func (l *fileLease) Append(_ context.Context, record []byte, durable bool) error
 }
 
 func (l *fileLease) change(name string, write func() error) error {
-	if err := checkFileName(name); err != nil {
+	if err := CheckFileName(name); err != nil {
 		return err
 	}
 	if isReserved(name) {

@@ -19,7 +19,7 @@ const MaxFileBytes = 64 << 20
 //
 // In an agent or a workflow that is not in a run, the file lives in memory until that returns.
 func WriteFile(ctx context.Context, name string, data []byte) error {
-	if err := checkFileName(name); err != nil {
+	if err := CheckFileName(name); err != nil {
 		return err
 	}
 	if !isArtifact(name) {
@@ -102,7 +102,7 @@ type fileSet struct {
 func (f *fileSet) write(name string, data []byte) error { return f.put(name, data, false) }
 
 func (f *fileSet) put(name string, data []byte, add bool) error {
-	if err := checkFileName(name); err != nil {
+	if err := CheckFileName(name); err != nil {
 		return err
 	}
 	f.mu.Lock()

@@ -158,7 +158,7 @@ func (s *FileStore) Delete(_ context.Context, id string) error {
 
 // ReadFile implements [Store].
 func (s *FileStore) ReadFile(_ context.Context, id, name string) ([]byte, error) {
-	if err := checkFileName(name); err != nil {
+	if err := CheckFileName(name); err != nil {
 		return nil, err
 	}
 	return inRun(s, id, func(root *os.Root) ([]byte, error) { return root.ReadFile(name) })

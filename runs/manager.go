@@ -38,6 +38,8 @@ const (
 	Paused  Status = "paused"
 	// Interrupted is a run that was cancelled, or whose process died.
 	Interrupted Status = "interrupted"
+	// Queued is a run that [Create] has recorded, and that nobody has begun.
+	Queued Status = "queued"
 )
 
 func statusOf(ctx context.Context, err error) Status {
@@ -83,6 +85,9 @@ func parseState(id string, data []byte) State {
 func (h *history) state(id string) State {
 	state := State{
 		ID: id, Name: h.start.Name, Repository: h.start.Repository, Status: Running, Started: h.start.Time, Updated: h.last, Summary: h.summary(),
+	}
+	if h.queued() {
+		state.Status = Queued
 	}
 	if h.finish != nil {
 		state.Status = h.finish.Status
@@ -155,7 +160,7 @@ func (m *Manager) Load(ctx context.Context, id string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	died := h.finish == nil && !owned
+	died := h.finish == nil && !owned && !h.queued()
 	if died {
 		h.chargeLostAttempts()
 	}

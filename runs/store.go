@@ -63,7 +63,8 @@ func isIDRune(r rune) bool {
 	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '.' || r == '_' || r == '-'
 }
 
-func checkFileName(name string) error {
+// CheckFileName returns an error that matches [ErrInvalid] unless name can name a file in any store.
+func CheckFileName(name string) error {
 	if !fs.ValidPath(name) || name == "." || strings.ContainsAny(name, "\\\x00") {
 		return fmt.Errorf("%w: file name %q: use a relative path with forward slashes and no \"..\"", ErrInvalid, name)
 	}
