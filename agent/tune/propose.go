@@ -22,6 +22,8 @@ const (
 	minPieceBytes = 200
 	// proposerTurns allows one more try after a reply that is empty or cut off.
 	proposerTurns = 2
+
+	closing = "That is the agent's current prompt. Write a new one for it, with at least one instruction added or changed."
 	// maxRemembered is how many rejected candidates the proposer is shown. None is ever tried twice.
 	maxRemembered  = 5
 	maxNamedCopies = 5
@@ -144,8 +146,8 @@ func (s *search[In, Want, Out]) brief(parent *contender, batch []eval.CaseResult
 		}
 		piece("rejected", "Why: "+c.Reason+"\n"+change)
 	}
-	// The prompt comes last, where a small model does not lose it.
-	fmt.Fprintf(&brief, "\nThe current prompt:\n\n<prompt>\n%s\n</prompt>\n\nWrite the improved prompt.", strings.TrimSpace(parent.prompt))
+	// The prompt comes last, where a small model does not lose it. Under the tags of the reply it would be echoed.
+	fmt.Fprintf(&brief, "\n<current>\n%s\n</current>\n\n%s", strings.TrimSpace(parent.prompt), closing)
 	return brief.String()
 }
 

@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/eval"
@@ -107,10 +108,12 @@ func (t *Tuner[In, Want, Out]) Run(ctx context.Context, baseline string) (*Repor
 			s.report.Split[split] = append(s.report.Split[split], c.ID)
 		}
 	}
+	started := time.Now()
 	if err = s.run(ctx); err == nil {
 		err = s.test(ctx)
 	}
 	s.report.Complete, s.report.Summary = err == nil, section.Summary()
+	s.report.Summary.Duration = time.Since(started)
 	if err != nil {
 		s.report.Stopped = runs.Redact(ctx, err.Error())
 	}
