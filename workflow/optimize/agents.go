@@ -116,27 +116,15 @@ func ask[T any](ctx context.Context, a Agents, ws *workspace.Workspace, name str
 	loop := &agent.Loop{
 		Name: name, Prompt: prompt.DefaultSystem(), Provider: a.Provider, Middleware: a.Middleware,
 		MaxTurns: cmp.Or(a.MaxTurns, DefaultMaxTurns), AnswerOnLastTurn: true,
+		HideSchema: m.Small, // A small model copies it into its answer.
 	}
-	switch {
-	case m.Small && len(a.Middleware) == 0: // Middleware may add tools.
-		loop.Provider = schemaUnshown{a.Provider}
-	case !m.Small && ws != nil:
+	if !m.Small && ws != nil {
 		loop.Tools = slices.Concat(code.Tools(ws, code.Options{}), code.AnalysisTools(ws))
 	}
 	if name == rewritePrompt {
 		loop.Middleware = append(slices.Clip(loop.Middleware), agent.WrapModel(endAtCodeBlock))
 	}
 	return prompt.New[material](prompt.Step{Agent: loop, Template: a.template(name), MaxAttempts: maxAnswers}, validators...).Run(ctx, m)
-}
-
-// schemaUnshown keeps the schema out of the prompt, from where a small model copies it into its answer.
-// The schema still binds the reply.
-type schemaUnshown struct{ provider.Provider }
-
-func (p schemaUnshown) Info() provider.Info {
-	info := p.Provider.Info()
-	info.OutputWithTools = true
-	return info
 }
 
 // fellShort reports whether err is a model that was not up to a task, which a job notes and goes past.
