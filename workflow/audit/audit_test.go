@@ -75,6 +75,7 @@ func TestAnInventedLocationGoesBackAndIsSetAside(t *testing.T) {
 	require.Len(t, report.Unverified, 1)
 	assert.Empty(t, report.Unverified[0].ID)
 	assert.Contains(t, report.Terminal(), "1 suspicion could not be verified.")
+	assert.True(t, report.Found(), "a model that cannot point at a flaw has not cleared the code")
 
 	model = script{"plan": {suspects(invented), suspects(at("Vault.sol", sendLine, send))}}.model()
 	report = run(t, vaultProject(t), model, audit.Request{})
@@ -266,6 +267,7 @@ func TestEveryLineIsShownOnceAndFitsTheWindow(t *testing.T) {
 			assert.Equal(t, window < 8192, req.Tools == nil)
 			assert.Equal(t, window < 8192, strings.Contains(string(req.Output), `"maxItems":2`))
 			assert.Equal(t, strings.Count(lastMessage(req), " external {"), strings.Count(lastMessage(req), "\t  }\n"), "no function is cut")
+			assert.Equal(t, window < 8192, strings.Contains(string(req.Output), `"snippet":{"enum":["`))
 			all += lastMessage(req)
 		}
 		for i := range 400 {

@@ -58,7 +58,7 @@ func converse[T any](ctx context.Context, f *Flow, req Request, p *progress, c c
 		if c.narrow != nil {
 			r.Output = []byte(strings.NewReplacer(c.narrow...).Replace(string(r.Output)))
 		}
-		res, err := f.auditor.Agent.Run(ctx, r)
+		res, err := f.agentFor(p).Run(ctx, r)
 		hurried = hurried || res != nil && res.Concluded && len(r.Tools) > 0
 		return res, err
 	}))
@@ -85,6 +85,18 @@ func converse[T any](ctx context.Context, f *Flow, req Request, p *progress, c c
 	}
 	answer, err = prompt.New[briefing](step, check).Run(runs.WithBudget(ctx, c.limit), in)
 	return answer, hurried, err
+}
+
+// agentFor keeps the schema out of a small model's prompt. It would repeat the source, and the templates
+// name the fields.
+func (f *Flow) agentFor(p *progress) agent.Agent {
+	loop, isLoop := f.auditor.Agent.(*agent.Loop)
+	if !isLoop || !p.Survey.Small {
+		return f.auditor.Agent
+	}
+	own := *loop
+	own.HideSchema = true
+	return &own
 }
 
 // modelFailed reports an error that a resume would only meet again, and that concerns one conversation.

@@ -29,6 +29,11 @@ func squeeze(text string) string { return strings.Join(strings.Fields(text), "")
 
 func isWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' }
 
+func tooShort(snippet string) bool {
+	words := strings.FieldsFunc(lineNumber.ReplaceAllString(snippet, ""), func(r rune) bool { return !isWord(r) })
+	return len(strings.Join(words, "")) < minSnippetLetters
+}
+
 // locator holds what a model says of a place against the files in scope.
 type locator struct {
 	ws    *workspace.Workspace
@@ -47,13 +52,18 @@ func (l locator) locate(file string, line int, quoted string) (Location, error) 
 		return Location{}, err
 	}
 	quoted = validate.Document(quoted)
-	if len(strings.Join(strings.FieldsFunc(quoted, func(r rune) bool { return !isWord(r) }), "")) < minSnippetLetters {
+	if tooShort(quoted) {
 		return Location{}, errors.New("the snippet is too short; copy a whole line of code")
 	}
 	lines := text.Lines()
 	places := occurrences(lines, quoted)
 	if places == nil {
 		places = occurrences(lines, lineNumber.ReplaceAllString(quoted, ""))
+		var copied int
+		_, _ = fmt.Sscanf(quoted, "%d", &copied)
+		if slices.ContainsFunc(places, func(p [2]int) bool { return p[0] == copied }) {
+			line = copied
+		}
 	}
 	at := slices.IndexFunc(places, func(p [2]int) bool { return p[0] == line })
 	if at < 0 {

@@ -33,6 +33,11 @@ func TestAUniqueNearMissIsCorrected(t *testing.T) {
 	}
 }
 
+func TestACopiedNumberTellsEqualLinesApart(t *testing.T) {
+	report := reportOf(t, vault(t), at("src/Vault.sol", 2, "12: balances[msg.sender]"))
+	assert.Equal(t, 12, report.Findings[0].Location.Start)
+}
+
 func TestAnythingElseIsUnverified(t *testing.T) {
 	odd := at("src/Vault.sol", 13, send)
 	odd.Category = "style"

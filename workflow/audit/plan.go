@@ -81,6 +81,8 @@ type shown struct {
 	Text    string `json:"text"`
 	Spans   part   `json:"spans"`
 	Changed part   `json:"changed"`
+	// Choices are the numbered lines from which a small model picks, as it cannot copy one.
+	Choices []string `json:"choices,omitempty"`
 }
 
 func (f *Flow) show(s *survey, source part) (out shown) {
@@ -91,6 +93,9 @@ func (f *Flow) show(s *survey, source part) (out shown) {
 			continue
 		}
 		out.Spans, out.Text = append(out.Spans, span), out.Text+numbered(span, text.Lines())
+		if s.Small {
+			out.Choices = quotable(span, text.Lines())
+		}
 		var changes []string
 		for _, change := range s.Changed[span.Path] {
 			if overlap(change, span) {
@@ -105,6 +110,15 @@ func (f *Flow) show(s *survey, source part) (out shown) {
 	return out
 }
 
+func quotable(span code.Span, lines []string) (choices []string) {
+	for number := span.Start; number <= span.End; number++ {
+		if line := oneLine(lines[number-1]); !tooShort(line) {
+			choices = append(choices, fmt.Sprintf("%d: %s", number, line))
+		}
+	}
+	return choices
+}
+
 func overlap(a, b code.Span) bool { return a.Path == b.Path && a.Start <= b.End && b.Start <= a.End }
 
 func (f *Flow) suspect(ctx context.Context, req Request, p *progress, source part) (planned, error) {
@@ -116,8 +130,11 @@ func (f *Flow) suspect(ctx context.Context, req Request, p *progress, source par
 	c := conversation{prompt: "plan.md", limit: f.auditor.Limits.Plan, material: seen.Text}
 	c.narrow = withKeyword("category", "enum", f.auditor.Detector.categories())
 	if p.Survey.Small {
-		c.narrow = slices.Concat(c.narrow, shortTexts("snippet", "title", "claim"),
+		c.narrow = slices.Concat(c.narrow, shortTexts("title", "claim"),
 			withKeyword("suspicions", "maxItems", maxSmallSuspicions), withKeyword("file", "enum", []string{source[0].Path}))
+	}
+	if seen.Choices != nil {
+		c.narrow = append(c.narrow, withKeyword("snippet", "enum", seen.Choices)...)
 	}
 	l := locator{f.ws, p.Survey.Hashes}
 	answer, hurried, err := converse(ctx, f, req, p, c, func(_ context.Context, answer suspected) error {

@@ -111,7 +111,10 @@ func (f *Flow) measure(req Request) (survey, error) {
 		tokens = window - 2*min(cmp.Or(f.model.MaxTokens, window), window/8)
 	}
 	briefing := req.briefingBytes() + len(f.auditor.Detector.Task)
-	if s.Room = min(maxPartBytes, tokens*provider.BytesPerToken-framingBytes-briefing); s.Room < minPartBytes {
+	if s.Room = min(maxPartBytes, tokens*provider.BytesPerToken-framingBytes-briefing); s.Small {
+		s.Room /= 2 // The schema lists the lines again.
+	}
+	if s.Room < minPartBytes {
 		return s, fmt.Errorf("%w: a window of %d tokens has no room for source beside %d bytes of task, context and focus", ErrInvalid, window, briefing)
 	}
 	return s, nil

@@ -29,7 +29,7 @@ func (r Report) headline() string {
 	for _, gap := range r.Unread {
 		unread[gap.File] = true
 	}
-	return fmt.Sprintf("%s INCOMPLETE: %s not fully read, %s not reviewed.", text, count(len(unread), "file"), count(len(r.Unreviewed), "suspicion"))
+	return fmt.Sprintf("%s INCOMPLETE: %s not fully read, %s not reviewed.", text, count(len(unread), "file"), count(len(r.Unreviewed)+len(r.Unverified), "suspicion"))
 }
 
 type list struct {

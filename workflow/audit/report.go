@@ -62,10 +62,9 @@ func (r *Report) note(format string, args ...any) {
 	r.Notes = append(slices.Clip(r.Notes), fmt.Sprintf(format, args...))
 }
 
-// Complete reports whether the audit ran to its end, read all its scope and reviewed every suspicion
-// that had a true location.
+// Complete reports whether the audit ran to its end, read all its scope and reviewed every suspicion.
 func (r Report) Complete() bool {
-	return r.Detector != "" && r.Stopped == "" && len(r.Unread) == 0 && len(r.Unreviewed) == 0
+	return r.Detector != "" && r.Stopped == "" && len(r.Unread) == 0 && len(r.Unreviewed) == 0 && len(r.Unverified) == 0
 }
 
 // Found reports whether a release should wait: a finding is at least as severe as [Request.FailOn], or
