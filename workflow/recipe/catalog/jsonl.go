@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -63,12 +66,15 @@ func ReadJSONL(r io.Reader) ([]Recipe, error) {
 }
 
 func parseLine(line []byte) (Recipe, error) {
+	if !utf8.Valid(line) {
+		return Recipe{}, errors.New("it is not UTF-8")
+	}
 	var recipe Recipe
 	if err := json.Unmarshal(line, &recipe); err != nil {
 		return Recipe{}, fmt.Errorf("want one recipe a line, each a JSON object: %w", err)
 	}
 	recipe.ID = strings.TrimSpace(recipe.ID)
-	return recipe, recipe.check()
+	return recipe, recipe.Validate()
 }
 
 // WriteJSONL writes what [ReadJSONL] reads.
@@ -82,4 +88,22 @@ func WriteJSONL(w io.Writer, recipes []Recipe) error {
 		}
 	}
 	return buffered.Flush()
+}
+
+// Save writes the recipes to a JSON Lines file, and creates its directory. The file is replaced whole or not at all.
+func Save(name string, recipes []Recipe) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return fmt.Errorf("catalog: %w", err)
+	}
+	file, err := os.CreateTemp(filepath.Dir(name), filepath.Base(name)+".*")
+	if err != nil {
+		return fmt.Errorf("catalog: %w", err)
+	}
+	if err = errors.Join(WriteJSONL(file, recipes), file.Chmod(0o644), file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), name)
+	}
+	if err != nil {
+		return fmt.Errorf("catalog: save %s: %w", name, errors.Join(err, os.Remove(file.Name())))
+	}
+	return nil
 }

@@ -78,6 +78,9 @@ func splitPage(text string) page {
 }
 
 func description(lines []string) string {
+	if last := len(lines) - 1; last > 0 && lines[0] == "```" && lines[last] == "```" {
+		return strings.Join(lines[1:last], " ")
+	}
 	text := strings.Join(lines, " ")
 	if len(text) > 1 && text[0] == '_' && text[len(text)-1] == '_' {
 		text = text[1 : len(text)-1]

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -37,7 +38,8 @@ type Option struct {
 	Example     string `json:"example,omitempty"`
 }
 
-func (r Recipe) check() error {
+// Validate reports a missing or malformed id, an option without a name and a negative count.
+func (r Recipe) Validate() error {
 	switch {
 	case r.ID == "":
 		return errors.New(`a recipe has no "id"`)
@@ -52,6 +54,14 @@ func (r Recipe) check() error {
 		}
 	}
 	return nil
+}
+
+// Summary returns the text that is embedded for the recipe: its name and the start of its description.
+func (r Recipe) Summary() string { return strings.TrimSpace(cmp.Or(r.Name, r.ID) + "\n" + r.gist()) }
+
+func (r Recipe) gist() string {
+	const most = 300 // What follows is caveats and links.
+	return strings.ToValidUTF8(r.Description[:min(len(r.Description), most)], "")
 }
 
 //go:embed builtin.jsonl

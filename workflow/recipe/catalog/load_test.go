@@ -1,0 +1,100 @@
+package catalog_test
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/tenon-go/tenon/workflow/recipe/catalog"
+)
+
+var documented = []catalog.Recipe{{
+	ID: "com.acme.java.RenameQueue_2_0", Name: "Rename a `Queue`",
+	Description: "Renames a queue & its <channel>. See the guide. It keeps `a\\.b` as_is.",
+	Tags:        []string{"acme", "queues"},
+	Options: []catalog.Option{
+		{Name: "pattern", Type: "String", Required: true, Description: "Either `a|b` or a | b.", Example: "^(in|out)\\.q$"},
+		{Name: "limit", Type: "Integer", Description: "The most to rename."},
+		{Name: "header", Type: "String", Required: true, Example: "a: 1\nb: 2"},
+	},
+	License: "Apache License Version 2.0", Artifact: "com.acme:rewrite-acme", UsedBy: 2,
+}, {
+	ID: "com.acme.java.Upgrade$AllRecipe", Name: "Upgrade everything", Description: "Runs _every_ step.",
+	License: "Acme Licence", Artifact: "com.acme:rewrite-old", Steps: 2,
+}}
+
+func savedForms(t *testing.T, text string) map[string]string {
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	require.NoError(t, err)
+	return map[string]string{
+		"clean": text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "BOM": "\ufeff" + text, "UTF-16": wide,
+		"spaces and blank lines": strings.ReplaceAll(text, "\n", " \n\n"), "no last newline": strings.TrimSpace(text),
+	}
+}
+
+func TestLoadFindsThePagesFromAnyLevel(t *testing.T) {
+	for _, dir := range []string{"testdata/site", "testdata/site/docs", "testdata/site/docs/recipes", "testdata/site/docs/recipes/java"} {
+		recipes, err := catalog.Load(t.Context(), dir)
+		require.NoError(t, err)
+		assert.Equal(t, documented, recipes, dir)
+	}
+}
+
+func TestIngestReadsAPageHoweverItWasSaved(t *testing.T) {
+	page, err := os.ReadFile("testdata/site/docs/recipes/java/renamequeue.md")
+	require.NoError(t, err)
+	for form, text := range savedForms(t, string(page)) {
+		recipes, err := catalog.Ingest(t.Context(), fstest.MapFS{"a.MD": {Data: []byte(text)}, "copy.md": {Data: page}})
+		require.NoError(t, err, form)
+		assert.Equal(t, documented[:1], recipes, form)
+	}
+}
+
+func TestIngestFailures(t *testing.T) {
+	_, err := catalog.Ingest(t.Context(), fstest.MapFS{"README.md": {Data: []byte("# Hello\n\n**Welcome**\n")}})
+	assert.ErrorContains(t, err, "no recipes were found")
+	_, err = catalog.Ingest(t.Context(), fstest.MapFS{"big.md": {Data: make([]byte, 9<<20)}})
+	assert.ErrorContains(t, err, "big.md is larger than the limit")
+	_, err = catalog.Load(t.Context(), "testdata/missing")
+	assert.ErrorIs(t, err, os.ErrNotExist)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err = catalog.Load(ctx, "testdata/site")
+	assert.ErrorIs(t, err, context.Canceled)
+}
+
+func TestJSONLRoundTrip(t *testing.T) {
+	var file bytes.Buffer
+	require.NoError(t, catalog.WriteJSONL(&file, documented))
+	for form, text := range savedForms(t, file.String()) {
+		recipes, err := catalog.ReadJSONL(strings.NewReader(text))
+		require.NoError(t, err, form)
+		assert.Equal(t, documented, recipes, form)
+	}
+}
+
+func TestJSONLErrorsNameTheLine(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"id": "b"`:                   "line 3: want one recipe a line",
+		`[{"id": "b"}]`:                "line 3: want one recipe a line",
+		`{"name": "b"}`:                `line 3: a recipe has no "id"`,
+		`{"id": "b c"}`:                "line 3: the id",
+		`{"id": " a "}`:                "line 3: a is on line 1 too",
+		`{"id": "b", "used_by": -1}`:   "line 3: recipe b has a negative count",
+		`{"id": "b", "options": [{}]}`: "line 3: recipe b has an option without a name",
+		"{\"id\": \"caf\xe9\"}":        "line 3: it is not UTF-8",
+		strings.Repeat("x", 2<<20):     "line 3: longer than the limit",
+	} {
+		_, err := catalog.ReadJSONL(strings.NewReader(`{"id": "a", "other": 1}` + "\n\n" + line))
+		assert.ErrorContains(t, err, want)
+	}
+	_, err := catalog.ReadJSONL(strings.NewReader("\n"))
+	assert.ErrorContains(t, err, "no recipes")
+}
