@@ -2,6 +2,8 @@
 //
 //	go run ./examples/runs list
 //	go run ./examples/runs show ID
+//	go run ./examples/runs serve
+//	go run ./examples/runs export ID > run.html
 //	go run ./examples/runs approve ID [PAUSE]
 //	go run ./examples/runs prune --older-than 30d
 package main
@@ -20,7 +22,7 @@ func program() *cli.Program {
 	return &cli.Program{
 		Name:          "runs",
 		Short:         "List, read, answer and delete runs.",
-		Flows:         []cli.Command{list(), show(), analyze(), approve(), deny(), prune(), remove()},
+		Flows:         []cli.Command{list(), show(), serve(), export(), analyze(), approve(), deny(), prune(), remove()},
 		NoLocalConfig: true, // Runs are often kept in the repository that they studied.
 	}
 }

@@ -1,0 +1,194 @@
+package viewer
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/tenon-go/tenon/runs"
+)
+
+const (
+	maxPaneBlocks = 100
+	maxPaneBytes  = 1 << 20
+)
+
+// pane is the input and output of a call, or of the run if Call is nil.
+type pane struct {
+	At       address
+	Number   int
+	Call     *call
+	Position string
+	Stop     string
+	// Earlier and Settings are the calls that hold the history before these messages, and the system prompt.
+	Earlier, Settings *call
+	Blocks            []block
+	// Omitted counts the blocks that did not fit.
+	Omitted int
+	size    int
+}
+
+func (p *pane) add(blocks ...block) {
+	for _, b := range blocks {
+		if b.Text == "" && b.Diff == nil {
+			continue
+		}
+		if len(p.Blocks) == maxPaneBlocks || p.size > maxPaneBytes {
+			p.Omitted++
+			continue
+		}
+		p.Blocks, p.size = append(p.Blocks, b), p.size+len(b.Text)
+		if b.Diff != nil {
+			p.size += maxBlockBytes
+		}
+	}
+}
+
+func (t *trace) pane(at address) (pane, error) {
+	if c := t.numbered(at.Call); c != nil {
+		return t.callPane(c, at), nil
+	}
+	if at.Call != 0 {
+		return pane{}, noSuchCall(at.Call)
+	}
+	p := pane{At: at}
+	p.add(jsonBlock("Input", t.Input))
+	output := jsonBlock("Output", t.Output)
+	if t.response != "" && t.response != output.Text && t.Status != runs.Running && !strings.HasPrefix(t.response, "```json\n") {
+		title := "Response"
+		if t.Status != runs.Done {
+			title = "Partial response"
+		}
+		p.add(textBlock(title, t.response))
+		output = output.folded()
+	}
+	p.add(output)
+	return p, nil
+}
+
+func (t *trace) callPane(c *call, at address) pane {
+	p := pane{At: at, Number: c.Number, Call: c, Position: c.begin.Position}
+	p.add(textBlock("Error", c.Failure()).as("failed"))
+	var output json.RawMessage
+	if c.end != nil {
+		output = c.end.Output
+	}
+	switch c.begin.Kind {
+	case runs.KindModel:
+		t.addExchange(&p, output)
+	case runs.KindTool:
+		p.add(jsonBlock("Arguments", c.begin.Input))
+		if result, _ := decode[toolResult](output); result.Text != "" {
+			p.add(textBlock("Result", result.Text), jsonBlock("Data, which the model does not see", result.Data).folded())
+		} else {
+			p.add(jsonBlock("Result", output))
+		}
+	default:
+		input := jsonBlock("Input", c.begin.Input)
+		input.Folded = c.begin.Kind == runs.KindStep // A workflow journals only a fingerprint.
+		p.add(input, jsonBlock("Output", output))
+		if result, _ := decode[withPatch](stepValue(output)); isDiff(result.Patch) {
+			p.add(textBlock("Patch", result.Patch))
+		}
+	}
+	for _, r := range c.records {
+		if change := workspaceNoteOf(r).Diff.Patch; change != "" {
+			p.add(textBlock("Change", change))
+		} else if r.Type == runs.RecordNote && r.Name != workspaceTopic {
+			p.add(jsonBlock("Note: "+r.Name, r.Input).folded())
+		}
+	}
+	return p
+}
+
+// modelRequest and the types after it are a model call as the journal has it.
+type modelRequest struct {
+	Parent   string
+	Messages []message
+	Settings map[string]json.RawMessage
+}
+
+type modelReply struct {
+	Message message
+	Stop    string
+}
+
+type message struct {
+	Role  string
+	Parts []struct {
+		Text      string
+		Reasoning *struct{ Text string }
+		Call      *struct{ Name, Arguments string }
+		Result    *toolResult
+	}
+}
+
+type toolResult struct {
+	Name, Text string
+	IsError    bool `json:"is_error"`
+	Data       json.RawMessage
+}
+
+// addExchange puts the reply first, since a prompt can be long. Any other shape of call is shown as it is.
+func (t *trace) addExchange(p *pane, output json.RawMessage) {
+	if reply, _ := decode[modelReply](output); len(reply.Message.Parts) > 0 {
+		p.Stop = reply.Stop
+		p.add(reply.Message.blocks("Reply", "reply")...)
+	} else {
+		p.add(jsonBlock("Reply", output).as("reply"))
+	}
+	request, ok := decode[modelRequest](p.Call.begin.Input)
+	if !ok || request.Parent == "" && request.Messages == nil {
+		p.add(jsonBlock("Request", p.Call.begin.Input))
+		return
+	}
+	p.Earlier = t.holders[request.Parent]
+	_, digest, _ := strings.Cut(p.Call.begin.Hash, ".")
+	if holder := t.holders[digest]; holder != nil && holder != p.Call {
+		if p.At.Static { // Repeating them for each call would multiply the size of an export.
+			p.Settings = holder
+		} else {
+			first, _ := decode[modelRequest](holder.begin.Input)
+			request.Settings = first.Settings
+		}
+	}
+	p.add(jsonBlock("System prompt", request.Settings["system"]).folded())
+	if delete(request.Settings, "system"); len(request.Settings) > 0 {
+		settings, _ := json.Marshal(request.Settings) // It has just been decoded.
+		p.add(jsonBlock("Tools and options", settings).folded())
+	}
+	for _, m := range request.Messages {
+		p.add(m.blocks("Sent: "+m.Role, "")...)
+	}
+}
+
+func (m message) blocks(title, class string) []block {
+	var blocks []block
+	for _, part := range m.Parts {
+		switch {
+		case part.Reasoning != nil:
+			blocks = append(blocks, textBlock(title+" · reasoning", part.Reasoning.Text).as(class).folded())
+		case part.Call != nil:
+			blocks = append(blocks, jsonBlock(title+" · call of "+part.Call.Name, []byte(cmp.Or(part.Call.Arguments, "{}"))).as(class))
+		case part.Result != nil && part.Result.IsError:
+			blocks = append(blocks, textBlock(title+" · error of "+part.Result.Name, part.Result.Text).as("failed"))
+		case part.Result != nil:
+			blocks = append(blocks, textBlock(title+" · result of "+part.Result.Name, part.Result.Text))
+		default:
+			blocks = append(blocks, textBlock(title, part.Text).as(class))
+		}
+	}
+	return blocks
+}
+
+func (m message) gist() string {
+	var parts []string
+	for _, part := range m.Parts {
+		if part.Call != nil {
+			parts = append(parts, "→ "+part.Call.Name)
+		} else {
+			parts = append(parts, head(part.Text, 4*maxLineBytes))
+		}
+	}
+	return strings.Join(parts, " ")
+}
