@@ -1,0 +1,143 @@
+package recipe
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/tenon-go/tenon/tool/shell"
+	"github.com/tenon-go/tenon/tool/workspace"
+	"github.com/tenon-go/tenon/workflow/recipe/catalog"
+)
+
+// AstGrep runs ast-grep rules, one a YAML document, in a single pass. It needs no build, and reads no
+// sgconfig.yml of the repository, since that can name code to load. The zero value works.
+type AstGrep struct {
+	// Timeout defaults to [DefaultTimeout].
+	Timeout time.Duration
+}
+
+// Info implements [Engine].
+func (AstGrep) Info() EngineInfo {
+	return EngineInfo{Name: astGrepName, Guide: DefaultPrompts()[astGrepName]}
+}
+
+// Ready implements [Engine].
+func (AstGrep) Ready(ctx context.Context, ws *workspace.Workspace) error {
+	return probe(ctx, ws.Executor(), astGrepName).err()
+}
+
+type astRule struct {
+	ID       string               `yaml:"id"`
+	Language string               `yaml:"language"`
+	Rule     yaml.Node            `yaml:"rule"`
+	Fix      yaml.Node            `yaml:"fix"`
+	Rest     map[string]yaml.Node `yaml:",inline"`
+}
+
+// Check implements [Engine]. It has ast-grep compile the rules.
+func (a AstGrep) Check(ctx context.Context, executor shell.Executor, recipe string) error {
+	rules, err := documents[astRule](recipe)
+	if err != nil {
+		return err
+	}
+	for i, rule := range rules {
+		if rule.ID == "" || rule.Language == "" || rule.Rule.IsZero() || rule.Fix.IsZero() {
+			return recipef("rule %d needs the keys id, language, rule and fix", i+1)
+		}
+		if slices.ContainsFunc(rules[:i], func(other astRule) bool { return other.ID == rule.ID }) {
+			return recipef("two rules have the id %q", rule.ID)
+		}
+	}
+	return a.scan(ctx, executor, "", recipe)
+}
+
+// Apply implements [Engine].
+func (a AstGrep) Apply(ctx context.Context, ws *workspace.Workspace, recipe string) error {
+	return a.scan(ctx, ws.Executor(), ws.Dir(), recipe)
+}
+
+// scan rewrites dir or, if that is empty, a directory with no code.
+func (a AstGrep) scan(ctx context.Context, executor shell.Executor, dir, recipe string) error {
+	if strings.ContainsRune(recipe, 0) {
+		return recipef("it is not text")
+	}
+	return withFiles(map[string]string{"sgconfig.yml": "ruleDirs: []\n"}, func(temp string) error {
+		// Inline, a rule's "files" start at the working directory; in a file they would start beside it.
+		return runEngine(ctx, executor, shell.Command{Dir: cmp.Or(dir, temp), Timeout: cmp.Or(a.Timeout, DefaultTimeout), Args: []string{
+			astGrepName, "scan", "--config=" + filepath.Join(temp, "sgconfig.yml"), "--inline-rules=" + recipe,
+			"--update-all", "--color=never", "--no-ignore=hidden", "--no-ignore=parent", "--no-ignore=global", "--globs=!.git",
+		}})
+	})
+}
+
+var metavariable = regexp.MustCompile(`\$[A-Z_]|\$\$\$`)
+
+// WithoutLiterals implements [Engine]. A rule is literal if it matches no metavariable.
+func (AstGrep) WithoutLiterals(recipe string) (string, error) {
+	rules, err := documents[astRule](recipe)
+	if err != nil {
+		return "", err
+	}
+	general := slices.DeleteFunc(slices.Clone(rules), func(rule astRule) bool {
+		utils := rule.Rest["utils"]
+		return !hasMetavariable(&rule.Rule) && !hasMetavariable(&utils)
+	})
+	if len(general) == len(rules) {
+		return recipe, nil
+	}
+	return joinDocuments(general)
+}
+
+func hasMetavariable(node *yaml.Node) bool {
+	return metavariable.MatchString(node.Value) || slices.ContainsFunc(node.Content, hasMetavariable)
+}
+
+func (AstGrep) blocks(_ context.Context, _ []string, file string) ([]catalog.Recipe, error) {
+	block := catalog.Recipe{ID: "rewrite", Description: "Finds code by a pattern, and replaces it. $A and $B match any expression.", Options: []catalog.Option{
+		{Name: "pattern", Required: true, Description: "The old code.", Example: "pow($A, 2)"},
+		{Name: "fix", Required: true, Description: "The new code.", Example: "square($A)"},
+	}}
+	if languageOf(file) == "" {
+		block.Options = append(block.Options, catalog.Option{Name: "language", Required: true, Description: "The language.", Example: "python"})
+	}
+	return []catalog.Recipe{block}, nil
+}
+
+func (AstGrep) extend(recipe string, s step) (string, error) {
+	var rules []astRule
+	if recipe != "" {
+		var err error
+		if rules, err = documents[astRule](recipe); err != nil {
+			return "", err
+		}
+	}
+	rule := astRule{ID: fmt.Sprintf("rule-%d", len(rules)+1), Language: cmp.Or(languageOf(s.file), s.options["language"])}
+	if err := cmp.Or(rule.Rule.Encode(map[string]string{"pattern": s.options["pattern"]}), rule.Fix.Encode(s.options["fix"])); err != nil {
+		return "", err
+	}
+	return joinDocuments(append(rules, rule))
+}
+
+// withFiles keeps an engine's files out of the repository, where a recipe would see them.
+func withFiles(files map[string]string, use func(dir string) error) error {
+	dir, err := os.MkdirTemp("", "tenon-recipe-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	for name, text := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			return err
+		}
+	}
+	return use(dir)
+}

@@ -1,0 +1,23 @@
+// Package recipe turns one example of a change, such as a pull request, into a recipe that makes the same
+// change in other repositories with no model.
+//
+//	source, err := recipe.ParseSource("acme/shop#412", ".")
+//	job := recipe.Job{Provider: model, Executor: shell.HostFromEnv()}
+//	report, err := job.Run(ctx, recipe.Request{Source: source})
+//	best, ok := report.Best()
+//
+// The model explains the change as a tree of intents. Two agents then write a recipe each, one from a few
+// broad steps and one from many exact ones. The program runs each in a copy of the repository as it was
+// before the change, and scores its diff against the real one. The lines that were missed or extra go back
+// to the model, round by round, and the program picks the best.
+//
+// A recipe that pastes the example's text scores well and is useless elsewhere. So [Stats] has the share of
+// changes that literal steps made, and a [Request] may have holdouts, which no model sees.
+//
+// An [Engine] checks and runs recipes: OpenRewrite's through [Maven] or [Gradle], and [AstGrep] rules for other
+// languages. The first two build the project, so give a repository that you do not trust an Executor that
+// confines it.
+//
+// The phases run alone too: [Fetch], [Job.Intents], [Job.Create] and [Job.Validate]. [Job.Evaluate] measures a
+// model on many changes.
+package recipe

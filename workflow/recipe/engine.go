@@ -1,0 +1,161 @@
+package recipe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool"
+	"github.com/tenon-go/tenon/tool/shell"
+	"github.com/tenon-go/tenon/tool/workspace"
+	"github.com/tenon-go/tenon/workflow/recipe/catalog"
+)
+
+const (
+	// MaxRecipeBytes is the size of the largest recipe.
+	MaxRecipeBytes = 64 << 10
+	// DefaultTimeout bounds one run of an engine, whose first downloads its plugin.
+	DefaultTimeout = 20 * time.Minute
+
+	maxEngineOutput = 4 << 10
+)
+
+// ErrRecipe matches the error of a recipe that is malformed, or on which its engine failed or timed out.
+// A job shows it to the model. Any other error of an engine stops the job.
+var ErrRecipe = runs.NewError("bad_recipe", "the recipe does not work")
+
+// An Engine runs recipes of one format. It is safe for concurrent use. [Maven], [Gradle] and [AstGrep] are engines.
+type Engine interface {
+	Info() EngineInfo
+	// Ready reports whether the engine can run on ws, so that no model is paid in vain.
+	Ready(ctx context.Context, ws *workspace.Workspace) error
+	// Check finds what is wrong with a recipe without any repository, as an error that matches [ErrRecipe].
+	Check(ctx context.Context, executor shell.Executor, recipe string) error
+	// WithoutLiterals returns the recipe without the steps that only replace or paste fixed text. That is
+	// the same string if it has none, and empty if it has no others.
+	WithoutLiterals(recipe string) (string, error)
+	// Apply runs the recipe on ws, through its executor, and changes its files in place.
+	Apply(ctx context.Context, ws *workspace.Workspace, recipe string) error
+}
+
+// EngineInfo describes an engine.
+type EngineInfo struct {
+	Name string
+	// Guide tells a model how a recipe is written, and Tools let it look up the parts.
+	Guide string
+	Tools []tool.Tool
+	// Outputs has the .gitignore patterns of what a run leaves behind that is no part of its change.
+	Outputs []string
+}
+
+const mavenName, gradleName, astGrepName = "maven", "gradle", "ast-grep"
+
+// NewEngine returns the engine "maven", "gradle" or "ast-grep" with its defaults. The first two need c.
+func NewEngine(name string, c *catalog.Catalog) (Engine, error) {
+	switch strings.ToLower(strings.TrimSpace(name)) {
+	case mavenName:
+		return Maven{Catalog: c}, nil
+	case gradleName:
+		return Gradle{Catalog: c}, nil
+	case astGrepName:
+		return AstGrep{}, nil
+	}
+	return nil, invalidf("there is no engine %q, only maven, gradle and ast-grep", name)
+}
+
+// buildOf names the build tool of a root directory that has the files for which has is true.
+func buildOf(has func(name string) bool) string {
+	switch {
+	case has("pom.xml"):
+		return mavenName
+	case slices.ContainsFunc([]string{"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"}, has):
+		return gradleName
+	}
+	return ""
+}
+
+// engineName chooses the build's own engine, unless the change is all in languages that only ast-grep reads.
+func (c Change) engineName() string {
+	if c.Build != "" && slices.ContainsFunc(c.Hunks(), func(h Hunk) bool {
+		return slices.Contains([]string{"", "java", "kotlin", "yaml", "json"}, languageOf(h.Path))
+	}) {
+		return c.Build
+	}
+	return astGrepName
+}
+
+// languageOf returns ast-grep's name for the language of a file, or "".
+func languageOf(file string) string {
+	return map[string]string{
+		".go": "go", ".py": "python", ".ts": "typescript", ".tsx": "tsx", ".js": "javascript", ".jsx": "javascript",
+		".mjs": "javascript", ".cjs": "javascript", ".rs": "rust", ".java": "java", ".kt": "kotlin", ".kts": "kotlin",
+		".c": "c", ".h": "c", ".cc": "cpp", ".cpp": "cpp", ".hpp": "cpp", ".cs": "csharp", ".rb": "ruby", ".php": "php",
+		".swift": "swift", ".scala": "scala", ".lua": "lua", ".ex": "elixir", ".exs": "elixir", ".sh": "bash",
+		".sol": "solidity", ".css": "css", ".html": "html", ".json": "json", ".yml": "yaml", ".yaml": "yaml",
+	}[strings.ToLower(path.Ext(file))]
+}
+
+func recipef(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrRecipe, fmt.Sprintf(format, args...))
+}
+
+// documents decodes each YAML document of a recipe that is not empty.
+func documents[T any](recipe string) ([]T, error) {
+	if len(recipe) > MaxRecipeBytes {
+		return nil, recipef("it is over %d KiB", MaxRecipeBytes>>10)
+	}
+	var all []T
+	for decoder := yaml.NewDecoder(strings.NewReader(recipe)); ; {
+		var doc *T
+		switch err := decoder.Decode(&doc); {
+		case errors.Is(err, io.EOF) && len(all) == 0:
+			return nil, recipef("it is empty")
+		case errors.Is(err, io.EOF):
+			return all, nil
+		case err != nil:
+			return nil, recipef("it is not YAML of the right form: %v", err)
+		case doc != nil:
+			all = append(all, *doc)
+		}
+	}
+}
+
+func joinDocuments[T any](docs []T) (string, error) {
+	if len(docs) == 0 {
+		return "", nil
+	}
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	for _, doc := range docs {
+		if err := encoder.Encode(doc); err != nil {
+			return "", err
+		}
+	}
+	err := encoder.Close()
+	return text.String(), err
+}
+
+// runEngine blames the recipe if the program starts and then fails.
+func runEngine(ctx context.Context, executor shell.Executor, cmd shell.Command) error {
+	cmd.MaxOutput = maxEngineOutput
+	res, err := executor.Run(ctx, cmd)
+	switch program := path.Base(cmd.Args[0]); {
+	case errors.Is(err, shell.ErrTimeout):
+		return recipef("%s was stopped after %s", program, cmd.Timeout)
+	case err != nil:
+		return fmt.Errorf("run %s: %w", program, err)
+	case res.ExitCode != 0:
+		output := strings.NewReplacer(cmd.Dir, ".", "\x1b[0m", "").Replace(res.Output) // Maven resets colours even in batch mode.
+		return recipef("%s exited with code %d:\n%s", program, res.ExitCode, strings.TrimSpace(output))
+	}
+	return nil
+}

@@ -1,0 +1,193 @@
+package recipe
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	"github.com/tenon-go/tenon/metrics/diffscore"
+)
+
+// Hunk is one piece of a change.
+type Hunk struct {
+	// Number counts from 1 over the whole change.
+	Number int    `json:"number"`
+	Path   string `json:"path"`
+	// Text starts with its "@@" line. For a file that changed no line, it is git's header.
+	Text string `json:"text"`
+}
+
+// Hunks splits the change, without the files that scoring skips.
+func (c Change) Hunks() []Hunk {
+	var hunks []Hunk
+	for _, file := range splitDiff(c.Diff) {
+		if slices.Contains(diffscore.DefaultSkip(), file.path) {
+			continue
+		}
+		parts := splitBefore(strings.ReplaceAll(file.text, "\r\n", "\n"), "@@ ")
+		if len(parts) > 1 && file.oldPath == file.path {
+			parts = parts[1:]
+		}
+		for _, text := range parts {
+			hunks = append(hunks, Hunk{Number: len(hunks) + 1, Path: file.path, Text: text})
+		}
+	}
+	return hunks
+}
+
+type fileDiff struct{ oldPath, path, text string }
+
+// splitDiff takes a diff that git wrote.
+func splitDiff(diff string) []fileDiff {
+	var files []fileDiff
+	for _, text := range splitBefore(diff, "diff --git ") {
+		file := fileDiff{text: text}
+		if parsed, _, _ := gitdiff.Parse(strings.NewReader(text)); len(parsed) > 0 {
+			file.oldPath, file.path = cmp.Or(parsed[0].OldName, parsed[0].NewName), cmp.Or(parsed[0].NewName, parsed[0].OldName)
+		}
+		files = append(files, file)
+	}
+	return files
+}
+
+// splitBefore cuts text at the start of each line that has the prefix.
+func splitBefore(text, prefix string) (parts []string) {
+	for text != "" {
+		end := cmp.Or(strings.Index(text, "\n"+prefix)+1, len(text))
+		parts, text = append(parts, text[:end]), text[end:]
+	}
+	return parts
+}
+
+// An edit stands for all the places where the same words went and came. Path, before and after are the first's.
+type edit struct {
+	path, before, after string
+	// gone and come are the words.
+	gone, come string
+	hunks      []int
+	// lines has the changed lines of every place.
+	lines []diffscore.Change
+}
+
+// editsOf returns the kinds of edit, those with the most lines first.
+func editsOf(hunks []Hunk) []*edit {
+	var edits []*edit
+	byWords := map[[2]string]*edit{}
+	for _, hunk := range hunks {
+		for _, place := range placesIn(hunk.Text) {
+			before, after := strings.Join(place.removed, "\n"), strings.Join(place.added, "\n")
+			words := [2]string{wordsOnlyIn(before, after), wordsOnlyIn(after, before)}
+			e := byWords[words]
+			if e == nil {
+				e = &edit{path: hunk.Path, before: strings.TrimSpace(before), after: strings.TrimSpace(after), gone: words[0], come: words[1]}
+				edits, byWords[words] = append(edits, e), e
+			}
+			if len(e.hunks) == 0 || e.hunks[len(e.hunks)-1] != hunk.Number {
+				e.hunks = append(e.hunks, hunk.Number)
+			}
+			for i, text := range slices.Concat(place.removed, place.added) {
+				e.lines = append(e.lines, diffscore.Change{Path: hunk.Path, Line: diffscore.Line{Added: i >= len(place.removed), Text: text}})
+			}
+		}
+	}
+	slices.SortStableFunc(edits, func(a, b *edit) int { return cmp.Compare(len(b.lines), len(a.lines)) })
+	return edits
+}
+
+// String describes the edit without a model.
+func (e *edit) String() string {
+	const longest = 60
+	gone, come := clipLine(e.gone, longest), clipLine(e.come, longest)
+	switch {
+	case gone == "" && come == "":
+		return "Reorder or reformat"
+	case gone == "":
+		return "Add " + come
+	case come == "":
+		return "Remove " + gone
+	}
+	return fmt.Sprintf("Replace %s with %s", gone, come)
+}
+
+type place struct{ removed, added []string }
+
+// placesIn returns the runs of changed lines, line by line where as many came as went.
+func placesIn(hunk string) (places []place) {
+	var run place
+	for line := range strings.SplitSeq(hunk+"\n", "\n") {
+		switch {
+		case !strings.HasPrefix(hunk, "@@") || strings.HasPrefix(line, `\`):
+		case strings.HasPrefix(line, "-"):
+			run.removed = append(run.removed, line[1:])
+		case strings.HasPrefix(line, "+"):
+			run.added = append(run.added, line[1:])
+		case len(run.removed) != len(run.added):
+			places, run = append(places, run), place{}
+		default:
+			for i := range run.removed {
+				places = append(places, place{run.removed[i : i+1], run.added[i : i+1]})
+			}
+			run = place{}
+		}
+	}
+	return places
+}
+
+// word takes "strings.Replace" whole, so that it is not confused with "bytes.Replace".
+var word = regexp.MustCompile(`[\pL\pN_]+(?:\.[\pL\pN_]+)*`)
+
+func wordsOnlyIn(text, other string) string {
+	seen := map[string]bool{}
+	for _, w := range word.FindAllString(other, -1) {
+		seen[w] = true
+	}
+	return strings.Join(slices.DeleteFunc(word.FindAllString(text, -1), func(w string) bool {
+		drop := seen[w]
+		seen[w] = true
+		return drop
+	}), " ")
+}
+
+// showHunks fits hunks into room bytes, with one of each kind of edit before any repeat.
+func showHunks(hunks []Hunk, room int) (text string, shown []int) {
+	var order []int
+	for _, e := range editsOf(hunks) {
+		order = append(order, e.hunks[0])
+	}
+	for _, hunk := range hunks {
+		order = append(order, hunk.Number)
+	}
+	parts, left := make([]string, len(hunks)), room
+	for _, n := range order {
+		if parts[n-1] != "" {
+			continue
+		}
+		if part := fmt.Sprintf("Hunk %d, %s\n%s", n, hunks[n-1].Path, clip(hunks[n-1].Text, room/4)); len(part) <= left {
+			parts[n-1], left, shown = part, left-len(part), append(shown, n)
+		}
+	}
+	if text = strings.Join(parts, ""); len(shown) < len(hunks) {
+		text += fmt.Sprintf("[%d more hunks are left out]\n", len(hunks)-len(shown))
+	}
+	slices.Sort(shown)
+	return text, shown
+}
+
+// clip says so if text does not fit in size bytes.
+func clip(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size], "") + "\n[the rest is left out]\n"
+}
+
+func clipLine(text string, size int) string {
+	if text = strings.Join(strings.Fields(text), " "); len(text) > size {
+		return strings.ToValidUTF8(text[:size], "") + "…"
+	}
+	return text
+}

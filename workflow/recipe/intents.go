@@ -1,0 +1,199 @@
+package recipe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// maxSmallEdits is how many kinds of edit a small model is asked about in one phase.
+const maxSmallEdits = 4
+
+// Intent is a purpose, and those that serve it.
+type Intent struct {
+	Summary string `json:"summary"`
+	// Hunks has the numbers of the hunks that it accounts for, its children's included.
+	Hunks    []int    `json:"hunks"`
+	Children []Intent `json:"children,omitempty"`
+}
+
+// Intents is a change explained, from its goal down to single edits. Every hunk is under some leaf.
+type Intents struct {
+	Goal Intent `json:"goal"`
+	// Paths has the file of hunk n at index n-1.
+	Paths []string `json:"paths"`
+	// Failures says where the model fell short. There, the program named the edits by their words.
+	Failures []string `json:"failures,omitempty"`
+}
+
+// Intents has the model explain a change.
+func (j Job) Intents(ctx context.Context, change Change) (Intents, error) {
+	ctx, err := j.begin(ctx)
+	if err != nil {
+		return Intents{}, err
+	}
+	size, err := j.window(ctx)
+	if err != nil {
+		return Intents{}, err
+	}
+	hunks := change.Hunks()
+	tree := Intents{Goal: Intent{Summary: cmp.Or(strings.Join(change.Subjects, "; "), "Make the change")}}
+	if size.small() {
+		err = j.nameEdits(ctx, &tree, hunks, size)
+	} else {
+		err = j.explain(ctx, &tree, hunks, size)
+	}
+	if err != nil {
+		return Intents{}, err
+	}
+	tree.Goal.adopt(hunks)
+	tree.Goal.gather()
+	for _, hunk := range hunks {
+		tree.Paths = append(tree.Paths, hunk.Path)
+	}
+	return tree, nil
+}
+
+// explanation has fixed levels, since few servers take a recursive schema.
+type explanation struct {
+	Goal  string `json:"goal"`
+	Parts []struct {
+		Purpose string `json:"purpose"`
+		Edits   []struct {
+			What  string `json:"what"`
+			Hunks []int  `json:"hunks"`
+		} `json:"edits"`
+	} `json:"parts"`
+}
+
+func (e explanation) intent() Intent {
+	goal := Intent{Summary: e.Goal}
+	for _, part := range e.Parts {
+		parent := Intent{Summary: part.Purpose}
+		for _, edit := range part.Edits {
+			parent.Children = append(parent.Children, Intent{Summary: edit.What, Hunks: edit.Hunks})
+		}
+		goal.Children = append(goal.Children, parent)
+	}
+	return goal
+}
+
+func (j Job) explain(ctx context.Context, tree *Intents, hunks []Hunk, size window) error {
+	text, shown := showHunks(hunks, size.room())
+	q := question{agent: "intents", template: "intents", material: material{Goal: clip(tree.Goal.Summary, size.room()/8), Hunks: text}}
+	answer, err := ask(ctx, j, q, func(_ context.Context, e explanation) error {
+		goal := e.intent()
+		if err := goal.check(shown); err != nil {
+			return err
+		}
+		goal.gather()
+		if missing := slices.DeleteFunc(slices.Clone(shown), func(n int) bool { return slices.Contains(goal.Hunks, n) }); len(missing) > 0 {
+			return fmt.Errorf("no edit has the hunks %v; add them", missing)
+		}
+		return nil
+	})
+	if err == nil {
+		tree.Goal = answer.intent()
+		return nil
+	}
+	reason, err := shortfall(ctx, "intents", err)
+	tree.Failures = append(tree.Failures, reason)
+	return err
+}
+
+func (in Intent) check(shown []int) error {
+	if strings.TrimSpace(in.Summary) == "" {
+		return errors.New("the goal, each purpose and each edit need a sentence")
+	}
+	if len(in.Children) == 0 && len(in.Hunks) == 0 {
+		return fmt.Errorf("%q is tied to no hunk; give it some, or drop it", in.Summary)
+	}
+	var errs []error
+	for _, n := range in.Hunks {
+		if !slices.Contains(shown, n) {
+			errs = append(errs, fmt.Errorf("hunk %d was not shown", n))
+		}
+	}
+	for _, child := range in.Children {
+		errs = append(errs, child.check(shown))
+	}
+	return errors.Join(errs...)
+}
+
+// nameEdits lets the program build the tree, and a small model only put the commonest edits into words.
+func (j Job) nameEdits(ctx context.Context, tree *Intents, hunks []Hunk, size window) error {
+	for i, e := range editsOf(hunks) {
+		leaf := Intent{Summary: e.String(), Hunks: e.hunks}
+		if i < maxSmallEdits {
+			values, err := fill(ctx, j, question{agent: "intents", template: "small-intent", material: e.material(size), form: []field{{name: "summary"}}}, nil)
+			reason, err := shortfall(ctx, "intents: "+leaf.Summary, err)
+			if err != nil {
+				return err
+			}
+			if reason != "" {
+				tree.Failures = append(tree.Failures, reason)
+			} else if summary := clipLine(values["summary"], 200); summary != "" {
+				leaf = Intent{Summary: summary, Children: []Intent{leaf}}
+			}
+		}
+		tree.Goal.Children = append(tree.Goal.Children, leaf)
+	}
+	return nil
+}
+
+func (e *edit) material(size window) material {
+	return material{Goal: e.String(), Before: clip(e.before, size.room()/4), After: clip(e.after, size.room()/4)}
+}
+
+// adopt gives the hunks that are under no leaf to leaves named by the program.
+func (in *Intent) adopt(hunks []Hunk) {
+	in.gather()
+	orphans := slices.DeleteFunc(slices.Clone(hunks), func(h Hunk) bool {
+		_, tied := slices.BinarySearch(in.Hunks, h.Number)
+		return tied
+	})
+	for _, e := range editsOf(orphans) {
+		in.Children = append(in.Children, Intent{Summary: e.String(), Hunks: e.hunks})
+	}
+	for _, hunk := range orphans {
+		if len(placesIn(hunk.Text)) == 0 {
+			in.Children = append(in.Children, Intent{Summary: "Change the name, mode or bytes of " + hunk.Path, Hunks: []int{hunk.Number}})
+		}
+	}
+}
+
+// gather gives each intent its children's hunks, in order.
+func (in *Intent) gather() {
+	all := slices.Clone(in.Hunks)
+	for i := range in.Children {
+		in.Children[i].gather()
+		all = append(all, in.Children[i].Hunks...)
+	}
+	slices.Sort(all)
+	in.Hunks = slices.Compact(all)
+}
+
+// Markdown returns the tree as a nested list, and the hunks' files.
+func (t Intents) Markdown() string {
+	text := "# Intents\n\n" + t.Goal.list("") + "\n## Hunks\n\n"
+	for i, path := range t.Paths {
+		text += fmt.Sprintf("%d. %s\n", i+1, plain(path))
+	}
+	return text + bullets("Where the model fell short", t.Failures)
+}
+
+func (in Intent) list(indent string) string {
+	var text strings.Builder
+	text.WriteString(indent + "- " + plain(in.Summary))
+	if len(in.Children) == 0 {
+		fmt.Fprintf(&text, " (hunks %s)", strings.ReplaceAll(strings.Trim(fmt.Sprint(in.Hunks), "[]"), " ", ", "))
+	}
+	text.WriteString("\n")
+	for _, child := range in.Children {
+		text.WriteString(child.list(indent + "  "))
+	}
+	return text.String()
+}

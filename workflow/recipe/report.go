@@ -1,0 +1,191 @@
+package recipe
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Stop is why refinement ended.
+type Stop string
+
+// The reasons to stop.
+const (
+	Perfect      Stop = "perfect"
+	NotImproving Stop = "not_improving"
+	OutOfRounds  Stop = "out_of_rounds"
+	OutOfBudget  Stop = "out_of_budget"
+)
+
+// Option is one recipe that was tried.
+type Option struct {
+	// Number counts from 1. Author is "wide", "narrow" or "refined".
+	Number int    `json:"number"`
+	Author string `json:"author"`
+	// Recipe is empty if the model wrote none that passed the engine's check.
+	Recipe string `json:"recipe"`
+	Trial
+	// Holdouts are scored for the options with the best F1.
+	Holdouts []Holdout `json:"holdouts,omitempty"`
+	// Failures says where the model fell short.
+	Failures []string `json:"failures,omitempty"`
+}
+
+// Holdout is how a recipe did on an example that no model saw.
+type Holdout struct {
+	Source Source `json:"source"`
+	Stats  Stats  `json:"stats"`
+}
+
+func (o Option) holdoutF1() (mean float64) {
+	for _, h := range o.Holdouts {
+		mean += h.Stats.F1 / float64(len(o.Holdouts))
+	}
+	return mean
+}
+
+// ranked puts the best F1 first and, on a tie, the less literal, the better on the holdouts, and the earlier.
+func ranked(options []Option) []Option {
+	literal := func(o Option) float64 {
+		if o.Stats.LiteralShare == nil {
+			return 2 // It did not run.
+		}
+		return *o.Stats.LiteralShare
+	}
+	f1 := func(o Option) float64 { // F1 is rounded, so a large change can have 1 and still be imperfect.
+		if o.Stats.Perfect {
+			return 2
+		}
+		return o.Stats.F1
+	}
+	return slices.SortedStableFunc(slices.Values(options), func(a, b Option) int {
+		return cmp.Or(cmp.Compare(f1(b), f1(a)), cmp.Compare(literal(a), literal(b)), cmp.Compare(b.holdoutF1(), a.holdoutF1()))
+	})
+}
+
+// Report is the result of a job. It survives JSON.
+type Report struct {
+	Version int    `json:"version"`
+	Source  Source `json:"source"`
+	// Base is the merge base, and Head the changed commit.
+	Base    string   `json:"base"`
+	Head    string   `json:"head"`
+	Engine  string   `json:"engine"`
+	Intents Intents  `json:"intents"`
+	Options []Option `json:"options"`
+	// Recommended is the number of the best option, or 0 if none made any of the change.
+	Recommended int  `json:"recommended"`
+	Stopped     Stop `json:"stopped"`
+	// Notes says what was left out, and where the model fell short.
+	Notes []string `json:"notes,omitempty"`
+}
+
+func newReport(ex examples, tree Intents, result search) *Report {
+	r := &Report{
+		Version: 1, Source: ex.Change.Source, Base: ex.Change.Base, Head: ex.Change.Head, Engine: ex.Engine,
+		Intents: tree, Options: result.Options, Stopped: result.Stopped, Notes: slices.Clone(tree.Failures),
+	}
+	if best := ranked(r.Options)[0]; best.Stats.TruePositives > 0 {
+		r.Recommended = best.Number
+	}
+	for _, o := range r.Options {
+		r.Notes = append(r.Notes, o.Failures...)
+	}
+	if hidden := ex.Change.Hidden; len(hidden) > 0 {
+		r.Notes = append(r.Notes, "These may hold secrets, so their changes were neither shown nor scored: "+strings.Join(hidden, ", "))
+	}
+	return r
+}
+
+// Best returns the recommended option, if there is one.
+func (r *Report) Best() (Option, bool) {
+	if r.Recommended < 1 || r.Recommended > len(r.Options) {
+		return Option{}, false
+	}
+	return r.Options[r.Recommended-1], true
+}
+
+// Found reports whether the best recipe falls short of the example or of a holdout.
+func (r *Report) Found() bool {
+	best, _ := r.Best()
+	return !best.Stats.Perfect || slices.ContainsFunc(best.Holdouts, func(h Holdout) bool { return !h.Stats.Perfect })
+}
+
+// Files returns the job's files by their slash-separated names: intent-tree.md, report.md, each
+// option-N-recipe.yaml, option-N.diff and option-N-stats.json, and result/recommended-recipe.yaml and .diff.
+func (r *Report) Files() map[string]string {
+	files := map[string]string{"intent-tree.md": r.Intents.Markdown(), "report.md": r.Markdown()}
+	for _, o := range r.Options {
+		stats, _ := json.MarshalIndent(struct { // Its numbers are all finite.
+			Stats
+			Holdouts []Holdout `json:"holdouts,omitempty"`
+		}{o.Stats, o.Holdouts}, "", "  ")
+		name := fmt.Sprintf("option-%d", o.Number)
+		files[name+"-stats.json"] = string(stats) + "\n"
+		if o.Recipe != "" {
+			files[name+"-recipe.yaml"], files[name+".diff"] = o.Recipe, o.Diff
+		}
+	}
+	if best, ok := r.Best(); ok {
+		files["result/recommended-recipe.yaml"], files["result/recommended-recipe.diff"] = best.Recipe, best.Diff
+	}
+	return files
+}
+
+// String returns the scores, the recommended recipe and what it gets wrong.
+func (r *Report) String() string {
+	var text strings.Builder
+	for _, o := range r.Options {
+		fmt.Fprintf(&text, "option %d (%s): %s\n", o.Number, o.Author, o.Stats)
+	}
+	fmt.Fprintf(&text, "Refinement stopped: %s.\n\n", strings.ReplaceAll(string(r.Stopped), "_", " "))
+	if best, ok := r.Best(); ok {
+		fmt.Fprintf(&text, "Recommended, for %s: option %d\n\n%s\nOn the example: %s", r.Engine, best.Number, best.Recipe, best.Stats.details())
+		for _, h := range best.Holdouts {
+			fmt.Fprintf(&text, "On the holdout %s: %s", h.Source, h.Stats.details())
+		}
+		if len(best.Holdouts) == 0 {
+			text.WriteString("It was not tried on any other repository.\n")
+		}
+	} else {
+		text.WriteString("No recipe is recommended: none made any line of the change.\n")
+	}
+	for _, note := range r.Notes {
+		fmt.Fprintf(&text, "Note: %s\n", clipLine(note, 400))
+	}
+	return text.String()
+}
+
+// Markdown returns the intents and the result.
+func (r *Report) Markdown() string {
+	result, fence := r.String(), "```"
+	for strings.Contains(result, fence) {
+		fence += "`"
+	}
+	return fmt.Sprintf("# A recipe for %s\n\nThe change is from %s to %s.\n\n%s\n%s\n%s%s\n",
+		plain(r.Source.String()), r.Base, r.Head, r.Intents.Goal.list(""), fence, result, fence)
+}
+
+func (s Stats) details() string {
+	if s.Failure != "" {
+		return "failed: " + s.Failure + "\n"
+	}
+	return s.String() + "\n" + showMisses(s.Files, 4<<10)
+}
+
+// plain keeps text from being read as HTML, a link or more than one line.
+func plain(text string) string {
+	return strings.NewReplacer(`\`, `\\`, "<", `\<`, "[", `\[`, "*", `\*`, "`", "\\`").Replace(strings.Join(strings.Fields(text), " "))
+}
+
+func bullets(heading string, items []string) (text string) {
+	for i, item := range items {
+		if i == 0 {
+			text = "\n## " + heading + "\n\n"
+		}
+		text += "- " + plain(item) + "\n"
+	}
+	return text
+}

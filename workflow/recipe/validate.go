@@ -1,0 +1,95 @@
+package recipe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/runs"
+)
+
+// Validation is the result of [Job.Validate].
+type Validation struct {
+	Engine string `json:"engine"`
+	// Fault is what the engine's check found. With one, nothing ran.
+	Fault    string    `json:"fault,omitempty"`
+	Examples []Example `json:"examples,omitempty"`
+}
+
+// Example is a recipe's run against one change.
+type Example struct {
+	Source Source `json:"source"`
+	Trial
+}
+
+// Validate checks a recipe and scores it against each source, with no model. Without a Job.Engine, the
+// recipe's format and each repository's build choose one.
+func (j Job) Validate(ctx context.Context, recipe string, sources ...Source) (*Validation, error) {
+	recipe = strings.ReplaceAll(strings.TrimPrefix(recipe, "\uFEFF"), "\r\n", "\n")
+	engine, err := j.engine(formatOf(recipe))
+	if err != nil {
+		return nil, err
+	}
+	v := &Validation{Engine: engine.Info().Name}
+	v.Fault, err = runs.Do(ctx, runs.Call{Name: "check", Input: recipe, Effect: runs.Idempotent}, func(ctx context.Context) (string, error) {
+		err := engine.Check(ctx, j.executor(), recipe)
+		if errors.Is(err, ErrRecipe) {
+			return err.Error(), nil
+		}
+		return "", err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if v.Fault != "" {
+		return v, nil
+	}
+	s := j.session()
+	defer s.close()
+	for _, source := range sources {
+		change, err := Fetch(ctx, j.Executor, source)
+		if err != nil {
+			return nil, err
+		}
+		if engine, err = j.engineLike(v.Engine, change.Build); err != nil {
+			return nil, err
+		}
+		if v.Engine, err = runs.Do(ctx, runs.Call{Name: "ready", Effect: runs.Idempotent}, func(ctx context.Context) (string, error) {
+			return engine.Info().Name, s.ready(ctx, engine, change)
+		}); err != nil {
+			return nil, err
+		}
+		trial, err := s.try(ctx, engine, change, recipe, true)
+		if err != nil {
+			return nil, err
+		}
+		v.Examples = append(v.Examples, Example{Source: source, Trial: trial})
+	}
+	return v, nil
+}
+
+// formatOf names an engine for a recipe, which may be malformed.
+func formatOf(recipe string) string {
+	if strings.Contains(recipe, "specs.openrewrite.org/") || strings.Contains(recipe, "\nrecipeList:") {
+		return mavenName
+	}
+	return astGrepName
+}
+
+// Found reports whether the recipe has a fault, or fails to reproduce an example.
+func (v *Validation) Found() bool {
+	return v.Fault != "" || slices.ContainsFunc(v.Examples, func(e Example) bool { return !e.Stats.Perfect })
+}
+
+func (v *Validation) String() string {
+	if len(v.Examples) == 0 {
+		return cmp.Or(v.Fault, "The recipe passes the check for "+v.Engine+". It was not run.") + "\n"
+	}
+	var text strings.Builder
+	for _, e := range v.Examples {
+		text.WriteString(e.Source.String() + ": " + e.Stats.details())
+	}
+	return text.String()
+}
