@@ -13,5 +13,6 @@
 //	}))
 //
 // [Log] is an observer that writes to a zap logger, [Trace] one that keeps the events, and [Queue] one
-// that hands them to a reader who may be slow. A [Tracer] can nest spans.
+// that hands them to a reader who may be slow. [WithoutContent] keeps users' text from any of them.
+// A [Tracer] can nest spans, as that of package otel does.
 package metrics

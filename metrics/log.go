@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -20,8 +21,9 @@ import (
 //
 // Deltas are not logged, and at no level are prompts, replies, arguments or results. The message of
 // a failed tool call is a result too, and may quote a user's code, so only its code and size are
-// logged; the journal has the text. The messages of other errors are logged whole. Control characters
-// are escaped. An event below the logger's level is not formatted.
+// logged; the journal has the text. Warnings, progress and the messages of other errors are logged whole,
+// unless you wrap the observer in [WithoutContent]. Control characters are escaped. An event below the
+// logger's level is not formatted.
 func Log(logger *zap.Logger) Observer {
 	if logger == nil {
 		logger = zap.NewNop()
@@ -42,7 +44,7 @@ func (o logObserver) Observe(_ context.Context, e Event) {
 	}
 	message := subject + verb
 	if e.Kind == Warning || e.Kind == Progress {
-		message = e.Text
+		message = cmp.Or(e.Text, string(e.Kind))
 	}
 	entry := o.logger.Check(level, printable(message))
 	if entry == nil {
@@ -136,6 +138,7 @@ func fieldsOf(e Event, debug bool) []zap.Field {
 	text("name", e.Name)
 	text("tenant", e.Tenant)
 	text("run_id", e.RunID)
+	text("step", e.Step)
 	text("position", e.Position)
 	text("provider", e.Provider)
 	text("request_id", e.RequestID)
