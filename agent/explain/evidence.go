@@ -73,19 +73,10 @@ func (s *Session) gather(ctx context.Context, question string) (found evidence, 
 		phrasings = append(phrasings, question+" "+s.exchanges[n-2].Text())
 	}
 	found.Evidence, err = code.Excerpts(ctx, s.index, search.Query{Phrasings: phrasings, Limit: maxExcerpts}, budget)
-	if found.NoTools || !s.explainer.hasModel() {
-		found.Text = withoutToolAdvice(found.Text)
-	}
 	if err == nil && introduces && len(found.Spans) < maxExcerpts {
 		found.fill(s.ws, stack.Manifests, budget)
 	}
 	return found, err
-}
-
-// withoutToolAdvice mends the closing note of the excerpts for a reader who has no tools.
-func withoutToolAdvice(excerpts string) string {
-	note := strings.LastIndex(excerpts, "\n") + 1
-	return excerpts[:note] + strings.Replace(excerpts[note:], "; use read_file or narrow the query", "", 1)
 }
 
 // prompt puts the question last, where a small model does not lose it.

@@ -79,6 +79,10 @@ func (m *machine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if !strings.HasPrefix(r.URL.Path, "/"+repo+"/resolve/main/") {
 			continue
 		}
+		if strings.HasSuffix(r.URL.Path, "/tokenizer.json") {
+			fmt.Fprint(w, `{"pre_tokenizer": {"type": "ByteLevel"}, "model": {"vocab": {"Split": 7}}}`)
+			return
+		}
 		w.Header().Set("X-Linked-ETag", fmt.Sprintf(`"%x"`, sha256.Sum256([]byte(weights))))
 		if r.Method == http.MethodGet {
 			m.downloads = append(m.downloads, r.Header.Get("Range"))

@@ -44,6 +44,7 @@ func TestScriptConfiguresTheCommandAndHidesOtherProviders(t *testing.T) {
 			if program == "ollama" {
 				assert.Contains(t, server.Env, "OLLAMA_NO_CLOUD=1")
 				assert.Contains(t, m.calls("ollama create")[0].Modelfile, "PARAMETER num_predict 99\n")
+				assert.Contains(t, m.calls("ollama create")[0].Modelfile, "PARAMETER repeat_penalty 1\n")
 			} else {
 				assert.Subset(t, server.Args, []string{"--offline", "--no-ui", "--n-predict", "99"})
 			}
