@@ -12,8 +12,8 @@ const createPoll = 20 * time.Millisecond
 // Create records a run and its input without beginning it, so that a queue need carry only the id.
 // The run is [Queued] until someone calls [Resume]. Options.ID is required.
 //
-// If the run exists, even with an owner, Create changes nothing. Its name and input must then be the
-// recorded ones, or the error is [ErrDiverged].
+// If the run exists, even with an owner, Create changes nothing. Its name, repository and input must then
+// be the recorded ones, or the error is [ErrDiverged].
 func Create[In any](ctx context.Context, m *Manager, opts Options, in In) error {
 	if err := errors.Join(m.check(), opts.check()); err != nil {
 		return err
@@ -25,6 +25,8 @@ func Create[In any](ctx context.Context, m *Manager, opts Options, in In) error 
 	}
 	for deadline := time.Now().Add(storeTimeout); ; {
 		switch _, h, err := m.read(ctx, opts.ID); {
+		case err == nil && h.start.Repository != secretsOf(ctx).redact(opts.Repository):
+			return fmt.Errorf("%w: %s is a run on %q", ErrDiverged, opts.ID, h.start.Repository)
 		case err == nil:
 			return opts.match(h.start, input)
 		case !errors.Is(err, ErrNotFound):

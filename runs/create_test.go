@@ -21,6 +21,7 @@ func TestCreateQueuesOneRunForAResume(t *testing.T) {
 	}
 	group.Wait()
 	assert.ErrorIs(t, runs.Create(ctx, manager, opts, "other"), runs.ErrDiverged)
+	assert.ErrorIs(t, runs.Create(ctx, manager, runs.Options{Name: "shout", ID: "a"}, "hello"), runs.ErrDiverged)
 	assert.ErrorIs(t, runs.Create(ctx, manager, runs.Options{Name: "shout"}, "hello"), runs.ErrInvalid)
 
 	run, err := manager.Load(ctx, "a")

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -121,4 +122,36 @@ func BenchmarkLedger(b *testing.B) {
 			})
 		})
 	}
+}
+
+// BenchmarkTenThousandRuns holds that many runs inside a call at once, and then lets them finish.
+func BenchmarkTenThousandRuns(b *testing.B) {
+	const n = 10_000
+	manager := &runs.Manager{Store: benchStore(b)}
+	for b.Loop() {
+		var arrived, finished sync.WaitGroup
+		arrived.Add(n)
+		reply := make(chan struct{})
+		for range n {
+			arrive := sync.OnceFunc(arrived.Done)
+			finished.Go(func() {
+				defer arrive()
+				assert.NoError(b, errOf(runs.Execute(b.Context(), manager, runs.Options{Name: "wait"}, 0, func(ctx context.Context, _ int) (int, error) {
+					return runs.Do(ctx, runs.Call{Name: "call"}, func(context.Context) (int, error) {
+						arrive()
+						<-reply
+						return 1, nil
+					})
+				})))
+			})
+		}
+		arrived.Wait()
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		b.ReportMetric(float64(memory.HeapAlloc+memory.StackInuse)/n/1024, "KiB/run")
+		close(reply)
+		finished.Wait()
+	}
+	b.ReportMetric(float64(b.N*n)/b.Elapsed().Seconds(), "runs/s")
 }

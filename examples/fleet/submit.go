@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tenon-go/tenon/workflow/cli"
+	"github.com/tenon-go/tenon/workflow/temporal"
+)
+
+type submission struct {
+	Task  task
+	Batch temporal.Batch
+	Wait  bool
+}
+
+func submit() cli.Command {
+	return connected(cli.Flow[submission, *report]{
+		Name:  "submit",
+		Args:  "LIST",
+		Short: "Start a batch. The file LIST has a git URL or a path on each line.",
+		Long:  "The same command with the same --id resumes the repositories that are not done, and may raise a limit.",
+		Model: cli.Unused,
+		Flags: func(flags *cli.FlagSet, in *submission) {
+			flags.StringVar(&in.Task.SpecFile, "spec", "", "propose the patches that the configure spec in `FILE` asks for")
+			flags.StringVar(&in.Task.Detector, "audit", "", "audit with the detector `NAME`: general or reentrancy")
+			flags.StringVar(&in.Batch.ID, "id", "", "the batch's `ID`")
+			flags.IntVar(&in.Batch.Concurrency, "concurrency", temporal.DefaultConcurrency, "work on `N` repositories at once")
+			flags.Float64Var((*float64)(&in.Batch.Limit.USD), "total-cost", 0, "spend at most `USD` on all repositories")
+			flags.IntVar(&in.Batch.Limit.Tokens, "total-tokens", 0, "spend at most `N` tokens on all repositories")
+			flags.BoolVar(&in.Wait, "wait", false, "wait for the batch to end")
+		},
+		Input: readSubmission,
+	}, func(ctx context.Context, env *cli.Env, job fleet, in submission) (*report, error) {
+		id, err := job.StartBatch(ctx, in.Batch, in.Task)
+		if err != nil {
+			return nil, err
+		}
+		env.Notef("submitted the batch %s", id)
+		return look(ctx, env, job, inquiry{ID: id, Wait: in.Wait})
+	})
+}
+
+func readSubmission(env *cli.Env, args []string, in *submission) (err error) {
+	switch t := &in.Task; {
+	case (t.SpecFile == "") == (t.Detector == ""):
+		err = errors.New("give either --spec or --audit")
+	case t.Detector != "":
+		_, err = t.detector()
+	default:
+		if t.Spec, err = env.ReadText(t.SpecFile); err == nil {
+			_, err = t.spec()
+		}
+		t.SpecFile = filepath.Base(t.SpecFile) // So that it is the same task from another directory.
+	}
+	if err != nil {
+		return err
+	}
+	list, err := env.ReadText(args[0])
+	for line := range strings.Lines(list) {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		if _, err := os.Stat(env.Path(line)); err == nil { // A worker has another current directory.
+			if line, err = filepath.Abs(env.Path(line)); err != nil {
+				return err
+			}
+		}
+		in.Batch.Repositories = append(in.Batch.Repositories, line)
+	}
+	return err
+}
