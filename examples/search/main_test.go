@@ -139,6 +139,7 @@ func TestWrongUsage(t *testing.T) {
 		"a -i": "go with --grep", "--map --limit 3": "go with a query", "a --limit 0": "at least 1",
 		"--grep (": "missing closing ): `(`; for plain text, add --literal", "a --embed-url ://": "--embed-url", "a" + strings.Repeat(" --also b", 5): "limit is 5",
 		"a --cache x --no-cache": "not both", "a --embed-model x": "goes with --embed-url", "a --path nowhere": "nowhere", "--grep a --path ..": "outside",
+		"--grep a --glob [": "not a valid glob", "--grep a --glob ../*": "outside", `--grep a\nb`: "line break",
 	} {
 		out := user.Run(program(), strings.Fields(args)...).Exits(2)
 		assert.Contains(t, out.Stderr, want, args)

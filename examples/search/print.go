@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/tenon-go/tenon/tool/code"
@@ -47,7 +49,9 @@ func grep(ctx context.Context, env *cli.Env, q code.GrepQuery) (result, error) {
 		}
 		return nil
 	})
-	if err != nil {
+	if errors.Is(err, path.ErrBadPattern) || errors.Is(err, workspace.ErrOutside) {
+		return result{}, cli.Usagef("--glob: %w", err)
+	} else if err != nil {
 		return result{}, err
 	}
 	note(env, count, skipped)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -96,7 +97,7 @@ func (q GrepQuery) compile() (*prefilter.Pattern, error) {
 	switch {
 	case source == "":
 		return nil, errors.New("the pattern is empty")
-	case strings.Contains(source, "\n"):
+	case strings.Contains(source, "\n"), !q.Literal && needsLineBreak(source):
 		return nil, errors.New("the pattern holds a line break, but lines are matched one at a time")
 	case q.Literal:
 		source = regexp.QuoteMeta(source)
@@ -105,4 +106,21 @@ func (q GrepQuery) compile() (*prefilter.Pattern, error) {
 		source = "(?i)" + source
 	}
 	return prefilter.Compile(source)
+}
+
+// needsLineBreak reports whether a pattern such as `a\nb` can match no line. "No matches" would mislead.
+func needsLineBreak(source string) bool {
+	var needs func(*syntax.Regexp) bool
+	needs = func(re *syntax.Regexp) bool {
+		switch re.Op {
+		case syntax.OpLiteral:
+			return slices.Contains(re.Rune, '\n')
+		case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+			return slices.ContainsFunc(re.Sub, needs)
+		default:
+			return false
+		}
+	}
+	tree, err := syntax.Parse(source, syntax.Perl)
+	return err == nil && needs(tree)
 }

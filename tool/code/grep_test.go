@@ -32,6 +32,13 @@ func TestSearchCode(t *testing.T) {
 	}
 }
 
+func TestAPatternThatNeedsALineBreakIsRefused(t *testing.T) {
+	for pattern, refused := range map[string]bool{`a\nb`: true, `{\r?\n\s*x`: true, `a(\n)+`: true, `a[^\n]*b`: false, `a\n?`: false, `a\\n`: false, `a|\n\n`: false} {
+		assert.Equal(t, refused, code.GrepQuery{Pattern: pattern}.Validate() != nil, pattern)
+		assert.NoError(t, code.GrepQuery{Pattern: pattern, Literal: true}.Validate())
+	}
+}
+
 func TestSearchShowsAWindowOfAHugeLine(t *testing.T) {
 	half := strings.Repeat("語", 700_000)
 	f := setup(t, files{"a": strings.Repeat("z", 200_000) + "\nwanted\n", "b": half + "wanted" + half})

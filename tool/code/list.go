@@ -89,7 +89,7 @@ func globMatcher(ws *workspace.Workspace, dir, pattern string) (func(name string
 	if doublestar.ValidatePattern(pattern) {
 		patterns = append(patterns, pattern)
 	} else if _, err := ws.Stat(pattern); err != nil {
-		return nil, fmt.Errorf("%q is not a valid glob: close each [ and {", pattern)
+		return nil, fmt.Errorf("%q is not a valid glob (%w): close each [ and {", pattern, path.ErrBadPattern)
 	}
 	match := func(name string) bool {
 		for _, p := range patterns {

@@ -151,6 +151,7 @@ func TestNamesOfVariablesAndNeverValues(t *testing.T) {
 		"a.go":         "package a\n// os.Getenv(\"COMMENT\")\nvar a = os.Getenv(\"GO\")\n",
 		"a.py":         "a = os.environ.get('PY_A', 's3cret') + os.environ[\"PY_B\"]\n",
 		"a.ts":         "const a = process.env.TS_A ?? `s3cret ${process.env.TS_B}`\n",
+		"b.js":         "const {\r\n  JS_A,\r\n  JS_B: b = 'a, S3CRET',\r\n} = process.env\r\n// const { NO } = process.env\n",
 		"A.java":       "class A { String a = System.getenv(\"JAVA\"); }\n",
 		"a.rs":         "fn a() { env::var(\"RUST\"); }\n",
 		"a.rb":         "ENV.fetch('RUBY', 's3cret')\n",
@@ -163,7 +164,7 @@ func TestNamesOfVariablesAndNeverValues(t *testing.T) {
 		"bad/docker-compose.yml":   "services: s3cret\n",
 		".github/workflows/ci.yml": "env:\n  A: s3cret\n",
 	})
-	assert.Equal(t, strings.Fields("COMPOSE_A COMPOSE_B DOCKER_A DOCKER_B DOCKER_C DOCKER_D DOT_A DOT_B ELIXIR GO JAVA PY_A PY_B RUBY RUST TS_A TS_B"), env.Variables)
+	assert.Equal(t, strings.Fields("COMPOSE_A COMPOSE_B DOCKER_A DOCKER_B DOCKER_C DOCKER_D DOT_A DOT_B ELIXIR GO JAVA JS_A JS_B PY_A PY_B RUBY RUST TS_A TS_B"), env.Variables)
 	assert.Subset(t, env.Containers, []analysis.Container{{Path: "Dockerfile", Images: []string{"golang:1.26"}}, {Path: "compose.yaml", Images: []string{"postgres:17"}}})
 	assert.Equal(t, ".github/workflows/ci.yml (GitHub Actions)", joined(env.CI))
 	assert.Len(t, env.Problems, 4)

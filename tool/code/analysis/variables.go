@@ -22,7 +22,10 @@ import (
 var (
 	variableRead = regexp.MustCompile(`(?:(?i:getenv|lookupenv|get_env|fetch_env!?|GetEnvironmentVariable|environ\.(?:get|setdefault|pop)|env::var(?:_os)?|\benv!|\benv\.(?:get|fetch)|vm\.env\w+)\(\s*` +
 		`|(?:environ|\bENV|process\.env)\[\s*)["']([A-Za-z_]\w*)["']|(?:process|import\.meta|Bun)\.env\.([A-Z_][A-Z0-9_]*)\b`)
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	// destructuring is JavaScript's "const { A, B: b = 1 } = process.env".
+	destructuring = regexp.MustCompile(`\{([^{}]*)\}\s*=\s*(?:process|import\.meta|Bun)\.env\s*(?:;|\)|\bas\b|(?m:$))`)
+	destructured  = regexp.MustCompile(`(?:^|,)\s*([A-Z_][A-Z0-9_]*)\b`)
+	variableName  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	// shellWord is a word of a Dockerfile, whose quoted parts may hold spaces.
 	shellWord     = regexp.MustCompile(`(?:\\.|"(?:\\.|[^"\\])*"?|'[^']*'?|[^\s"'\\])+`)
 	dockerComment = regexp.MustCompile(`(?m)^[ \t]*#.*\n`)
@@ -182,6 +185,11 @@ func variablesIn(file string, text []byte) []string {
 			}
 		}
 		start += len(line)
+	}
+	if bytes.Contains(text, []byte(".env")) && destructuring.Match(text) {
+		for _, fields := range groups(destructuring, string(outline.Blank(file, text))) { // Blanked, as defaults are values.
+			names = append(names, groups(destructured, fields)...)
+		}
 	}
 	return names
 }
