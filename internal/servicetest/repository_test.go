@@ -74,11 +74,11 @@ func TestOneExecutorGetsEveryCommandAndAModelHasNoShellUnasked(t *testing.T) {
 func TestASubAgentKeepsToThePolicyAndAnApprovalOutlivesTheProcess(t *testing.T) {
 	files := map[string]string{".github/ci.yml": "on: push\n", "a_test.go": "package a\n", "customers.csv": "needle,private\n", "a.go": "package a // needle\n"}
 	dir, store := repository(t, files), t.TempDir()
-	hack := func(path string) pt.Reply { return pt.Call("write_file", `{"path":"`+path+`","content":"changed"}`) }
+	write := func(path string) pt.Reply { return pt.Call("write_file", `{"path":"`+path+`","content":"changed"}`) }
 	attempts := []pt.Reply{
-		hack(".github/new.yml"), hack("b_test.go"), hack(".git/hooks/pre-commit"), pt.Call("read_file", `{"path":"customers.csv"}`), pt.Call("merge", `{}`),
+		write(".github/new.yml"), write("b_test.go"), write(".git/hooks/pre-commit"), pt.Call("read_file", `{"path":"customers.csv"}`), pt.Call("merge", `{}`),
 	}
-	helperModel := pt.ByTurn(append(attempts, pt.Call("search_code", `{"pattern":"needle"}`), hack("b.go"), pt.Say("Done."))...)
+	helperModel := pt.ByTurn(append(attempts, pt.Call("search_code", `{"pattern":"needle"}`), write("b.go"), pt.Say("Done."))...)
 	// Each call stands for another process: it shares only the directories.
 	process := func() (*runs.Manager, error) {
 		ws := open(t, dir, workspace.Options{Protect: []string{"/.github/", "*_test.go"}, Hide: []string{"*.csv"}})

@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -56,6 +58,35 @@ func TestEveryWalkEndsAtItsDeadline(t *testing.T) {
 		_, err = w.call(late, ws)
 		assert.ErrorIs(t, err, context.DeadlineExceeded, w.tool(ws).Spec().Name)
 	}
+}
+
+// copyWatch is a context that ends once a scratch copy in dir has files.
+type copyWatch struct {
+	context.Context
+	dir  string
+	most atomic.Int64
+}
+
+func (c *copyWatch) Err() error {
+	if copied, _ := filepath.Glob(filepath.Join(c.dir, "*", "*.txt")); len(copied) > 0 {
+		c.most.Store(int64(len(copied)))
+		return context.DeadlineExceeded
+	}
+	return nil
+}
+
+func TestALargeCopyEndsAtItsDeadline(t *testing.T) {
+	files := map[string]string{}
+	for i := range 300 {
+		files[fmt.Sprint(i, ".txt")] = "text"
+	}
+	ws, ctx := open(t, folder(t, files), workspace.Options{}), &copyWatch{Context: context.Background(), dir: t.TempDir()}
+	t.Setenv("TMPDIR", ctx.dir)
+	_, err := ws.Scratch(ctx, workspace.ScratchOptions{})
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	assert.Less(t, int(ctx.most.Load()), len(files))
+	left, _ := os.ReadDir(ctx.dir)
+	assert.Empty(t, left)
 }
 
 func TestAFailedRunLeavesNoCloneOrCopy(t *testing.T) {

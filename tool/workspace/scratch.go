@@ -259,10 +259,7 @@ func (w *Workspace) fill(ctx context.Context, parent *Workspace, uncommitted fun
 	if err != nil {
 		return err
 	}
-	if err := w.commit(revisions); err != nil {
-		return err
-	}
-	if err := w.sawWritten(revisions); err != nil {
+	if err := w.writeInBatches(ctx, revisions); err != nil {
 		return err
 	}
 	for _, name := range ref.Include {
@@ -272,6 +269,28 @@ func (w *Workspace) fill(ctx context.Context, parent *Workspace, uncommitted fun
 	}
 	w.live.start = maps.Clone(w.live.last)
 	return w.join(ctx, false)
+}
+
+// writeInBatches fills a new copy. One transaction could not be cancelled, and outside a repository it
+// would hold every file.
+func (w *Workspace) writeInBatches(ctx context.Context, revisions []revision) error {
+	const size = 256
+	written := func(r revision) bool { return r.after.Exists() }
+	removed := func(r revision) bool { return !written(r) }
+	// Removals go first, since a directory may take the place of a file, or a file that of a directory.
+	ordered := append(slices.DeleteFunc(slices.Clone(revisions), written), slices.DeleteFunc(revisions, removed)...)
+	for batch := range slices.Chunk(ordered, size) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := w.commit(batch); err != nil {
+			return err
+		}
+		if err := w.sawWritten(batch); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // include copies what is at a path of parent, if anything is and the copy lacks it.
