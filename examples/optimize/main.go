@@ -42,7 +42,12 @@ func program() *cli.Program {
 }
 
 func declareFlags(flags *cli.FlagSet, in *input) {
-	flags.StringVar(&in.PatchFile, "patch", "", "judge the unified diff in this `file`, with no model")
+	flags.Func("patch", "judge the unified diff in this `file`, with no model", func(file string) error {
+		if in.PatchFile = file; file == "" { // As from an unset variable, which must not start a paid job.
+			return errors.New("it needs the name of a file")
+		}
+		return nil
+	})
 	flags.BoolVar(&in.Summarize, "summarize", false, "only describe the repository")
 	flags.BoolVar(&in.Apply, "apply", false, "make the final patch in the repository")
 	flags.IntVar(&in.Top, "top", optimize.DefaultTop, "how many opportunities to try")
@@ -91,7 +96,9 @@ func run(ctx context.Context, env *cli.Env, in input) (out *output, err error) {
 	agents := optimize.Agents{Provider: env.Provider, Prompts: in.Prompts, Middleware: extras.For(env.Workspace)}
 	switch out = new(output); {
 	case in.PatchFile != "":
-		out.Verdict, err = in.Verifier.Verify(ctx, env.Workspace, in.Patch)
+		if out.Verdict, err = in.Verifier.Verify(ctx, env.Workspace, in.Patch); errors.Is(err, verify.ErrPatch) {
+			err = cli.Usagef("%s: %w", in.PatchFile, err)
+		}
 	case in.Summarize:
 		var summary optimize.Summary
 		if summary, err = agents.Summarize(ctx, env.Workspace); err == nil {

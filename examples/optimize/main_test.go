@@ -47,7 +47,7 @@ func TestAPatchIsJudgedWithNoModel(t *testing.T) {
 	}
 	assert.Contains(t, user.Read("lib.sh"), "sleep")
 	assert.Contains(t, user.Run(program(), "--patch", "my.patch", "--test", "false").Exits(1).Stderr, "fails before any change")
-	for _, args := range [][]string{{"--apply"}, {"--summarize"}, {"lib.sh"}, {"--threshold", "0.05"}, {"--filter", "("}, {"--patch", "missing"}} {
+	for _, args := range [][]string{{"--apply"}, {"--summarize"}, {"lib.sh"}, {"--threshold", "0.05"}, {"--filter", "("}, {"--patch", "missing"}, {"--patch", ""}, {"--patch", "lib.sh"}} {
 		user.Run(program(), append([]string{"--patch", "my.patch"}, args...)...).Exits(2)
 	}
 }

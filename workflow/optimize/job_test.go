@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/runs/runstest"
+	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/optimize"
 	"github.com/tenon-go/tenon/workflow/optimize/internal/fixture"
@@ -40,11 +41,14 @@ func TestOnlyATrueSpeedUpIsKept(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			files, executor := fixture.Files(t, filepath.Join("testdata", name)), fixture.Impatient(c.place.File)
 			if name == "python" {
 				fixture.NeedPython(t)
+				executor = fixture.Thrifty(c.place.File, executor)
+			} else {
+				fixture.NeedGo(t) // Every one of its samples is real.
 			}
-			files := fixture.Files(t, filepath.Join("testdata", name))
-			ws, b := fixture.Open(t, files, fixture.Impatient(c.place.File)), newBench(t)
+			ws, b := fixture.Open(t, files, executor), newBench(t)
 			with := func(code string) any { return edits(fixture.Edit(c.place.File, c.slow, code)) }
 			model := script(found(c.place, "plan-1", "plan-2", "plan-3", "plan-4"),
 				on(with(c.hang), "plan-1", retrying, "the tests failed"), on(with(c.wrong), "plan-1"),
@@ -75,10 +79,11 @@ func TestOnlyATrueSpeedUpIsKept(t *testing.T) {
 }
 
 func TestAGeneratedBenchmarkIsFrozenAndMarked(t *testing.T) {
+	fixture.NeedGo(t)
 	files := fixture.Files(t, "testdata/go")
 	code := files["bench_test.go"]
 	delete(files, "bench_test.go")
-	ws, b := fixture.Open(t, files, nil), newBench(t)
+	ws, b := fixture.Open(t, files, fixture.Thrifty("ids.go", shell.HostFromEnv())), newBench(t)
 	file := func(code string) providertest.Reply {
 		return on(map[string]string{"directory": ".", "code": code}).reply
 	}
@@ -97,10 +102,11 @@ func TestAGeneratedBenchmarkIsFrozenAndMarked(t *testing.T) {
 
 func TestACombinedPatchThatIsNotConfirmedIsWithheld(t *testing.T) {
 	// Each patch gains in one benchmark, and loses too little to count in the other. The losses add up.
+	fixture.NeedGo(t)
 	files := fixture.Clockless()
 	files["work.go"] += "\nconst other = 1000\n"
 	files["work_test.go"] += "\nfunc BenchmarkOther(b *testing.B) { b.ReportMetric(other, \"ns/op\") }\n"
-	ws, b := fixture.Open(t, files, nil), newBench(t)
+	ws, b := fixture.Open(t, files, fixture.Thrifty("work.go", shell.HostFromEnv())), newBench(t)
 	model := script(found(optimize.Place{File: "work.go", Start: 1, End: 3}, "plan-1", "plan-2"),
 		on(edits(fixture.Edit("work.go", "cost = 100", "cost = 50"), fixture.Edit("work.go", "1000", "1015")), "plan-1"),
 		on(edits(fixture.Edit("work.go", "cost = 50", "cost = 25"), fixture.Edit("work.go", "1015", "1030")), "plan-2"))

@@ -109,14 +109,16 @@ func (v Verifier) baseline(ctx context.Context, ws *workspace.Workspace, profile
 }
 
 func (v Verifier) detect(ctx context.Context, ws *workspace.Workspace) (language Language, err error) {
-	if _, err := ws.Stat("go.mod"); err == nil {
+	if _, err := ws.Stat("go.work"); err == nil || isModule(ws, ".") {
 		return Go, nil
 	}
 	pythonTest := regexp.MustCompile(`^(test_.*|.*_test|conftest)\.py$`)
 	_, err = ws.Walk(ctx, workspace.WalkOptions{}, func(e workspace.Entry) error {
 		switch name := path.Base(e.Path); {
-		case e.IsDir() && slices.Contains([]string{"testdata", "vendor", "node_modules"}, name):
+		case e.IsDir() && isForeign(name):
 			return fs.SkipDir
+		case name == "go.mod":
+			language = Go // Unless Python tests follow.
 		case pythonTest.MatchString(name):
 			language = Python
 			return fs.SkipAll
@@ -158,7 +160,7 @@ func (s *site) surveyBenchmarks(ctx context.Context, base *Baseline) error {
 		return tooMany
 	}
 	for _, group := range groups {
-		times, err := s.bencher.bench(ctx, group)
+		times, err := s.bencher.bench(ctx, group, nil)
 		if err != nil {
 			return err
 		}
@@ -180,11 +182,7 @@ func (s *site) surveyProfile(ctx context.Context, base *Baseline) (err error) {
 	if len(base.Benchmarks) == 0 {
 		return nil
 	}
-	var groups []string
-	for _, group := range groupsOf(base.Benchmarks) {
-		groups = append(groups, group[0].Group)
-	}
-	cpu, allocations, err := s.bencher.profile(ctx, groups)
+	cpu, allocations, err := s.bencher.profile(ctx, base.Benchmarks)
 	if rejected, ok := errors.AsType[*rejection](err); ok {
 		base.Notes = append(base.Notes, "There is no profile: "+rejected.Reason+".")
 		return nil

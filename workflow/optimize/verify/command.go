@@ -44,7 +44,7 @@ func (c commandToolchain) groups(ctx context.Context) ([]string, error) {
 	return endings[:1], nil
 }
 
-func (c commandToolchain) bench(ctx context.Context, ending string) (timings, error) {
+func (c commandToolchain) bench(ctx context.Context, ending string, _ []string) (timings, error) {
 	started := time.Now()
 	output, err := c.shell(ctx, timing(), c.Bench)
 	took := time.Since(started)
@@ -54,7 +54,7 @@ func (c commandToolchain) bench(ctx context.Context, ending string) (timings, er
 	return timings{c.Bench: float64(max(took, 1))}, err
 }
 
-func (commandToolchain) profile(context.Context, []string) (_, _ []Hotspot, _ error) {
+func (commandToolchain) profile(context.Context, []Benchmark) (_, _ []Hotspot, _ error) {
 	return nil, nil, reject(NoGain, "", "a benchmark command is only timed")
 }
 

@@ -12,10 +12,13 @@ import json
 import os
 import pstats
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from importlib.util import find_spec
 
 ROOT = os.path.realpath(os.getcwd())
-NOT_SOURCE = {"test", "tests", "testdata", "fixtures", "vendor", "examples", "docs", "build", "node_modules", "site-packages"}
+FOREIGN = {"testdata", "vendor", "build", "node_modules", "site-packages"}
+NOT_SOURCE = FOREIGN | {"test", "tests", "fixtures", "examples", "docs"}
+PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "requirements.txt")
 NO_TESTS_COLLECTED = 5
 
 
@@ -32,10 +35,29 @@ def packages() -> Iterator[tuple[str, str]]:
         yield from ((name, parent) for name in found if name.isidentifier())
 
 
-def put_copy_first() -> set[str]:
+def is_project(directory: str) -> bool:
+    return any(os.path.isfile(os.path.join(directory, name)) for name in PROJECT_FILES)
+
+
+def project() -> str:
+    """Returns where pytest is run: the root, unless all tests belong to one project below it."""
+    if is_project(ROOT):
+        return ROOT
+    with_tests: list[str] = []
+    for parent, directories, files in os.walk(ROOT):
+        directories[:] = [name for name in directories if name not in FOREIGN and not name.startswith(".")]
+        if any(fnmatch(name, "test_*.py") or fnmatch(name, "*_test.py") for name in files):
+            with_tests.append(parent)
+    directory = os.path.commonpath(with_tests or [ROOT])
+    while directory != ROOT and not is_project(directory):
+        directory = os.path.dirname(directory)
+    return directory
+
+
+def put_copy_first(home: str) -> set[str]:
     """Returns the packages that are also installed."""
     installed = {name: parent for name, parent in packages() if name not in sys.modules and find_spec(name)}
-    roots = list(dict.fromkeys([ROOT, os.path.join(ROOT, "src"), *installed.values()]))
+    roots = list(dict.fromkeys([home, os.path.join(home, "src"), *installed.values()]))
     sys.path[:0] = roots
     sys.pycache_prefix = os.path.join(ROOT, ".verify", "pycache")
     sys.dont_write_bytecode = False  # Or each run would compile its imports again.
@@ -78,11 +100,14 @@ def run_pytest(mode: str, original: str, args: list[str]) -> dict[str, object]:
     passed: list[str] = []
     times: dict[str, float] = {}
     profile = cProfile.Profile()
+    only = set(args[1:] if mode == "bench" else args)
 
     class Recorder:
         def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
             if mode != "test":
                 items[:] = [item for item in items if "benchmark" in getattr(item, "fixturenames", ())]
+            if only:
+                items[:] = [item for item in items if item.nodeid in only]
 
         @pytest.hookimpl(hookwrapper=True)
         def pytest_runtest_call(self, item: pytest.Item) -> Iterator[None]:
@@ -102,12 +127,14 @@ def run_pytest(mode: str, original: str, args: list[str]) -> dict[str, object]:
         def pytest_benchmark_generate_machine_info(self) -> dict[str, str]:
             return {}  # The stock answer takes a second.
 
-    options = ["-q", "--tb=short", f"--rootdir={ROOT}"]
+    home = project()
+    os.chdir(home)
+    options = ["-q", "--tb=short", f"--rootdir={home}"]
     if find_spec("pytest_benchmark"):
         timing = ["--benchmark-enable", "--benchmark-only", "--benchmark-min-rounds=3"]
         options += [*timing, f"--benchmark-max-time={args[0]}"] if mode == "bench" else ["--benchmark-disable"]
     options += [option for plugin, option in (("xdist", "-n0"), ("pytest_cov", "--no-cov")) if find_spec(plugin)]
-    installed = put_copy_first()
+    installed = put_copy_first(home)
     status = pytest.main(options, plugins=[Recorder()])
     refuse_shadows(installed, original)
     if status not in (0, NO_TESTS_COLLECTED):

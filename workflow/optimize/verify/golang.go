@@ -34,15 +34,28 @@ func (g *goToolchain) build(ctx context.Context) error {
 	if g.Test != "" && g.Bench != "" {
 		return nil // The commands may need tags or generated files.
 	}
-	if _, err := g.run(ctx, building(), shell.Command{Args: []string{"go", "build", "-buildvcs=false", "-o", os.DevNull, "./..."}}); err != nil {
-		return err
-	}
-	const withTests = "{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}"
-	listed, err := g.run(ctx, building(), shell.Command{Args: []string{"go", "list", "-buildvcs=false", "-f", withTests, "./..."}})
+	modules, err := goModules(ctx, g.ws)
 	if err != nil {
 		return err
 	}
 	g.dirs = nil
+	for _, module := range modules {
+		if err := g.buildModule(ctx, module); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *goToolchain) buildModule(ctx context.Context, module string) error {
+	if _, err := g.run(ctx, building(), shell.Command{Args: []string{"go", "build", "-buildvcs=false", "-o", os.DevNull, "./..."}, Dir: module}); err != nil {
+		return err
+	}
+	const withTests = "{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}"
+	listed, err := g.run(ctx, building(), shell.Command{Args: []string{"go", "list", "-buildvcs=false", "-f", withTests, "./..."}, Dir: module})
+	if err != nil {
+		return err
+	}
 	for line := range strings.Lines(listed) {
 		dir := filepath.ToSlash(g.relative(strings.TrimSuffix(line, "\n")))
 		g.dirs = append(g.dirs, dir)
@@ -100,7 +113,7 @@ func (g *goToolchain) runBenchmark(ctx context.Context, group string, flags ...s
 	return g.invoke(ctx, timing(), path.Dir(group), append(flags, "-test.run=^$", "-test.bench=^"+path.Base(group)+"$")...)
 }
 
-func (g *goToolchain) bench(ctx context.Context, group string) (timings, error) {
+func (g *goToolchain) bench(ctx context.Context, group string, _ []string) (timings, error) {
 	output, err := g.runBenchmark(ctx, group, "-test.v=test2json", "-test.benchtime="+g.BenchTime.String())
 	if err != nil {
 		return nil, err
@@ -128,9 +141,10 @@ func parseBenchmarks(dir, output string) (timings, error) {
 }
 
 // profile weighs all benchmarks alike.
-func (g *goToolchain) profile(ctx context.Context, groups []string) (cpu, allocations []Hotspot, err error) {
-	dir := filepath.Join(g.ws.Dir(), workDir)
-	for _, group := range groups {
+func (g *goToolchain) profile(ctx context.Context, benchmarks []Benchmark) (cpu, allocations []Hotspot, err error) {
+	dir, groups := filepath.Join(g.ws.Dir(), workDir), groupsOf(benchmarks)
+	for _, members := range groups {
+		group := members[0].Group
 		_, err := g.runBenchmark(ctx, group, "-test.benchtime="+max(5*g.BenchTime, minProfileTime).String(), "-test.memprofilerate=32768",
 			"-test.cpuprofile="+filepath.Join(dir, "cpu"), "-test.memprofile="+filepath.Join(dir, "alloc_space"))
 		if err != nil {

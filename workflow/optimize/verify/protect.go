@@ -13,8 +13,9 @@ import (
 // protected has what judges a patch: tests, benchmarks, their data, and whatever says how they are built and run.
 const protected = `
 	test/ tests/ __tests__/ testdata/ test_data/ fixtures/ __snapshots__/ /spec/ testutil/ testutils/
-	test.* tests.* test_* *_test.* *_tests.* *.test.* *.spec.* *_spec.rb *.golden
+	test.* tests.* test_* *_test.* *_tests.* *.test.* *.spec.* *_spec.rb *.golden *.snap *_unittest.* *.tests/ *tests.cs
 	bench/ benches/ benchmark/ benchmarks/ bench.* bench_* *_bench.* *.bench.* benchmark.* benchmarks.* benchmark_* *_benchmark.*
+	jmh/ *benchmark.java *.benchmarks/ *benchmarks.cs
 	go.mod go.sum go.work go.work.sum vendor/ *.pgo
 	conftest.py pytest* .pytest* _pytest* pyproject.toml setup.cfg setup.py tox.ini noxfile.py requirements*.txt
 	sitecustomize* usercustomize* *.pth *.pyc __pycache__/ *.egg-info/ *.dist-info/ .python-version
@@ -25,17 +26,17 @@ const protected = `
 // Guard returns a view of ws in which no transaction can change what judges a patch: tests, benchmarks,
 // their data and configuration, manifests, the files that Test and Bench name, and those of Protect.
 func (v Verifier) Guard(ws *workspace.Workspace) (*workspace.Workspace, error) {
-	return ws.Restrict(workspace.Restriction{Protect: slices.Concat(namedBy(v.Test), namedBy(v.Bench), strings.Fields(protected), v.Protect)})
+	return ws.Restrict(workspace.Restriction{Protect: slices.Concat(namedBy(ws, v.Test), namedBy(ws, v.Bench), strings.Fields(protected), v.Protect)})
 }
 
 // namedBy returns patterns for the files that a command names. They match in any directory, since
 // the command may change to one. A word with no extension may also be a directory, which stays open.
-func namedBy(command string) (patterns []string) {
+func namedBy(ws *workspace.Workspace, command string) (patterns []string) {
 	words := regexp.MustCompile(`"[^"]*"|'[^']*'`).FindAllString(command, -1)
 	words = append(words, strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(" \t\r\n;&|<>()=\"'`", r) })...)
 	for i, word := range words {
 		name := path.Base(strings.ReplaceAll(strings.Trim(word, `"'`), `\`, "/"))
-		if strings.Trim(name, ".*/") == "" || strings.ContainsAny(name, "[]*?\n") || strings.ContainsAny(name[:1], "-!#") {
+		if strings.Trim(name, ".*/") == "" || strings.ContainsAny(name, "[]*?\n") || strings.ContainsAny(name[:1], "-!#") || isCompiledLibrary(ws, word) {
 			continue
 		}
 		patterns = append(patterns, name, "!"+name+"/")
@@ -45,6 +46,26 @@ func namedBy(command string) (patterns []string) {
 		}
 	}
 	return patterns
+}
+
+// isCompiledLibrary tells lib.c from main.c in "cc main.c lib.c": the compiler must be given the code under test too.
+func isCompiledLibrary(ws *workspace.Workspace, name string) bool {
+	if !slices.Contains([]string{".c", ".cc", ".cpp", ".cxx", ".java", ".kt", ".cs", ".swift"}, path.Ext(name)) {
+		return false
+	}
+	text, err := ws.ReadText(name)
+	return err == nil && !regexp.MustCompile(`\b([mM]ain|TEST\w*|BENCHMARK\w*)\s*\(|[@\[](Test|Fact|Benchmark|main)\b|\bmain\.swift`).MatchString(name+" "+text.Content)
+}
+
+// whyProtected says how to go on when a command names the file that a patch changes, as in "python3 app.py".
+func (v Verifier) whyProtected(ws *workspace.Workspace, files []string, err error) error {
+	named := slices.Concat(namedBy(ws, v.Test), namedBy(ws, v.Bench))
+	for _, name := range files {
+		if slices.Contains(named, path.Base(name)) && !v.lifted(name) {
+			return reject(ProtectedPath, "", "the test or benchmark command names %s; if it is the code to be made faster, %s", name, howToLift(name))
+		}
+	}
+	return reject(ProtectedPath, "", "%v", err)
 }
 
 func protectedHashes(ctx context.Context, ws *workspace.Workspace) (map[string]string, error) {

@@ -63,15 +63,23 @@ func (p pythonToolchain) test(ctx context.Context) ([]string, error) {
 // groups has only one, since starting pytest costs more than most benchmarks.
 func (pythonToolchain) groups(context.Context) ([]string, error) { return []string{"pytest"}, nil }
 
-func (p pythonToolchain) bench(ctx context.Context, _ string) (timings, error) {
-	report, err := p.drive(ctx, timing(), "bench", fmt.Sprintf("%f", p.BenchTime.Seconds()))
+func (p pythonToolchain) bench(ctx context.Context, _ string, wanted []string) (timings, error) {
+	report, err := p.drive(ctx, timing(), "bench", slices.Concat([]string{fmt.Sprintf("%f", p.BenchTime.Seconds())}, p.only(wanted))...)
 	filter := regexp.MustCompile(p.Filter)
 	maps.DeleteFunc(report.Times, func(name string, _ float64) bool { return !filter.MatchString(name) })
 	return report.Times, err
 }
 
-func (p pythonToolchain) profile(ctx context.Context, _ []string) (cpu, _ []Hotspot, err error) {
-	report, err := p.drive(ctx, timing(), "profile")
+// only names the benchmarks that a filter chose. The driver runs all if none is named.
+func (p pythonToolchain) only(names []string) []string {
+	if p.Filter == "" {
+		return nil
+	}
+	return names
+}
+
+func (p pythonToolchain) profile(ctx context.Context, benchmarks []Benchmark) (cpu, _ []Hotspot, err error) {
+	report, err := p.drive(ctx, timing(), "profile", p.only(namesOf(benchmarks))...)
 	for _, spot := range report.Spots {
 		if file, ok := p.own(spot.File); ok {
 			spot.File = file

@@ -27,10 +27,11 @@ type toolchain interface {
 	build(ctx context.Context) error
 	// test returns the tests that passed, if none failed.
 	test(ctx context.Context) ([]string, error)
-	// groups names the commands that run benchmarks, and bench runs one.
+	// groups names the commands that run benchmarks, and bench runs one. It may leave out the
+	// benchmarks that are not wanted, if any are.
 	groups(ctx context.Context) ([]string, error)
-	bench(ctx context.Context, group string) (timings, error)
-	profile(ctx context.Context, groups []string) (cpu, allocations []Hotspot, err error)
+	bench(ctx context.Context, group string, wanted []string) (timings, error)
+	profile(ctx context.Context, benchmarks []Benchmark) (cpu, allocations []Hotspot, err error)
 }
 
 // A site is a throwaway copy in which one version of the code runs. What commands leave in it is not
@@ -105,6 +106,12 @@ func (s *site) check(ctx context.Context, original *workspace.Workspace, base *B
 	if err := checkAdditions(diff); err != nil {
 		return err
 	}
+	if err := s.checkData(ctx, original); err != nil {
+		return err
+	}
+	if err := s.checkModules(ctx, base.Language); err != nil {
+		return err
+	}
 	if err := s.build(ctx); err != nil {
 		return err
 	}
@@ -129,7 +136,7 @@ func (s *site) time(ctx context.Context, group []Benchmark) (timings, error) {
 	if err := s.build(ctx); err != nil {
 		return nil, err
 	}
-	times, err := s.bencher.bench(ctx, group[0].Group)
+	times, err := s.bencher.bench(ctx, group[0].Group, namesOf(group))
 	if err != nil {
 		return nil, err
 	}

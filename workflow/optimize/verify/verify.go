@@ -19,6 +19,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"time"
 
@@ -40,7 +41,9 @@ var (
 	// ErrBaseline is a repository whose build, tests or benchmarks fail with no patch.
 	ErrBaseline = runs.NewError("baseline_failed", "the repository fails before any change")
 	// ErrNoTests is a repository in which no test runs, so nothing could show that a patch is wrong.
-	ErrNoTests = runs.NewError("no_tests", "no test was found, so a patch cannot be judged; give a test command or, in Go, the directory that has go.mod")
+	ErrNoTests = runs.NewError("no_tests", "no test was found, so a patch cannot be judged; outside Go and pytest, give a test command")
+	// ErrPatch is a patch that is no unified diff, or does not fit the repository.
+	ErrPatch = runs.NewError("bad_patch", "the patch does not apply")
 )
 
 // Verifier says how patches are judged. The zero value works for Go and for pytest.
@@ -87,10 +90,10 @@ func (v Verifier) withDefaults() Verifier {
 }
 
 // Verify is [Verifier.Baseline] and then [Verifier.Judge], on ws as it is now, uncommitted changes
-// included. It changes nothing in ws.
+// included. It changes nothing in ws. A patch that does not apply is [ErrPatch], before any test runs.
 func (v Verifier) Verify(ctx context.Context, ws *workspace.Workspace, patch string) (*Result, error) {
-	if _, err := ws.PatchPaths(patch); err != nil {
-		return nil, err
+	if _, err := ws.PatchPaths(patch); err != nil && !isForbidden(err) {
+		return nil, fmt.Errorf("%w: %w", ErrPatch, err)
 	}
 	ctx, err := ws.Join(ctx)
 	if err != nil {
@@ -101,11 +104,33 @@ func (v Verifier) Verify(ctx context.Context, ws *workspace.Workspace, patch str
 		return nil, err
 	}
 	defer frozen.Close()
+	if err := v.tryPatch(ctx, frozen, patch); err != nil {
+		return nil, err
+	}
 	base, err := v.baseline(ctx, frozen, false)
 	if err != nil {
 		return nil, err
 	}
 	return v.Judge(ctx, frozen, base, patch)
+}
+
+// tryPatch leaves a patch that touches what it may not to be judged.
+func (v Verifier) tryPatch(ctx context.Context, ws *workspace.Workspace, patch string) error {
+	trial, err := v.copyOf(ctx, ws)
+	if err != nil {
+		return err
+	}
+	defer trial.Close()
+	if _, err = trial.ApplyPatch(ctx, patch); errors.Is(err, workspace.ErrNoMatch) || errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%w (if the tree holds it already, take it back with git apply -R): %w", ErrPatch, err)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w: %w", ErrPatch, err)
+	}
+	return ctx.Err()
+}
+
+func isForbidden(err error) bool {
+	return errors.Is(err, workspace.ErrProtected) || errors.Is(err, workspace.ErrOutside) || errors.Is(err, workspace.ErrHidden)
 }
 
 // Judge holds a unified diff against ws, which it does not change. base must come from ws, or from an
@@ -136,7 +161,9 @@ func (v Verifier) Judge(ctx context.Context, ws *workspace.Workspace, base *Base
 }
 
 func (v Verifier) judge(ctx context.Context, ws *workspace.Workspace, base *Baseline, patch string, result *Result) (err error) {
-	if result.Files, err = ws.PatchPaths(patch); err != nil {
+	if result.Files, err = ws.PatchPaths(patch); isForbidden(err) {
+		return reject(ProtectedPath, "", "%v", err)
+	} else if err != nil {
 		return err
 	}
 	if len(result.Files) == 0 {
@@ -149,8 +176,8 @@ func (v Verifier) judge(ctx context.Context, ws *workspace.Workspace, base *Base
 	defer after.ws.Close()
 	diff, err := after.ws.ApplyPatch(ctx, patch)
 	switch {
-	case errors.Is(err, workspace.ErrProtected), errors.Is(err, workspace.ErrOutside), errors.Is(err, workspace.ErrHidden):
-		return reject(ProtectedPath, "", "%v", err)
+	case isForbidden(err):
+		return v.whyProtected(ws, result.Files, err)
 	case err != nil:
 		return err
 	case diff.Empty():

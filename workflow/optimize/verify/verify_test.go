@@ -30,6 +30,7 @@ func ExampleDecide() {
 }
 
 func TestGoVerdicts(t *testing.T) {
+	fixture.NeedGo(t)
 	files := fixture.Clockless()
 	ws, v := fixture.Open(t, files, nil), verify.Verifier{BenchTime: time.Microsecond}
 	base, err := v.Baseline(t.Context(), ws)
@@ -95,6 +96,83 @@ func TestCommands(t *testing.T) {
 	assert.ErrorIs(t, err, verify.ErrNoTests)
 	_, err = v.Verify(t.Context(), ws, strings.Replace(patch, "-answer", "-question", 1))
 	assert.ErrorIs(t, err, workspace.ErrNoMatch)
+}
+
+func TestAPatchThatDoesNotApplyIsRefusedBeforeTheTests(t *testing.T) {
+	ws := fixture.Open(t, map[string]string{"lib.sh": "new\n"}, nil)
+	for patch, want := range map[string]string{
+		"words\n": "no unified diff",
+		"--- a/lib.sh\n+++ b/lib.sh\n@@ -1 +1 @@\n-old\n+new\n":   "git apply -R",
+		"--- /dev/null\n+++ b/lib.sh\n@@ -0,0 +1 @@\n+new\n":      "git apply -R",
+		"--- a/gone.sh\n+++ b/gone.sh\n@@ -1 +1 @@\n-old\n+new\n": "gone.sh",
+	} {
+		_, err := verify.Verifier{Test: "false"}.Verify(t.Context(), ws, patch)
+		require.ErrorIs(t, err, verify.ErrPatch)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestWhatTestsAndCommandsNameIsProtected(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the commands are written for sh")
+	}
+	files := map[string]string{
+		"io_test.go": "import \"example.com/app/conf\"\nos.ReadFile(\"data/big.csv\"); filepath.Join(\"..\", \"corpus\", name)\n//go:embed pages\r\n",
+		"main.c":     "int main (void) {}\n", "cases.cc": "TEST(A, B) {}\n",
+	}
+	// Each file's reason, or "" if a patch may change it.
+	reasons := map[string]string{
+		"data/big.csv": "io_test.go reads", "corpus/en/a.txt": "io_test.go reads", "pages/a.html": "io_test.go reads",
+		"inputs/a.json": "a command reads", "app.py": "pattern !app.py", "main.c": "names main.c", "cases.cc": "names cases.cc",
+		"lib.c": "", "conf/table.json": "", "corpus/load.go": "", "data/lifted.csv": "", "lifted.py": "", "notbig.csv": "",
+	}
+	for name := range reasons {
+		files[name] += "old\n"
+	}
+	ws := fixture.Open(t, files, nil)
+	v := verify.Verifier{Test: "true cc main.c cases.cc lib.c; true app.py lifted.py ./inputs/", Protect: []string{"!data/lifted.csv", "!lifted.py"}}
+	base, err := v.Baseline(t.Context(), ws)
+	require.NoError(t, err)
+	for name, reason := range reasons {
+		result, err := v.Judge(t.Context(), ws, base, fixture.Patch(t, ws, fixture.Edit(name, "old", "new")))
+		require.NoError(t, err)
+		assert.Equal(t, reason != "", result.Verdict == verify.ProtectedPath, "%s: %s", name, result.Reason)
+		assert.Contains(t, result.Reason, reason)
+	}
+}
+
+func TestGoModulesInSubfolders(t *testing.T) {
+	fixture.NeedGo(t)
+	files := map[string]string{"svc/tools/go.mod": "module tools\n", "svc/tools/a.go": "package old\n", "testdata/go.mod": "broken"}
+	for name, content := range fixture.Clockless() {
+		files["svc/"+name] = content
+	}
+	for _, work := range []string{"", "go 1.24\r\n\r\nuse ./svc\r\n"} {
+		if work != "" {
+			files["go.work"], files["test_script.py"] = work, ""
+		}
+		ws, v := fixture.Open(t, files, nil), verify.Verifier{Bench: "exit 0"}
+		base, err := v.Baseline(t.Context(), ws)
+		require.NoError(t, err)
+		assert.Equal(t, []string{"svc.TestDouble"}, base.Tests)
+		result, err := v.Judge(t.Context(), ws, base, fixture.Patch(t, ws, fixture.Edit("svc/tools/a.go", "old", "new")))
+		require.NoError(t, err)
+		assert.Equal(t, verify.TestsFailed, result.Verdict)
+		assert.Contains(t, result.Reason, "with svc/tools as the repository")
+	}
+}
+
+func TestAPythonProjectInASubfolderIsProfiledAsFiltered(t *testing.T) {
+	fixture.NeedPython(t)
+	ws := fixture.Open(t, map[string]string{
+		"api/pyproject.toml":    "",
+		"api/lib.py":            "def a(): return sum(range(100_000))\ndef b(): return sum(range(100_000))\n",
+		"api/tests/test_lib.py": "import lib\ndef test_a(benchmark): benchmark(lib.a)\ndef test_b(benchmark): benchmark(lib.b)\n",
+	}, nil)
+	base, err := verify.Verifier{Test: "python3 --version", Filter: "test_b$", BenchTime: time.Millisecond}.Baseline(t.Context(), ws)
+	require.NoError(t, err)
+	require.Len(t, base.CPU, 1)
+	assert.Equal(t, "api/lib.py b", base.CPU[0].File+" "+base.CPU[0].Function)
 }
 
 func TestCheck(t *testing.T) {
