@@ -103,8 +103,8 @@ func (m Maven) blocks(ctx context.Context, phrasings []string, _ string) ([]cata
 func (Maven) extend(recipe string, s step) (string, error) { return extendDeclarations(recipe, s) }
 
 // Gradle runs OpenRewrite recipes through an init script, so no build file is edited. It builds the project,
-// which runs the repository's code. The script pins release 7.0.2 of the plugin, which needs Gradle 8 or
-// earlier, and the recipe modules of rewrite-recipe-bom 3.0.2.
+// which runs the repository's code. The script pins release 7.0.2 of the plugin, which is tested with Gradle 8,
+// and the recipe modules of rewrite-recipe-bom 3.0.2.
 type Gradle struct {
 	// Catalog has the ids and options that a recipe may use. It is required.
 	Catalog *catalog.Catalog

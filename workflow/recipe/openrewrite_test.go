@@ -1,0 +1,124 @@
+package recipe_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tenon-go/tenon/tool/shell"
+	"github.com/tenon-go/tenon/tool/workspace"
+	"github.com/tenon-go/tenon/workflow/recipe"
+	"github.com/tenon-go/tenon/workflow/recipe/catalog"
+)
+
+func declare(name string, steps ...string) string {
+	return "type: specs.openrewrite.org/v1beta/recipe\nname: " + name + "\nrecipeList:\n  - " + strings.Join(steps, "\n  - ") + "\n"
+}
+
+const (
+	changeType   = "org.openrewrite.java.ChangeType: {oldFullyQualifiedTypeName: java.util.Vector, newFullyQualifiedTypeName: java.util.ArrayList}"
+	renameMethod = "org.openrewrite.java.ChangeMethodName: {methodPattern: java.util.Vector addElement(..), newMethodName: add}"
+	replaceText  = "org.openrewrite.text.FindAndReplace: {find: items.addElement, replace: items.add}"
+)
+
+func TestRecipesAreHeldAgainstTheCatalogue(t *testing.T) {
+	engine := recipe.Maven{Catalog: builtin(t)}
+	require.NoError(t, engine.Check(t.Context(), nil, "---\n"+declare("a.Part", changeType)+"---\n"+declare("a.All", renameMethod, "a.Part")+"---\n"))
+	for want, text := range map[string]string{
+		"org.openrewrite.java.Invented":         declare("a.B", "org.openrewrite.java.Invented"),
+		"needs the option newMethodName":        declare("a.B", strings.Replace(renameMethod, ": add}", ": }", 1)),
+		"has no option newName; its options":    declare("a.B", strings.Replace(renameMethod, "newMethodName", "newName", 1)),
+		"must be true or false":                 declare("a.B", strings.Replace(renameMethod, "}", ", matchOverrides: maybe}", 1)),
+		"must be a single string":               declare("a.B", strings.Replace(renameMethod, ": add}", ": [a, b]}", 1)),
+		"org.example.Guard":                     declare("a.B", changeType) + "preconditions: [org.example.Guard]\n",
+		"options indented below it":             declare("a.B", "org.openrewrite.java.ChangeType:\n    oldFullyQualifiedTypeName: a"),
+		"needs a name such as":                  declare("a,b", changeType),
+		"includes itself":                       declare("a.B", "a.C") + "---\n" + declare("a.C", "a.B"),
+		"a.C would never run":                   declare("a.B", changeType) + "---\n" + declare("a.C", changeType),
+		"is the id of a stock recipe":           declare("org.openrewrite.java.OrderImports", changeType),
+		`needs "type: specs.openrewrite.org/v1`: "name: a.B\n",
+		"it is empty":                           "# nothing\n",
+		"it is not YAML":                        "a: [",
+		"over 64 KiB":                           strings.Repeat("#", recipe.MaxRecipeBytes+1),
+	} {
+		err := engine.Check(t.Context(), nil, text)
+		require.ErrorIs(t, err, recipe.ErrRecipe, want)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestLiteralStepsAreTakenOut(t *testing.T) {
+	engine := recipe.Maven{Catalog: builtin(t)}
+	const version = "org.openrewrite.maven.ChangePropertyValue: {key: v, newValue: 1.10}"
+	rest, err := engine.WithoutLiterals(declare("a.All", version, "a.Text", replaceText) + "---\n" + declare("a.Text", replaceText))
+	require.NoError(t, err)
+	require.NoError(t, engine.Check(t.Context(), nil, rest))
+	assert.Contains(t, rest, "newValue: 1.10\n")
+	assert.NotContains(t, strings.ToLower(rest), "text")
+	for text, want := range map[string]string{declare("a.B", replaceText): "", declare("a.B", changeType): declare("a.B", changeType)} {
+		rest, err = engine.WithoutLiterals(text)
+		require.NoError(t, err)
+		assert.Equal(t, want, rest)
+	}
+}
+
+func TestTheCommandsOfTheBuildTools(t *testing.T) {
+	c, err := catalog.New([]catalog.Recipe{
+		{ID: "core", Artifact: "org.openrewrite:rewrite-java"},
+		{ID: "migrate", Artifact: "org.openrewrite.recipe:rewrite-migrate-java:99.0.0"},
+		{ID: "ours", Artifact: "com.acme:recipes"},
+	}, catalog.Options{})
+	require.NoError(t, err)
+	var ran shell.Command
+	result, failure := shell.Result{}, error(nil)
+	ws, err := workspace.Open(t.TempDir(), workspace.Options{Executor: shell.ExecutorFunc(func(_ context.Context, cmd shell.Command) (shell.Result, error) {
+		ran = cmd
+		return result, failure
+	})})
+	require.NoError(t, err)
+	defer ws.Close()
+	text, versions := declare("a.B", "core", "migrate", "ours"), map[string]string{"com.acme:recipes": "2"}
+
+	require.NoError(t, recipe.Maven{Catalog: c, Versions: versions}.Apply(t.Context(), ws, text))
+	assert.Subset(t, ran.Args, []string{"mvn", "-Drewrite.activeRecipes=a.B", "-Drewrite.recipeArtifactCoordinates=com.acme:recipes:2,org.openrewrite.recipe:rewrite-migrate-java:3.41.0"})
+
+	for _, name := range []string{"gradlew", "gradlew.bat"} {
+		require.NoError(t, os.WriteFile(filepath.Join(ws.Dir(), name), nil, 0o644))
+	}
+	gradle := recipe.Gradle{Catalog: c, Versions: versions}
+	require.NoError(t, gradle.Apply(t.Context(), ws, text))
+	assert.Contains(t, ran.Args, "-Dtenon.artifacts=com.acme:recipes:2,org.openrewrite.recipe:rewrite-migrate-java")
+	assert.Contains(t, strings.Join(ran.Args[:2], " "), "gradlew")
+	assert.NoFileExists(t, ran.Args[slices.Index(ran.Args, "--init-script")+1])
+
+	result = shell.Result{ExitCode: 1, Output: ws.Dir() + "/A.kt: no such type\n"}
+	err = gradle.Apply(t.Context(), ws, text)
+	require.ErrorIs(t, err, recipe.ErrRecipe)
+	assert.ErrorContains(t, err, "code 1:\n./A.kt: no such type")
+	failure = shell.ErrTimeout
+	require.ErrorIs(t, gradle.Apply(t.Context(), ws, text), recipe.ErrRecipe)
+	failure = os.ErrNotExist
+	assert.NotErrorIs(t, gradle.Apply(t.Context(), ws, text), recipe.ErrRecipe)
+}
+
+func TestASmallModelFillsInForms(t *testing.T) {
+	model := script{
+		"Choose the recipe":   say(`{"id": "invented"}`, `{"id": "org.openrewrite.java.ChangePackage"}`),
+		"Fill in the options": say(`{"oldPackageName": "javax.inject", "newPackageName": "jakarta.inject"}`),
+	}.model()
+	model.Model.ContextWindow = 4096
+	draft, err := recipe.Job{Provider: model}.Create(t.Context(), nil, "rename the package javax.inject to jakarta.inject")
+	require.NoError(t, err)
+	assert.Contains(t, draft.Recipe, "  - org.openrewrite.java.ChangePackage:\n      newPackageName: jakarta.inject\n")
+	require.NoError(t, recipe.Maven{Catalog: builtin(t)}.Check(t.Context(), nil, draft.Recipe))
+	for _, req := range model.Requests() {
+		assert.Empty(t, req.Tools)
+		assert.NotEmpty(t, req.Output)
+	}
+}
