@@ -80,7 +80,7 @@ func folder(t testing.TB, files map[string]string) string {
 	return dir
 }
 
-func git(t *testing.T, dir, stdin string, args ...string) string {
+func git(t testing.TB, dir, stdin string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(testenv.Program(t, "git"), append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
 	cmd.Dir, cmd.Stdin, cmd.Env = dir, strings.NewReader(stdin), []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}

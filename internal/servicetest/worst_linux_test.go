@@ -9,13 +9,14 @@ import (
 	"regexp"
 	"runtime/debug"
 	"strconv"
-	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -46,9 +47,10 @@ func worstRepository(b *testing.B) string {
 }
 
 func cpuTime() time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	var own, git syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &own)
+	_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &git)
+	return time.Duration(own.Utime.Nano() + own.Stime.Nano() + git.Utime.Nano() + git.Stime.Nano())
 }
 
 func peakMegabytes(b *testing.B) float64 {
@@ -63,6 +65,11 @@ func peakMegabytes(b *testing.B) float64 {
 // just opened. With a deadline, ns/op shows how soon it gives up.
 func BenchmarkWorstRepository(b *testing.B) {
 	dir := worstRepository(b)
+	commit := sync.OnceFunc(func() {
+		git(b, dir, "", "init", "-q")
+		git(b, dir, "", "-c", "core.bigFileThreshold=1", "-c", "core.compression=1", "add", "-A") // Into one pack.
+		git(b, dir, "", "-c", "gc.auto=0", "-c", "maintenance.auto=false", "commit", "-qm", "Start")
+	})
 	type operation func(context.Context, *workspace.Workspace) (string, error)
 	call := func(w walker) operation {
 		return func(ctx context.Context, ws *workspace.Workspace) (string, error) {
@@ -88,6 +95,9 @@ func BenchmarkWorstRepository(b *testing.B) {
 	} {
 		for _, limit := range []time.Duration{time.Hour, 100 * time.Millisecond} {
 			b.Run(fmt.Sprintf("%s/%v", c.name, limit), func(b *testing.B) {
+				if c.name == "Scratch" { // Only it needs the commit, which is slow to make.
+					commit()
+				}
 				debug.FreeOSMemory()
 				require.NoError(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)) // It resets the peak.
 				began := cpuTime()
@@ -97,7 +107,7 @@ func BenchmarkWorstRepository(b *testing.B) {
 					text, err := c.run(ctx, ws)
 					if ctx.Err() == nil {
 						require.ErrorIs(b, err, c.want)
-						b.Logf("%d bytes, ending %q", len(text), strings.TrimSpace(text[max(0, len(text)-160):]))
+						require.LessOrEqual(b, len(text), tool.ResultLimit(ctx))
 					}
 					cancel()
 					require.NoError(b, ws.Close())
