@@ -59,7 +59,8 @@ func (g *goToolchain) buildModule(ctx context.Context, module string) error {
 	for line := range strings.Lines(listed) {
 		dir := filepath.ToSlash(g.relative(strings.TrimSuffix(line, "\n")))
 		g.dirs = append(g.dirs, dir)
-		args := []string{"go", "test", "-c", "-vet=off", "-buildvcs=false", "-o", g.binary(dir), "."}
+		// With -trimpath in the user's GOFLAGS, no file of a profile would be found.
+		args := []string{"go", "test", "-c", "-vet=off", "-buildvcs=false", "-trimpath=false", "-o", g.binary(dir), "."}
 		if _, err := g.run(ctx, building(), shell.Command{Args: args, Dir: dir}); err != nil {
 			return err
 		}
