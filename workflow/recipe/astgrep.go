@@ -102,9 +102,9 @@ func hasMetavariable(node *yaml.Node) bool {
 }
 
 func (AstGrep) blocks(_ context.Context, _ []string, file string) ([]catalog.Recipe, error) {
-	block := catalog.Recipe{ID: "rewrite", Description: "Finds code by a pattern, and replaces it. $A and $B match any expression.", Options: []catalog.Option{
-		{Name: "pattern", Required: true, Description: "The old code.", Example: "pow($A, 2)"},
-		{Name: "fix", Required: true, Description: "The new code.", Example: "square($A)"},
+	block := catalog.Recipe{ID: "rewrite", Description: `$A and $B stand for any code. For old code pow(side, 2) and new code square(side), the answer is {"pattern": "pow($A, 2)", "fix": "square($A)"}`, Options: []catalog.Option{
+		{Name: "pattern", Required: true, Description: "The old code."},
+		{Name: "fix", Required: true, Description: "The new code."},
 	}}
 	if languageOf(file) == "" {
 		block.Options = append(block.Options, catalog.Option{Name: "language", Required: true, Description: "The language.", Example: "python"})

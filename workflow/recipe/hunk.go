@@ -113,6 +113,11 @@ func (e *edit) String() string {
 	return fmt.Sprintf("Replace %s with %s", gone, come)
 }
 
+// novel returns the parts of names that the edit brings in, such as "jakarta" or "ReplaceAll".
+func (e *edit) novel() []string {
+	return strings.Fields(wordsOnlyIn(strings.ReplaceAll(e.come, ".", " "), strings.ReplaceAll(e.gone, ".", " ")))
+}
+
 type place struct{ removed, added []string }
 
 // placesIn returns the runs of changed lines, line by line where as many came as went.
@@ -138,7 +143,7 @@ func placesIn(hunk string) (places []place) {
 }
 
 // word takes "strings.Replace" whole, so that it is not confused with "bytes.Replace".
-var word = regexp.MustCompile(`[\pL\pN_]+(?:\.[\pL\pN_]+)*`)
+var word = regexp.MustCompile(`(?:\B-\pN|[\pL\pN_])[\pL\pN_]*(?:\.[\pL\pN_]+)*`)
 
 func wordsOnlyIn(text, other string) string {
 	seen := map[string]bool{}

@@ -33,7 +33,7 @@ func requireRefinement(t *testing.T, language, engine string, s script) (*recipe
 	require.NoError(t, err)
 	t.Log(report)
 	assert.Equal(t, engine, report.Engine)
-	require.Len(t, report.Options, 3)
+	require.Equal(t, 3, len(report.Options))
 	for _, o := range report.Options[:2] {
 		assert.Positive(t, o.Stats.F1)
 		assert.Less(t, o.Stats.F1, 1.0)
@@ -82,10 +82,11 @@ func TestRealAstGrepWithASmallModel(t *testing.T) {
 	form := func(pkg string) string {
 		return `{"pattern": "` + pkg + `.Replace($A, $B, $C, -1)", "fix": "` + pkg + `.ReplaceAll($A, $B, $C)"}`
 	}
+	const vague = `{"pattern": "text", "fix": "other"}`
 	model := script{
 		"Say what this edit does":                say(`{"summary": "Replace all."}`),
 		"It must do this: Replace strings.Repla": say(form("strings")),
-		"It must do this: Replace bytes.Replace": inTurn("No.", "No.", "No.", "No.", form("bytes")),
+		"It must do this: Replace bytes.Replace": inTurn("No.", vague, vague, vague, form("bytes")),
 	}.model()
 	model.Model.ContextWindow = 4096
 	report, err := recipe.Job{Provider: model, Executor: shell.HostFromEnv()}.Run(t.Context(), recipe.Request{Source: fixture(t, "go", "first")})
@@ -93,6 +94,8 @@ func TestRealAstGrepWithASmallModel(t *testing.T) {
 	assert.Equal(t, recipe.Perfect, report.Stopped, report.String())
 	assert.Equal(t, 3, report.Recommended)
 	assert.Len(t, report.Notes, 2)
+	assert.Contains(t, sentTo(model), "the new code has ReplaceAll")
+	assert.Contains(t, report.Intents.Markdown(), "Replace bytes.Replace -1 with bytes.ReplaceAll (hunks 2)")
 }
 
 func TestRealMaven(t *testing.T) {

@@ -158,6 +158,9 @@ func (r *Report) String() string {
 	return text.String()
 }
 
+// Terminal is String, for package cli.
+func (r *Report) Terminal() string { return r.String() }
+
 // Markdown returns the intents and the result.
 func (r *Report) Markdown() string {
 	result, fence := r.String(), "```"
