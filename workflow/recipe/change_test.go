@@ -109,7 +109,7 @@ func TestAPrivatePullRequestUsesGitsOwnCredentials(t *testing.T) {
 
 	settings := "[diff]\nnoprefix = true\n[color]\ndiff = always\n[credential]\nhelper = \"!f() { echo username=me; echo password=hunter22; }; f\"\n"
 	require.NoError(t, os.WriteFile(config, []byte(settings), 0o600))
-	v, err := job.Validate(t.Context(), "swap old new\n", source)
+	v, err := job.Validate(t.Context(), "```yaml\r\nswap old new\r\n```", source)
 	require.NoError(t, err)
 	assert.False(t, v.Found(), v.String())
 }

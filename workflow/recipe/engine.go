@@ -120,6 +120,8 @@ func documents[T any](recipe string) ([]T, error) {
 			return nil, recipef("it is empty")
 		case errors.Is(err, io.EOF):
 			return all, nil
+		case err != nil && (strings.Contains(recipe, "\n\t") || strings.Contains(recipe, "\u00a0")):
+			return nil, recipef("it is not YAML, which allows no tab or no-break space in place of a space: %v", err)
 		case err != nil:
 			return nil, recipef("it is not YAML of the right form: %v", err)
 		case doc != nil:

@@ -43,6 +43,7 @@ func TestRecipesAreHeldAgainstTheCatalogue(t *testing.T) {
 		"a.C would never run":                   declare("a.B", changeType) + "---\n" + declare("a.C", changeType),
 		"is the id of a stock recipe":           declare("org.openrewrite.java.OrderImports", changeType),
 		`needs "type: specs.openrewrite.org/v1`: "name: a.B\n",
+		"allows no tab":                         "recipeList:\n\t- a\n",
 		"it is empty":                           "# nothing\n",
 		"it is not YAML":                        "a: [",
 		"over 64 KiB":                           strings.Repeat("#", recipe.MaxRecipeBytes+1),

@@ -28,6 +28,9 @@ type Example struct {
 // recipe's format and each repository's build choose one.
 func (j Job) Validate(ctx context.Context, recipe string, sources ...Source) (*Validation, error) {
 	recipe = strings.ReplaceAll(strings.TrimPrefix(recipe, "\uFEFF"), "\r\n", "\n")
+	if strings.HasPrefix(strings.TrimSpace(recipe), "```") { // It was copied from a chat.
+		recipe = unfence(recipe)
+	}
 	engine, err := j.engine(formatOf(recipe))
 	if err != nil {
 		return nil, err
