@@ -19,7 +19,7 @@ type filter struct {
 }
 
 func (f *filter) check() error {
-	known := []runs.Status{runs.Done, runs.Failed, runs.Interrupted, runs.Paused, runs.Running}
+	known := []runs.Status{runs.Done, runs.Failed, runs.Interrupted, runs.Paused, runs.Queued, runs.Running}
 	for i, status := range f.Statuses {
 		if f.Statuses[i] = strings.ToLower(strings.TrimSpace(status)); !slices.Contains(known, runs.Status(f.Statuses[i])) {
 			return fmt.Errorf("--status %q is not one of %v", status, known)

@@ -40,7 +40,7 @@ func parseDiff(text string) *diff {
 		if d.cut = len(d.Lines) == maxDiffLines; d.cut {
 			break
 		}
-		line := diffLine{Class: "meta", Text: strings.TrimSuffix(raw, "\n")}
+		line := diffLine{Text: strings.TrimSuffix(raw, "\n")}
 		inHunk := before < beforeEnd || after < afterEnd
 		switch {
 		case inHunk && raw[0] == '+':
@@ -54,6 +54,8 @@ func parseDiff(text string) *diff {
 			before, after = before+1, after+1
 		case strings.HasPrefix(raw, "diff "):
 			line.Class, beforeEnd, afterEnd = "file", 0, 0
+		case strings.HasPrefix(raw, "index "), strings.HasPrefix(raw, "--- "), strings.HasPrefix(raw, "+++ "):
+			line.Class = "meta"
 		default:
 			if numbers := hunkHeader.FindStringSubmatch(raw); numbers != nil {
 				line.Class = "hunk"

@@ -36,7 +36,9 @@ type review struct {
 	extra string
 	// pace is how long a model call takes, roughly.
 	pace time.Duration
-	ws   *workspace.Workspace
+	// store defaults to one in memory.
+	store runs.Store
+	ws    *workspace.Workspace
 }
 
 type pathInput struct {
@@ -132,6 +134,9 @@ func (r review) start(t testing.TB) (manager *runs.Manager, resume func() error)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, r.ws.Close()) })
 	manager, flow := inMemory(), r.flow(t)
+	if r.store != nil {
+		manager.Store = r.store
+	}
 	resume = func() error {
 		options := runs.Options{ID: "review-1", Name: "review" + r.extra, Repository: "example.com/shop" + r.extra}
 		_, err := flow.Execute(context.Background(), manager, options, "Review the handling of tokens."+r.extra)

@@ -19,10 +19,10 @@ const (
 	maxGraphs     = 3
 	maxGraphSteps = 200
 
-	nodeWidth, nodeHeight = 148, 44
-	columnGap, rowGap     = 30, 10
+	nodeWidth, nodeHeight = 130, 44
+	columnGap, rowGap     = 24, 10
 	margin                = 2
-	maxLabelBytes         = 16
+	maxLabelBytes         = 13
 )
 
 // The states of a step that has not begun.

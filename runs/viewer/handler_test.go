@@ -18,12 +18,15 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/tenon-go/tenon/internal/pgtest"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/postgres"
 	"github.com/tenon-go/tenon/runs/viewer"
 	"github.com/tenon-go/tenon/workflow"
 )
@@ -58,8 +61,24 @@ func read(t testing.TB, manager *runs.Manager, query string) string {
 	return textOf(get(t, viewer.New(manager, viewer.Options{}), query))
 }
 
-func TestAWorkflow(t *testing.T) {
-	manager, _ := review{}.start(t)
+func TestAWorkflowInEachStore(t *testing.T) {
+	t.Run("memory", func(t *testing.T) { showsAWorkflow(t, runs.NewMemoryStore()) })
+	t.Run("files", func(t *testing.T) { showsAWorkflow(t, runs.NewFileStore(t.TempDir())) })
+	t.Run("postgres", func(t *testing.T) {
+		pool, err := pgxpool.New(t.Context(), pgtest.Start(t).URL)
+		require.NoError(t, err)
+		t.Cleanup(pool.Close)
+		store, err := postgres.Open(t.Context(), pool, postgres.Options{})
+		require.NoError(t, err)
+		showsAWorkflow(t, store)
+	})
+}
+
+func showsAWorkflow(t *testing.T, store runs.Store) {
+	manager, resume := review{store: store}.start(t)
+	require.NoError(t, runs.Create(t.Context(), manager, runs.Options{Name: "job", ID: "next"}, "its input"))
+	assert.Contains(t, read(t, manager, "?only=queued"), "all 2 queued 1 running paused 1")
+	assert.Regexp(t, "next queued .* No calls. .* its input", read(t, manager, "?run=next"))
 	page := read(t, manager, "?run=review-1")
 	for _, want := range []string{
 		"): done. Needs survey inspect 3/3", "): skipped", "· false", "): paused", "Merge this fix?", "cannot be answered from this page",
@@ -76,6 +95,11 @@ func TestAWorkflow(t *testing.T) {
 	assert.NotContains(t, patches, "not confirmed")
 	assert.Regexp(t, `1 unread, 0 unreviewed. .* high Expired tokens are accepted auth/token.go:4 Valid .* unread api/admin.go:1-80`,
 		read(t, manager, "?run=review-1&tab=findings"))
+
+	h := viewer.New(manager, viewer.Options{MayAnswer: anyone})
+	assert.Equal(t, http.StatusSeeOther, request(h, http.MethodPost, "?run=review-1", "decision=approve&pause="+run.Pauses[0].ID).Code)
+	require.NoError(t, resume())
+	assert.Contains(t, read(t, manager, "?run=review-1"), "review-1 done")
 }
 
 func TestARerunKeepsItsCostAndMarksWhatItVoided(t *testing.T) {

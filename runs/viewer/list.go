@@ -34,7 +34,7 @@ func newListPage(all []runs.State, at address, visible func(runs.State) bool) *l
 			chosen, page.Cost = append(chosen, run), page.Cost.Add(run.Summary.Cost)
 		}
 	}
-	for _, status := range []runs.Status{"", runs.Running, runs.Paused, runs.Failed, runs.Interrupted, runs.Done} {
+	for _, status := range []runs.Status{"", runs.Queued, runs.Running, runs.Paused, runs.Failed, runs.Interrupted, runs.Done} {
 		name := string(status)
 		page.Statuses = append(page.Statuses, choice{cmp.Or(name, "all"), at.ToOnly(name), counts[status], at.Only == name})
 	}

@@ -147,6 +147,8 @@ func (c *call) Gist() string {
 	case c.begin.Kind == runs.KindPause:
 		question, _ := decode[runs.Question](c.begin.Input)
 		return oneLine(question.Text, maxLineBytes)
+	case c.end != nil && (c.begin.Input == nil || string(c.begin.Input) == "null"):
+		return gistOf(c.end.Output)
 	default:
 		return gistOf(c.begin.Input)
 	}

@@ -207,7 +207,7 @@ func (t *trace) leaveOpenCalls(state runs.Status) {
 
 // place reads from a call's position which steps, items and agents it is in.
 func (t *trace) place(c *call) {
-	const turn, unnamedAgent, separator = "turn", "agent", " › "
+	const turn, separator = "turn", " › "
 	var steps, branch []string
 	agent, previous := "", ""
 	position := c.begin.Position
@@ -225,7 +225,7 @@ func (t *trace) place(c *call) {
 				steps, branch = append(steps, s.name), append(branch, s.name)
 			}
 		case s.name == turn:
-			if previous != unnamedAgent || len(branch) == 0 || c.conversation != "" {
+			if len(branch) == 0 || c.conversation != "" { // An agent is one with its step, and a sub-agent is not.
 				branch = append(branch, previous)
 			}
 			agent, c.conversation = previous, position[:s.start]
