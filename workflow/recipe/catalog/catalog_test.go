@@ -49,6 +49,7 @@ func TestBuiltinRecipesAreCompleteAndFoundByNameAndID(t *testing.T) {
 	for _, r := range catalog.Builtin() {
 		searches.Go(func() {
 			assert.NotContains(t, []string{r.Name, r.Description, r.License, r.Artifact}, "", r.ID)
+			assert.Regexp(t, `^org\.openrewrite(\.recipe)?:rewrite-[a-z-]+$`, r.Artifact, r.ID)
 			assert.Contains(t, find(t, c, r.Name), r.ID)
 			assert.Equal(t, r.ID, find(t, c, " "+strings.ToUpper(r.ID))[0])
 		})
