@@ -93,7 +93,7 @@ func (s store) open(ctx context.Context, env *cli.Env) (_ *catalog.Catalog, rele
 	recipes, err := load(ctx, s.file(env))
 	if s.Path == "" && errors.Is(err, fs.ErrNotExist) {
 		recipes, err = catalog.Builtin(), nil
-		env.Notef("using the %d built-in recipes; for all the others, see: recipes ingest --help", len(recipes))
+		env.Notef("using the %d built-in recipes; for all of them, ingest a checkout of openrewrite/rewrite-docs", len(recipes))
 	}
 	if err != nil {
 		return nil, nil, err

@@ -96,12 +96,13 @@ func (x *Index) Nearest(ctx context.Context, text string, limit int) (_ []search
 		return nil, err
 	}
 
-	// A batch is one transaction, so the setting does not outlive it.
+	// A batch is one transaction, so the settings do not outlive it.
 	var batch pgx.Batch
 	var found []search.Ranked[string]
-	batch.Queue("SELECT set_config('hnsw.ef_search', $1, true)", strconv.Itoa(max(limit, minScanWidth)))
 	batch.Queue(x.sql("SELECT model FROM {table} LIMIT 1")).QueryRow(x.checkModel)
-	batch.Queue(x.sql("SELECT id, 1 - (embedding <=> $1::text::vector) FROM {table} ORDER BY embedding <=> $1::text::vector LIMIT $2"), target, limit).
+	// The planner takes a cosine for a cheap operator, and would scan a table of thousands.
+	batch.Queue("SELECT set_config('hnsw.ef_search', $1, true), set_config('enable_seqscan', 'off', true)", strconv.Itoa(max(limit, minScanWidth)))
+	batch.Queue(x.sql("SELECT id, 1 - (embedding <=> $1::vector) FROM {table} ORDER BY embedding <=> $1::vector LIMIT $2"), target, limit).
 		Query(func(rows pgx.Rows) (err error) {
 			found, err = pgx.CollectRows(rows, pgx.RowToStructByPos[search.Ranked[string]])
 			return err

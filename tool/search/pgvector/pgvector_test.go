@@ -113,11 +113,11 @@ func TestPostgreSQL(t *testing.T) {
 		require.NoError(t, err)
 
 		config := pool.Config()
-		config.MaxConns, config.ConnConfig.RuntimeParams["enable_seqscan"] = 1, "off" // The table is too small to need the index.
-		forced, err := pgxpool.NewWithConfig(t.Context(), config)
+		config.MaxConns = 1 // A session flushes only its own statistics.
+		single, err := pgxpool.NewWithConfig(t.Context(), config)
 		require.NoError(t, err)
-		defer forced.Close()
-		index, err := pgvector.New(forced, pgvector.Options{Table: "order", Embedder: embedder, Model: "m"})
+		defer single.Close()
+		index, err := pgvector.New(single, pgvector.Options{Table: "order", Embedder: embedder, Model: "m"})
 		require.NoError(t, err)
 		got, err := index.Nearest(t.Context(), "query", 250)
 		require.NoError(t, err)
@@ -126,10 +126,10 @@ func TestPostgreSQL(t *testing.T) {
 			assert.Equal(t, want[i].ID, got[i].ID)
 			assert.InDelta(t, want[i].Score, got[i].Score, 1e-5)
 		}
-		_, err = forced.Exec(t.Context(), "SELECT pg_stat_force_next_flush()")
+		_, err = single.Exec(t.Context(), "SELECT pg_stat_force_next_flush()")
 		require.NoError(t, err)
 		var scans int
-		require.NoError(t, forced.QueryRow(t.Context(), "SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname = 'order_hnsw'").Scan(&scans))
+		require.NoError(t, single.QueryRow(t.Context(), "SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname = 'order_hnsw'").Scan(&scans))
 		assert.Equal(t, 1, scans)
 	})
 

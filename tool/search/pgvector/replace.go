@@ -169,7 +169,11 @@ func (x *Index) publish(ctx context.Context, tx pgx.Tx, c columns) error {
 	if fewest != most {
 		return fmt.Errorf("the model %q gave vectors of both %d and %d numbers: give a new model a new name", x.opts.Model, fewest, most)
 	}
-	if _, err := tx.Exec(ctx, x.sql(fmt.Sprintf("TRUNCATE {table}; DROP INDEX IF EXISTS {hnsw}; ALTER TABLE {table} ALTER embedding TYPE vector(%d)", most))); err != nil {
+	// MAIN keeps a vector in its row, where a scan needs no second lookup to read it.
+	_, err = tx.Exec(ctx, x.sql(fmt.Sprintf(`
+		TRUNCATE {table}; DROP INDEX IF EXISTS {hnsw};
+		ALTER TABLE {table} ALTER embedding TYPE vector(%d); ALTER TABLE {table} ALTER embedding SET STORAGE MAIN`, most)))
+	if err != nil {
 		return err
 	}
 	_, err = tx.Exec(ctx, x.sql(`

@@ -1,6 +1,7 @@
 package catalog_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"flag"
@@ -9,13 +10,17 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tenon-go/tenon/internal/pgtest"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/openai"
 	"github.com/tenon-go/tenon/tool/search"
 	"github.com/tenon-go/tenon/workflow/recipe/catalog"
+	"github.com/tenon-go/tenon/workflow/recipe/catalog/pgcatalog"
 )
 
 var (
@@ -23,6 +28,7 @@ var (
 	queryFiles = flag.String("queries", "testdata/tuning.jsonl,testdata/heldout.jsonl", "files of labelled queries, with commas between")
 	embedURL   = flag.String("embed-url", "", "an OpenAI-compatible server with all-MiniLM-L6-v2")
 	vectorsDir = flag.String("vectors", "", "where to keep the recipes' vectors")
+	postgres   = flag.Bool("postgres", false, "also search in a throwaway PostgreSQL, which embeds every recipe again")
 )
 
 type labelled struct {
@@ -85,7 +91,19 @@ func plainFinder(b *testing.B, recipes []catalog.Recipe) finder {
 	}
 }
 
-// BenchmarkQuality reports the time of a query, and the share whose recipe is among the first five.
+func inPostgreSQL(b *testing.B, recipes []catalog.Recipe, embedder search.Embedder) *catalog.Catalog {
+	pool, err := pgxpool.New(b.Context(), pgtest.Start(b).URL)
+	require.NoError(b, err)
+	b.Cleanup(pool.Close)
+	opts := pgcatalog.Options{Embedder: embedder, Model: "all-minilm"}
+	_, err = pgcatalog.Save(b.Context(), pool, recipes, opts)
+	require.NoError(b, err)
+	c, err := pgcatalog.Open(b.Context(), pool, opts)
+	require.NoError(b, err)
+	return c
+}
+
+// BenchmarkQuality reports the time of the slowest query, and the share whose recipe is among the first five.
 func BenchmarkQuality(b *testing.B) {
 	if *source == "" {
 		b.Skip("give -catalog")
@@ -100,8 +118,12 @@ func BenchmarkQuality(b *testing.B) {
 	if *embedURL != "" {
 		embedder, err := openai.NewEmbedder(provider.Config{BaseURL: *embedURL, Model: "all-minilm"})
 		require.NoError(b, err)
-		fused := index(b, recipes, catalog.Options{Embedder: remembering{embedder, map[string][]float32{}}, Model: "all-minilm", CacheDir: *vectorsDir})
+		remembered := remembering{embedder, map[string][]float32{}}
+		fused := index(b, recipes, catalog.Options{Embedder: remembered, Model: "all-minilm", CacheDir: *vectorsDir})
 		modes = append(modes, mode{"vectors", finderOf(fused, 0)}, mode{"vectors-floor", finderOf(fused, catalog.DefaultMinSimilarity)})
+		if *postgres {
+			modes = append(modes, mode{"postgres-floor", finderOf(inPostgreSQL(b, recipes, remembered), catalog.DefaultMinSimilarity)})
+		}
 	}
 	for _, mode := range modes {
 		for name := range strings.SplitSeq(*queryFiles, ",") {
@@ -112,9 +134,16 @@ func BenchmarkQuality(b *testing.B) {
 						found++
 					}
 				}
-				for i := 0; b.Loop(); i++ {
-					mode.find(b, queries[i%len(queries)].Query)
+				best := make([]time.Duration, len(queries)) // A query's best time leaves out the machine's other work.
+				for b.Loop() {
+					for i, q := range queries {
+						start := time.Now()
+						mode.find(b, q.Query)
+						took := time.Since(start)
+						best[i] = min(cmp.Or(best[i], took), took)
+					}
 				}
+				b.ReportMetric(slices.Max(best).Seconds()*1000, "slowest-ms")
 				b.ReportMetric(found, "found")
 				b.ReportMetric(found/float64(len(queries)), "share")
 			})

@@ -59,7 +59,7 @@ func (c *Catalog) Tools() []tool.Tool {
 
 const findSchema = `{"type": "object", "required": ["intent"], "additionalProperties": false, "properties": {
 	"intent": {"description": "The change, in one to five phrasings, such as [\"rename a Java package\", \"move classes to another package\"].",
-		"anyOf": [{"type": "array", "items": {"type": "string"}, "minItems": 1, "maxItems": 5}, {"type": "string"}]},
+		"anyOf": [{"type": "array", "items": {"type": "string"}}, {"type": "string"}]},
 	"limit": {"type": "integer", "minimum": 1, "maximum": 20, "description": "The most recipes to return; 5 by default."},
 	"min_score": {"type": "number", "minimum": 0, "maximum": 1, "description": "The least cosine for a match by meaning; 0.5 by default. Matches by words are not affected."}}}`
 
