@@ -68,7 +68,6 @@ const (
 )
 
 func (l *lease) write(ctx context.Context, statement string, data []byte, args ...any) error {
-	sealed := l.store.seal(l.id, data)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.ended != nil {
@@ -78,7 +77,7 @@ func (l *lease) write(ctx context.Context, statement string, data []byte, args .
 		return err
 	}
 	l.writes++
-	written, err := query(ctx, l.store, pgx.RowTo[bool], statement, append([]any{l.key, l.token, l.writes, sealed}, args...)...)
+	written, err := query(ctx, l.store, pgx.RowTo[bool], statement, append([]any{l.key, l.token, l.writes, notNull(data)}, args...)...)
 	if err == nil && len(written) == 0 { // An earlier try may have been committed, and its reply lost.
 		written, err = query(ctx, l.store, pgx.RowTo[bool],
 			`SELECT true FROM {schema}.runs WHERE key = $1 AND owner = $2 AND writes = $3`, l.key, l.token, l.writes)

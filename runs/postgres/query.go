@@ -82,3 +82,11 @@ func queryRun[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], text,
 }
 
 func runError(id string, err error) error { return fmt.Errorf("run %s: %w", id, err) }
+
+// notNull keeps empty data from being sent as NULL, which stands for a row that an outer join did not find.
+func notNull(data []byte) []byte {
+	if data == nil {
+		return []byte{}
+	}
+	return data
+}

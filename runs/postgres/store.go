@@ -1,9 +1,9 @@
 package postgres
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"crypto/cipher"
 	"crypto/rand"
 	"fmt"
 	"io/fs"
@@ -27,9 +27,6 @@ type Options struct {
 	// Patience is how long one operation may take, retries included. It defaults to 50 seconds. Package
 	// runs waits for no write longer than a minute.
 	Patience time.Duration
-	// Cipher, if set, encrypts records, files and answers before they leave the process. Ids, file names,
-	// sizes and budgets stay readable. Its nonces are random.
-	Cipher cipher.AEAD
 }
 
 // Store is a [runs.Store] in PostgreSQL. It is safe for concurrent use. It needs no closing: it works in
@@ -39,7 +36,6 @@ type Store struct {
 	// schema is quoted.
 	schema        string
 	ttl, patience time.Duration
-	cipher        cipher.AEAD
 	renewer       renewer
 }
 
@@ -51,7 +47,7 @@ var schemaName = regexp.MustCompile(`^[a-z_][a-z0-9_]{0,62}$`)
 func Open(ctx context.Context, pool *pgxpool.Pool, opts Options) (*Store, error) {
 	name := cmp.Or(opts.Schema, "tenon")
 	s := &Store{
-		pool: pool, schema: pgx.Identifier{name}.Sanitize(), cipher: opts.Cipher,
+		pool: pool, schema: pgx.Identifier{name}.Sanitize(),
 		ttl: cmp.Or(opts.LeaseTTL, 30*time.Second), patience: cmp.Or(opts.Patience, 50*time.Second),
 	}
 	switch {
@@ -84,16 +80,7 @@ func (s *Store) Read(ctx context.Context, id string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.join(id, records)
-}
-
-func (s *Store) join(id string, parts [][]byte) (data []byte, err error) {
-	for _, part := range parts {
-		if data, err = s.unseal(data, id, part); err != nil {
-			return nil, err
-		}
-	}
-	return data, nil
+	return bytes.Join(records, nil), nil
 }
 
 type namedData struct {
@@ -110,8 +97,7 @@ func (s *Store) List(ctx context.Context) (map[string][]byte, error) {
 	}
 	states := make(map[string][]byte, len(rows))
 	for _, row := range rows {
-		// A run without a state is listed with the error that reading its journal gives.
-		states[row.Name], _ = s.unseal(states[row.Name], row.Name, row.Data)
+		states[row.Name] = append(states[row.Name], row.Data...)
 	}
 	return states, nil
 }
@@ -140,7 +126,7 @@ func (s *Store) ReadFile(ctx context.Context, id, name string) ([]byte, error) {
 	if parts[0] == nil {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}
 	}
-	return s.join(id, parts)
+	return bytes.Join(parts, nil), nil
 }
 
 // Files implements [runs.Store].
@@ -155,7 +141,7 @@ func (s *Store) Answer(ctx context.Context, id, pauseID string, answer []byte) e
 	// The token tells a retry from a second answer.
 	won, err := queryRun(ctx, s, pgx.RowTo[bool], `
 		INSERT INTO {schema}.answers AS first SELECT key, $2, $3, $4 FROM {schema}.runs WHERE id = $1
-		ON CONFLICT (run, pause) DO UPDATE SET token = first.token RETURNING token = $3`, id, pauseID, rand.Text(), s.seal(id, answer))
+		ON CONFLICT (run, pause) DO UPDATE SET token = first.token RETURNING token = $3`, id, pauseID, rand.Text(), notNull(answer))
 	if err == nil && !won[0] {
 		err = runError(id, runs.ErrAnswered)
 	}
@@ -171,11 +157,8 @@ func (s *Store) Answers(ctx context.Context, id string) (map[string][]byte, erro
 	}
 	answers := map[string][]byte{}
 	for _, row := range rows {
-		if row.Data == nil {
-			continue
-		}
-		if answers[row.Name], err = s.unseal(nil, id, row.Data); err != nil {
-			return nil, err
+		if row.Data != nil {
+			answers[row.Name] = row.Data
 		}
 	}
 	return answers, nil

@@ -1,10 +1,7 @@
 package postgres_test
 
 import (
-	"bytes"
 	"context"
-	"crypto/aes"
-	"crypto/cipher"
 	"fmt"
 	"math"
 	"strings"
@@ -36,7 +33,6 @@ func TestWithServer(t *testing.T) {
 	for name, check := range map[string]func(*testing.T, *pgtest.Server){
 		"Conformance":       conformance,
 		"Migrations":        migrations,
-		"Encryption":        encryption,
 		"LeaseRunsOut":      leaseRunsOut,
 		"LostReplies":       lostReplies,
 		"LostWrites":        lostWrites,
@@ -80,35 +76,6 @@ func migrations(t *testing.T, server *pgtest.Server) {
 
 	m.exec(t, `INSERT INTO "user".tenon_migrations VALUES (99)`)
 	assert.ErrorContains(t, errOf(postgres.Open(ctx, m.pool, opts)), "version 99")
-}
-
-func encryption(t *testing.T, server *pgtest.Server) {
-	ctx, m := t.Context(), connect(t, server.URL)
-	withKey := func(schema string, key byte) *postgres.Store {
-		block := must(aes.NewCipher(bytes.Repeat([]byte{key}, 32)))(t)
-		return m.open(t, postgres.Options{Schema: schema, Cipher: must(cipher.NewGCM(block))(t)})
-	}
-	runstest.TestStore(t, func(*testing.T) runs.Store { return withKey("", 1) })
-
-	execute := func(store runs.Store, id, in string) {
-		must(runs.Execute(ctx, &runs.Manager{Store: store}, runs.Options{Name: "echo", ID: id}, in,
-			func(_ context.Context, in string) (string, error) { return in, nil }))(t)
-	}
-	keyless, store := m.open(t, postgres.Options{Schema: "sealed"}), withKey("sealed", 1)
-	execute(keyless, "old", "public")
-	execute(store, "new", "customer code")
-	require.NoError(t, store.Answer(ctx, "new", "p", []byte("customer code")))
-	for text, want := range map[string]bool{"public": true, "customer code": false} {
-		var found bool
-		require.NoError(t, m.pool.QueryRow(ctx, `SELECT bool_or(position($1::bytea IN data) > 0) FROM (
-			SELECT data FROM sealed.records UNION ALL SELECT data FROM sealed.files UNION ALL SELECT data FROM sealed.answers) stored`, []byte(text)).Scan(&found))
-		assert.Equal(t, want, found, text)
-	}
-	assert.Contains(t, string(must(store.Read(ctx, "old"))(t)), "public")
-	assert.ErrorContains(t, errOf(keyless.Read(ctx, "new")), "no Cipher")
-	states := must((&runs.Manager{Store: withKey("sealed", 2)}).List(ctx))(t)
-	require.Len(t, states, 2)
-	assert.Contains(t, states[1].Error, "another key")
 }
 
 func leaseRunsOut(t *testing.T, server *pgtest.Server) {
