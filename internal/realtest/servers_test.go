@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/testenv"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/anthropic"
 	"github.com/tenon-go/tenon/provider/ollama"
@@ -64,7 +63,9 @@ func (r route) connect(t *testing.T, model string) provider.Provider {
 	t.Helper()
 	url := os.Getenv(r.server)
 	if url == "" {
-		testenv.Missing(t, r.server+" is not set: run .ci/real-models")
+		// These tests have a stage of their own in CI, which is where they must not skip.
+		require.Empty(t, os.Getenv("TENON_TEST_REQUIRE_MODELS"), r.server+" is not set")
+		t.Skip(r.server + " is not set: run .ci/real-models")
 	}
 	p, err := r.newProvider(provider.Config{
 		BaseURL: url, Model: model, ContextWindow: realWindow, MaxTokens: 64, Temperature: new(0.0),
