@@ -70,13 +70,34 @@ linters:
           deny:
             - { pkg: "github.com/tenon-go/tenon/workflow", desc: imports point one way }
         public-api-only:
-          files: ["${base-path}/agent/explain/**", "${base-path}/agent/edit/**", "${base-path}/agent/configure/**", "${base-path}/examples/**", "!$test"]
+          files:
+            - ${base-path}/agent/{explain,edit,configure,claudecode,eval,tune}/**
+            - ${base-path}/workflow/{optimize,audit,recipe}/**
+            - ${base-path}/examples/**
+            - "!${base-path}/workflow/optimize/internal/fixture/**"
+            - "!$test"
           deny:
             - { pkg: "github.com/tenon-go/tenon/internal", desc: ready-made jobs use what users can use }
         cobra:
           files: ["$all", "!${base-path}/workflow/cli/**", "!${base-path}/examples/**"]
           deny:
             - { pkg: "github.com/spf13/cobra", desc: only the command line links it }
+        temporal:
+          files: ["$all", "!${base-path}/workflow/temporal/**", "!${base-path}/examples/**", "!${base-path}/internal/**"]
+          deny:
+            - { pkg: "go.temporal.io", desc: only workflow/temporal links it }
+        pgx:
+          files: ["$all", "!**/{postgres,pgvector,pgcatalog}/**", "!${base-path}/examples/**", "!${base-path}/internal/**", "!$test"]
+          deny:
+            - { pkg: "github.com/jackc/pgx", desc: only the PostgreSQL packages link it }
+        otel:
+          files: ["$all", "!${base-path}/metrics/otel/**", "!${base-path}/examples/**", "!$test"]
+          deny:
+            - { pkg: "go.opentelemetry.io", desc: only metrics/otel links it }
+        mcp:
+          files: ["$all", "!${base-path}/tool/mcp/**", "!$test"]
+          deny:
+            - { pkg: "github.com/modelcontextprotocol", desc: only tool/mcp links it }
         gonja:
           files: ["$all", "!${base-path}/agent/template/**"]
           deny:
