@@ -76,8 +76,8 @@ type Answer struct {
 	Question string `json:"question"`
 	// NoModel says that there was no model to ask, so the evidence is the result.
 	NoModel bool `json:"no_model,omitempty"`
-	// Text is the model's answer, with "[unverified]" after each citation that is. It is empty if no
-	// model wrote one.
+	// Text is the model's answer, with "[unverified]" after each citation that is, and "[cut off]" at its
+	// end if it is unfinished. It is empty if no model wrote one.
 	Text string `json:"answer"`
 	// Citations are those in Text, in order and each once.
 	Citations []Citation `json:"citations"`
@@ -237,7 +237,7 @@ func (e *Explainer) answerer() agent.Agent {
 	return agent.Func(func(ctx context.Context, req agent.Request) (*agent.Result, error) {
 		loop := &agent.Loop{
 			Name: "explain", Provider: e.Provider, MaxTurns: turns, AnswerOnLastTurn: true, Temperature: e.Temperature,
-			Middleware: slices.Concat([]agent.Middleware{onlyReading}, e.Middleware),
+			Middleware: slices.Concat([]agent.Middleware{onlyReading, agent.WrapModel(keepCutOff)}, e.Middleware),
 		}
 		turns = min(turns, correctionTurns)
 		return loop.Run(ctx, req)

@@ -43,7 +43,7 @@ func references(text string) iter.Seq[reference] {
 	return func(yield func(reference) bool) {
 		offset, inCode := 0, false
 		for line := range strings.Lines(text) {
-			if strings.HasPrefix(strings.TrimSpace(line), "```") {
+			if isFence(line) {
 				inCode = !inCode
 			}
 			previous := 0

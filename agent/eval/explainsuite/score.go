@@ -41,7 +41,8 @@ var lineNumbers = regexp.MustCompile(`(\.[A-Za-z]\w*)(?::L?|#L)\d+(?:[-–,]L?\d
 // prose is the answer without what explain added, and without line numbers, which could pass for a topic
 // such as "404".
 func (a Answer) prose() string {
-	return lineNumbers.ReplaceAllString(strings.ReplaceAll(a.Text, " [unverified]", ""), "$1")
+	text := strings.TrimSuffix(strings.ReplaceAll(a.Text, " [unverified]", ""), "[cut off]")
+	return lineNumbers.ReplaceAllString(text, "$1")
 }
 
 func topicCoverage(want Want, answer Answer) eval.Score {
