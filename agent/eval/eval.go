@@ -137,11 +137,13 @@ func (e *Eval[In, Want, Out]) Run(ctx context.Context, subject Subject[In, Out])
 		return nil, err
 	}
 
+	started := time.Now()
 	trials, err := e.runTrials(runs.WithBudget(ctx, e.Budget), subject, report.Repeat)
 	for i, c := range e.Suite.Cases {
 		report.add(CaseResult{ID: c.ID, Digest: c.digest(), Input: asText(c.Input)}, trials[i*report.Repeat:][:report.Repeat])
 	}
 	report.total(section.Summary())
+	report.Spent.Duration = time.Since(started)
 	if err != nil {
 		report.Stopped = runs.Redact(ctx, err.Error())
 	}

@@ -69,7 +69,7 @@ func (r *Report) figures() []string {
 	return []string{
 		cases, percent(r.PassRate), fmt.Sprintf("%.2f (%.2f to %.2f)", r.Mean, r.Interval[0], r.Interval[1]), fmt.Sprint(r.Errors),
 		fmt.Sprintf("%.0f", r.perTrial(float64(r.Summary.Usage.Total()))), fmt.Sprintf("%.1f", r.Turns), toolSuccess,
-		time.Duration(r.perTrial(float64(r.Summary.Duration))).Round(time.Millisecond).String(), r.Summary.Cost.String(),
+		time.Duration(r.perTrial(float64(r.Summary.Duration))).Round(time.Millisecond).String(), strings.TrimPrefix(r.Summary.Cost.String(), "cost "),
 	}
 }
 

@@ -39,7 +39,7 @@ type Report struct {
 	// Errors counts the trials whose subject failed.
 	Errors int `json:"errors"`
 	// Summary totals the subject's work, with the time of each trial added up. Spent has the scorers and
-	// the unfinished cases too.
+	// the unfinished cases too, and the time on the clock since the last start or resume.
 	Summary metrics.Summary `json:"summary"`
 	Spent   metrics.Summary `json:"spent"`
 	// Turns is the mean number of model calls in a trial.

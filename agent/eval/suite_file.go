@@ -66,6 +66,9 @@ func parseSuite[In, Want any](name string, data []byte) (suite Suite[In, Want], 
 		return suite, err
 	}
 
+	if bytes.HasPrefix(doc.json, []byte("[")) {
+		return suite, errors.New(`the list of cases goes under the key "cases"`)
+	}
 	var head struct {
 		Name, Labels string
 		Cases        []json.RawMessage

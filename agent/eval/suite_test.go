@@ -47,6 +47,7 @@ func TestMistakesAreNamedByLine(t *testing.T) {
 		{"s.yaml", "cases:\n- id: a\n  id: b\n", "line 3:"},
 		{"s.yaml", "cases:\n- id: a\n---\ncases: []\n", "line 3: a suite is one YAML document"},
 		{"s.yaml", "", "no cases"},
+		{"s.yaml", "- id: a\n", `goes under the key "cases"`},
 		{"s.jsonl", "{\"id\":\"a\"}\n\n{\"id\":\"b\",\"split\":\"dev\"}", "line 3: case b: the split is"},
 		{"s.jsonl", "{\"id\":\"a\"}\n{\"id\":", "line 2: each line holds one whole case"},
 		{"s.jsonl", "{\"id\":\"caf\xe9\"}", "not UTF-8"},

@@ -12,6 +12,8 @@ import (
 
 // Report is the outcome of a tuning. It survives JSON.
 type Report struct {
+	// Label is that of the tuner's Eval.
+	Label string `json:"label,omitempty"`
 	// Prompt is the best on validation, and is Baseline if no candidate was kept.
 	Prompt   string `json:"prompt"`
 	Baseline string `json:"baseline"`
@@ -86,6 +88,12 @@ func (r *Report) Markdown() string {
 	}
 	notes := fmt.Sprintf("Cases: %d train, %d validation, %d test\nStopped: %s\nWork: %v\n",
 		len(r.Split[eval.Train]), len(r.Split[eval.Validation]), len(r.Split[eval.Test]), r.Stopped, r.Summary)
+	if r.Label != "" {
+		notes += "Measured: " + r.Label + "\n"
+	}
+	if first := r.Validation.Before; first != nil && first.Labels != "" {
+		notes += "Expected answers: " + first.Labels + "\n"
+	}
 	if r.Leaked != nil {
 		notes += "Warning: " + r.leakNotice() + "\n"
 	}

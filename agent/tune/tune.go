@@ -41,7 +41,8 @@ const (
 // Tuner is the declaration of a tuning. One value serves any number of runs.
 type Tuner[In, Want, Out any] struct {
 	// Eval has the cases, the scorers and the repeats. Cases without a Split are dealt out, about 40% to
-	// training and 30% each to validation and test; those with the same input stay together.
+	// training and 30% each to validation and test; those with the same input stay together. Its Budget
+	// limits each scoring of one prompt on one part, and a resume under another Label is refused.
 	Eval *eval.Eval[In, Want, Out]
 	// Subject returns the agent that has this prompt.
 	Subject func(prompt string) eval.Subject[In, Out]
@@ -97,11 +98,15 @@ func (t *Tuner[In, Want, Out]) Run(ctx context.Context, baseline string) (*Repor
 		return nil, err
 	}
 	defer section.Leave()
+	// Each evaluation gets a label of its own, so none of them would notice another model on a resume.
+	if err := runs.Pin(ctx, "label", t.Eval.Label); err != nil {
+		return nil, err
+	}
 	ctx = runs.WithBudget(runs.WithSecrets(ctx, t.Proposer.Info().Secrets...), t.Budget)
 
 	s := &search[In, Want, Out]{
 		Tuner: t, cases: cases, section: section, reasons: map[string]string{},
-		report: &Report{Baseline: baseline, Prompt: baseline, Split: map[eval.Split][]string{}},
+		report: &Report{Label: t.Eval.Label, Baseline: baseline, Prompt: baseline, Split: map[eval.Split][]string{}},
 	}
 	for split, members := range cases {
 		for _, c := range members {

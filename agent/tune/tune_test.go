@@ -242,6 +242,19 @@ func TestAResumeFromAnyCallPaysForNothingTwice(t *testing.T) {
 	}
 }
 
+func TestAResumeUnderAnotherLabelIsRefused(t *testing.T) {
+	tuner := newTuner(providertest.Always(providertest.Fail(provider.ErrUnavailable)), 1)
+	tuner.Eval.Label, tuner.Eval.Suite.Labels = "small model", "model-labelled"
+	manager := &runs.Manager{Store: runs.NewMemoryStore()}
+	report, err := runs.Execute(t.Context(), manager, runs.Options{Name: "tune", ID: "1"}, "base", tuner.Run)
+	require.ErrorIs(t, err, provider.ErrUnavailable)
+	assert.Contains(t, report.Markdown(), "Measured: small model\nExpected answers: model-labelled\n")
+
+	tuner.Eval.Label = "large model"
+	_, err = runs.Execute(t.Context(), manager, runs.Options{Name: "tune", ID: "1"}, "base", tuner.Run)
+	require.ErrorIs(t, err, runs.ErrDiverged)
+}
+
 func TestCasesAreDealtOutByInput(t *testing.T) {
 	split := func(seed uint64, order func([]eval.Case[string, string])) map[eval.Split][]string {
 		tuner := newTuner(proposing("other"), 1)

@@ -83,6 +83,13 @@ func TestTheAgentCannotReadTheSuite(t *testing.T) {
 	assert.Contains(t, user.Run(program(), "--suite", "suite.yaml", "--repo", ".").Exits(0).Stdout, "Tool success: 0% of 1")
 }
 
+func TestConfiguredMiddlewareApplies(t *testing.T) {
+	user := clitest.New(t)
+	user.Serve(func(imitation.Request) imitation.Reply { return clitest.Call("read_file", `{"path":"README.md"}`) })
+	user.Write(map[string]string{"careful.toml": "[agents]\napprove_tools = [\"read_*\"]\n"})
+	user.Run(program(), "--case", "fastapi-running", "--config", "careful.toml").Exits(5)
+}
+
 func TestAStoppedMeasurementGoesOnWithTheSameModel(t *testing.T) {
 	user := clitest.New(t)
 	calls := 0

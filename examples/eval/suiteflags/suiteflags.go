@@ -104,5 +104,8 @@ func (in *Input) evaluation() *eval.Eval[explainsuite.Question, explainsuite.Wan
 
 // Explainer returns the agent, with that system prompt.
 func (in *Input) Explainer(env *cli.Env, prompt string) explain.Explainer {
-	return explain.Explainer{Provider: env.Provider, Prompt: prompt, NoEvidence: in.NoEvidence, MaxTurns: in.MaxTurns}
+	return explain.Explainer{
+		Provider: env.Provider, Prompt: prompt, NoEvidence: in.NoEvidence, MaxTurns: in.MaxTurns,
+		Middleware: env.Settings.Middleware.For(nil), // Bound to the workspace, it could read the suite.
+	}
 }
