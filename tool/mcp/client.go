@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tenon-go/tenon/metrics"
@@ -102,7 +103,8 @@ func connect(ctx context.Context, wire *tap, child *process, opts Options) (*Cli
 //
 // A name that is too long, or has a character that providers refuse, is mended and gets a suffix that
 // depends on that name alone. A schema that providers refuse is loosened for the model, and arguments are
-// checked against the server's own before they are sent.
+// checked against the server's own before they are sent. Those that fail, or that the server refuses as
+// invalid parameters, give tool.ErrArguments.
 // A result's Text has every block of the answer, with a note for each that is not text, and its Data is
 // the structured content. Numbers keep their digits both ways.
 func (c *Client) Tools() []tool.Tool { return slices.Clone(c.tools) }
@@ -209,6 +211,9 @@ func (c *Client) call(ctx context.Context, name string, args json.RawMessage) (t
 	case c.wire.broken.Load() || errors.Is(err, sdk.ErrConnectionClosed):
 		c.Close()
 		return tool.Result{}, tool.Fatal(c.unavailable(ctx, err))
+	}
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeInvalidParams {
+		return tool.Result{}, fmt.Errorf("%w: %s", tool.ErrArguments, refusal.Message)
 	}
 	return tool.Result{}, err
 }

@@ -65,6 +65,19 @@ func TestSchemasAreOfferedPortablyAndCheckedAsWritten(t *testing.T) {
 	})
 }
 
+func TestArgumentsThatOnlyTheServerCanCheck(t *testing.T) {
+	f := fixture{Tools: []string{listing("picky", `{"type":"object","properties":{"a":{"pattern":"(?=x)"}}}`), plain("reject")[0]}}
+	f.overBoth(t, func(t *testing.T, client *mcp.Client, _ string) {
+		for args, want := range map[string]string{`{"a":"y"}`: "a must start with x", `{}`: "start with x", ``: "start with x", `[1]`: "one JSON object", `oops`: "one JSON object"} {
+			_, err := call(t, client, "picky", args)
+			assert.ErrorIs(t, err, tool.ErrArguments, args)
+			assert.ErrorContains(t, err, want, args)
+		}
+		_, err := call(t, client, "reject", "{}")
+		assert.NotErrorIs(t, err, tool.ErrArguments)
+	})
+}
+
 func TestNamesAreLegalUniqueAndStable(t *testing.T) {
 	own := []string{"rules.find", "rules_find", "rules/find", strings.Repeat("n", 70), strings.Repeat("n", 71), "read_file", "größe"}
 	first := fixture{Tools: plain(own...)}.dial(t.Context(), t, mcp.Options{Name: "first"})

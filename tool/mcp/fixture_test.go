@@ -85,6 +85,8 @@ func (f fixture) reply(request []byte) string {
 		result = fmt.Sprintf(`{"tools":[%s],"nextCursor":%q}`, strings.Join(f.Tools[start:min(start+2, len(f.Tools))], ","), next)
 	case req.Method != "tools/call" || req.Params.Name == "reject":
 		return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32601,"message":"not here"}}`, req.ID)
+	case req.Params.Name == "picky":
+		return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32602,"message":"a must start with x"}}`, req.ID)
 	case req.Params.Name == "crash":
 		fmt.Fprintln(os.Stderr, "the last words")
 		os.Exit(7)

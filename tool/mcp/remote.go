@@ -85,12 +85,20 @@ func (t *remoteTool) Spec() tool.Spec { return t.spec }
 
 func (t *remoteTool) Call(ctx context.Context, args json.RawMessage) (tool.Result, error) {
 	args = tool.Normalize(t, args)
-	if t.schema != nil {
-		if err := t.schema.Check(args); err != nil {
-			return tool.Result{}, fmt.Errorf("%w: %w", tool.ErrArguments, err)
-		}
+	if err := t.check(args); err != nil {
+		return tool.Result{}, fmt.Errorf("%w: %w", tool.ErrArguments, err)
 	}
 	return t.client.call(ctx, t.name, args)
+}
+
+func (t *remoteTool) check(args json.RawMessage) error {
+	switch {
+	case t.schema != nil:
+		return t.schema.Check(args)
+	case parse[object](args) == nil:
+		return errors.New("they must be one JSON object")
+	}
+	return nil
 }
 
 // answer is the result of a call, as the protocol has it.

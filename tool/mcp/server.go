@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -36,20 +35,6 @@ type Server struct {
 	// localhost and IP addresses. They need a Token.
 	Hosts []string
 }
-
-// ServeStdio serves one client, which writes to in and reads out, until in ends or ctx does. Only in the
-// first case is the error nil. Nothing else may write to out.
-func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	server, err := s.build(ctx)
-	if err != nil {
-		return err
-	}
-	return server.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}, MaxLineLength: maxMessageBytes})
-}
-
-type unclosed struct{ io.Writer }
-
-func (unclosed) Close() error { return nil }
 
 // requestKey holds the context of the HTTP request that a call came in, which the SDK detaches.
 type requestKey struct{}

@@ -137,6 +137,22 @@ func TestRefusesToListen(t *testing.T) {
 	}
 }
 
+func TestStdioAnswersAllThatWasPipedIn(t *testing.T) {
+	requests := strings.Join([]string{
+		"\ufeff" + `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"a","version":"1"}}}`,
+		`{"jsonrpc":"2.0","method":"notifications/initialized"}`,
+		"", "hello", `{"level":"info"}`, `[]`,
+		`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"next","arguments":{"id":40}}}`,
+		`{"jsonrpc":"2.0","id":"last","method":"tools/call","params":{"name":"shout","arguments":{"task":"hi"}}}`,
+	}, "\r\n")
+	var replies strings.Builder
+	require.NoError(t, sampleServer().ServeStdio(t.Context(), strings.NewReader(requests), &replies))
+	assert.Equal(t, 6, strings.Count(replies.String(), "\n"))
+	for want, count := range map[string]int{"serverInfo": 1, "-32700": 1, "-32600": 2, `{\"id\":42}`: 1, `"HI"`: 1} {
+		assert.Equal(t, count, strings.Count(replies.String(), want), want)
+	}
+}
+
 func TestStdioEndsWithItsInputOrItsContext(t *testing.T) {
 	assert.NoError(t, sampleServer().ServeStdio(t.Context(), strings.NewReader(""), io.Discard))
 
