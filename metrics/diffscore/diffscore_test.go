@@ -81,6 +81,9 @@ func TestForms(t *testing.T) {
 		"two new files":     {creates("x", "1") + creates("y", "2") + creates("x", "3"), "x +1|y +2"},
 		"second section":    {"--- a/x\n+++ b/x\n" + hunk + "--- a/x\n+++ b/x\n@@ -9 +9 @@\n-a\n+b\n", both("x")},
 		"binary":            {"diff --git a/p b/p\nGIT binary patch\nliteral 1\nIcmZPo000310RR91\n\nBinary files a/q and b/q differ\n", ""},
+		"JGit's binary":     {"diff --git a/p b/p\n--- a/p\n+++ b/p\nBinary files differ\n" + creates("x", "1"), "x +1"},
+		"JGit's empty file": {"diff --git a/e b/e\n--- /dev/null\n+++ b/e\ndiff --git a/f b/f\n--- a/f\n+++ /dev/null\n", ""},
+		"colours in a file": {creates("x", "\x1b[1m--- a"), "x +\x1b[1m--- a"},
 		"lines like heads":  {"--- a/x\n+++ b/x\n@@ -1 +1 @@\n--- a/y\n+++ b/y\n", "x --- a/y|x +++ b/y"},
 		"no final newline":  {"--- a/x\n+++ b/x\n@@ -1 +1 @@\n-old\n\\ No newline at end of file\n+new\n\\ No newline at end of file", both("x")},
 		"stripped space":    {"--- a/x\n+++ b/x\n@@ -1,2 +1,2 @@\n\n-old\n+new\n", both("x")},
@@ -91,6 +94,13 @@ func TestForms(t *testing.T) {
 			require.Equal(t, c.want, list(diff.Changes(diffscore.Options{})), "%s with %q", name, end)
 		}
 	}
+}
+
+func TestCarriageReturnInsideAFile(t *testing.T) {
+	diff := parse(t, "--- a/x\n+++ b/x\n@@ -1,2 +1,2 @@\n one\rtwo\n-a\rb\r\n+a\r+b\r\n")
+	require.Equal(t, "x -a\rb|x +a\r+b", list(diff.Changes(diffscore.Options{})))
+	mixed := parse(t, "--- a/x\r+++ b/x\r\n@@ -1 +1 @@\n-old\r+new\n")
+	require.Equal(t, "x -old|x +new", list(mixed.Changes(diffscore.Options{})))
 }
 
 func TestMalformed(t *testing.T) {
@@ -106,7 +116,11 @@ func TestMalformed(t *testing.T) {
 		hunk:                     "line 1: a hunk has no ---",
 		"1c1\n< a\n---\n> b\n":   "no unified diff",
 		"\x1b[1m--- a/x\x1b[m\n": "colour codes",
-		strings.Repeat("x", diffscore.MaxBytes+1): "larger than 64 MiB",
+		"Binary files a/p and b/p differ\n\x1b[1mdiff --git a/x b/x\x1b[m\n": "line 2: it has colour codes",
+		head:                           "line 3: want a hunk header",
+		"--- /dev/null\n+++ b/x\n+y\n": "line 3: want a hunk header",
+		"diff --git a/x b/x\r--- a/x\r+++ b/x\r@@ -1 +1 @@\r-x\r": "line 4: the hunk ends",
+		strings.Repeat("x", diffscore.MaxBytes+1):                 "larger than 64 MiB",
 	} {
 		_, err := diffscore.Parse(diff)
 		require.ErrorIs(t, err, diffscore.ErrMalformed, want)

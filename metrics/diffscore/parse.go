@@ -24,8 +24,9 @@ type section struct {
 }
 
 var (
-	lineEnd    = regexp.MustCompile(`\r+\n|\r`)
+	crlf       = regexp.MustCompile(`\r+\n`)
 	hunkHeader = regexp.MustCompile(`^@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@`)
+	coloured   = regexp.MustCompile(`^(?:\x1b\[[\d;]*m)+(?:diff|---|@@) `)
 	// gitPrefix is a/ and b/, and those of diff.mnemonicPrefix.
 	gitPrefix = regexp.MustCompile(`^[abciow12]/`)
 )
@@ -33,14 +34,27 @@ var (
 // Parse reads a unified diff, as git or diff -u writes it. CRLF and CR are read as LF. Text around the
 // diff, such as a commit message, is passed over, and so are binary files and a second section for the
 // same old path. An empty text is a diff that changes nothing.
+//
+// Git does not end a line at a CR inside a file. Where the hunks add up only that way, such a CR stays in
+// its line's text.
 func Parse(text string) (Diff, error) {
 	if len(text) > MaxBytes {
 		return Diff{}, fmt.Errorf("%w: it is larger than %d MiB", ErrMalformed, MaxBytes>>20)
 	}
 	text = strings.TrimPrefix(text, "\ufeff")
 	if strings.Contains(text, "\r") {
-		text = lineEnd.ReplaceAllLiteralString(text, "\n")
+		text = crlf.ReplaceAllLiteralString(text, "\n")
 	}
+	diff, err := parse(strings.ReplaceAll(text, "\r", "\n"))
+	if err != nil && strings.Contains(text, "\r") {
+		if kept, err := parse(text); err == nil && len(kept.sections) > 0 {
+			return kept, nil
+		}
+	}
+	return diff, err
+}
+
+func parse(text string) (Diff, error) {
 	p := parser{rest: text, seen: map[[2]string]bool{}}
 	p.next()
 	for !p.done {
@@ -48,11 +62,8 @@ func Parse(text string) (Diff, error) {
 			return Diff{}, fmt.Errorf("%w: %w", ErrMalformed, err)
 		}
 	}
-	switch {
-	case p.sawFile, strings.TrimSpace(text) == "":
+	if p.sawFile || strings.TrimSpace(text) == "" {
 		return p.diff, nil
-	case strings.Contains(text, "\x1b["):
-		return Diff{}, fmt.Errorf("%w: it has colour codes; write it with --no-color", ErrMalformed)
 	}
 	return Diff{}, fmt.Errorf("%w: it holds no unified diff; write one with git diff or diff -u", ErrMalformed)
 }
@@ -83,6 +94,10 @@ func (p *parser) atFileHeader() bool {
 	return strings.HasPrefix(p.line, "--- ") && strings.HasPrefix(p.rest, "+++ ")
 }
 
+func (p *parser) atBinaryNote() bool {
+	return p.line == "GIT binary patch" || strings.HasPrefix(p.line, "Binary ") && strings.HasSuffix(p.line, " differ")
+}
+
 func (p *parser) step() error {
 	key, value, _ := strings.Cut(p.line, " ")
 	side, path, _ := strings.Cut(value, " ")
@@ -90,13 +105,15 @@ func (p *parser) step() error {
 	switch {
 	case p.atFileHeader():
 		return p.section()
+	case coloured.MatchString(p.line):
+		return fmt.Errorf("line %d: it has colour codes; write it with --no-color", p.number)
 	case key == "diff" && side == "--git":
 		p.git, p.sawFile = gitHeader{names: path}, true
 	case moved && side == "from":
 		p.git.from = unquote(path)
 	case moved && side == "to":
 		p.git.to = unquote(path)
-	case key == "Binary" && strings.HasSuffix(value, " differ"):
+	case p.atBinaryNote():
 		p.git, p.sawFile = gitHeader{}, true
 	case key == "@@" && strings.HasPrefix(value, "-"):
 		return fmt.Errorf("line %d: a hunk has no --- and +++ lines before it", p.number)
@@ -112,6 +129,11 @@ func (p *parser) section() error {
 	file.oldPath, file.newPath = p.git.paths(oldName, p.line[len("+++ "):])
 	p.git, p.sawFile = gitHeader{}, true
 	p.next()
+	// JGit, and so OpenRewrite, writes --- and +++ for a binary or an empty file too.
+	empty := (file.oldPath == "" || file.newPath == "") && (p.line == "" || strings.HasPrefix(p.line, "diff "))
+	if p.atBinaryNote() || empty && !strings.HasPrefix(p.rest, "@@") {
+		return nil
+	}
 	for first := true; first || strings.HasPrefix(p.line, "@@"); first = false {
 		if err := p.hunk(&file); err != nil {
 			return err
