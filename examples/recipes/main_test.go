@@ -62,7 +62,7 @@ func TestWrongUsage(t *testing.T) {
 	user := withPages(t)
 	for _, args := range []string{
 		"search", "search a --limit 0", "search a --min-score 2", "search a --catalog missing", "search a --embed-model x",
-		"ingest", "ingest site --catalog postgres://127.0.0.1/none", "serve --host a",
+		"ingest", "ingest site --catalog postgres://127.0.0.1/none", "ingest site --catalog site", "serve --host a",
 	} {
 		assert.Empty(t, user.Run(program(), strings.Fields(args)...).Exits(2).Stdout, args)
 	}

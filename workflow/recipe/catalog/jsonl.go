@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tenon-go/tenon/runs"
 )
 
 // The bounds of what is read.
@@ -70,7 +72,11 @@ func parseLine(line []byte) (Recipe, error) {
 		return Recipe{}, errors.New("it is not UTF-8")
 	}
 	var recipe Recipe
-	if err := json.Unmarshal(line, &recipe); err != nil {
+	err := json.Unmarshal(line, &recipe)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return Recipe{}, fmt.Errorf("%q must be of type %s, not %s", wrong.Field, wrong.Type, wrong.Value)
+	}
+	if err != nil {
 		return Recipe{}, fmt.Errorf("want one recipe a line, each a JSON object: %w", err)
 	}
 	recipe.ID = strings.TrimSpace(recipe.ID)
@@ -92,6 +98,10 @@ func WriteJSONL(w io.Writer, recipes []Recipe) error {
 
 // Save writes the recipes to a JSON Lines file, and creates its directory. The file is replaced whole or not at all.
 func Save(name string, recipes []Recipe) error {
+	// A rename would put a file in the place of a device, such as /dev/stdout.
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%w: cannot save a catalogue as %s, which is a directory or a device; name a file", runs.ErrInvalid, name)
+	}
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return fmt.Errorf("catalog: %w", err)
 	}

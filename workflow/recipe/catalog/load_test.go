@@ -85,6 +85,7 @@ func TestJSONLErrorsNameTheLine(t *testing.T) {
 		`{"id": "b"`:                   "line 3: want one recipe a line",
 		`[{"id": "b"}]`:                "line 3: want one recipe a line",
 		`{"name": "b"}`:                `line 3: a recipe has no "id"`,
+		`{"id": "b", "used_by": "3"}`:  `line 3: "used_by" must be of type int, not string`,
 		`{"id": "b c"}`:                "line 3: the id",
 		`{"id": " a "}`:                "line 3: a is on line 1 too",
 		`{"id": "b", "used_by": -1}`:   "line 3: recipe b has a negative count",
