@@ -33,6 +33,30 @@ func TestMapRanksByReferencesWithinItsBudget(t *testing.T) {
 	assert.ErrorContains(t, err, "no room")
 }
 
+func TestMapStopsAtItsSymbolLimitAndSaysSo(t *testing.T) {
+	ws := setup(t, files{
+		"z.py": "def top_one(): pass\ndef top_two(): pass\n", "m/mid.py": "def mid_one(): pass\ndef mid_two(): pass\n",
+		"a/b/deep.py": "def deep_one(): top_two()\n", "a/b/test_deep.py": "def test_it(): pass\n",
+		// It fills a batch, so the limit is met in the next.
+		"big.py": "# @generated\n" + strings.Repeat("#", 2<<20-20),
+	}).ws
+	for _, c := range []struct {
+		limit, symbols, unranked int
+	}{{2, 2, 2}, {3, 4, 1}, {5, 5, 0}, {0, 5, 0}} {
+		m, err := code.Map(t.Context(), ws, code.MapOptions{MaxSymbols: c.limit})
+		require.NoError(t, err)
+		assert.Equal(t, []int{c.symbols, c.unranked}, []int{m.TotalSymbols, m.UnrankedFiles}, c.limit)
+		assert.Equal(t, c.unranked > 0, strings.Contains(m.String(), fmt.Sprintf("limit: %d more files are not ranked", c.unranked)), m)
+		require.Equal(t, "z.py", m.Files[0].Path)
+		assert.InDelta(t, 1, m.Files[0].Symbols[1].References, 0, "a file that is not ranked still refers")
+	}
+	m, err := code.Map(t.Context(), ws, code.MapOptions{Path: "a", MaxSymbols: 2})
+	require.NoError(t, err)
+	assert.Contains(t, m.String(), "deep_one")
+	_, err = code.Map(t.Context(), ws, code.MapOptions{MaxSymbols: -1})
+	assert.ErrorContains(t, err, "negative")
+}
+
 func TestAnalysisToolsPageAndStateTheirBasis(t *testing.T) {
 	var source, requirements strings.Builder
 	for i := range 60 {

@@ -17,6 +17,9 @@ import (
 // DefaultMapTokens is the size of a map, unless MapOptions says otherwise.
 const DefaultMapTokens = 2000
 
+// DefaultMapSymbols is how many definitions a map ranks, unless MapOptions says otherwise.
+const DefaultMapSymbols = 250_000
+
 const (
 	// mapBytesPerToken is less than prose has, since paths and signatures split into many tokens.
 	mapBytesPerToken = 3
@@ -29,6 +32,9 @@ type MapOptions struct {
 	Path string
 	// MaxTokens bounds the map's String, at three bytes a token.
 	MaxTokens int
+	// MaxSymbols bounds the definitions that are ranked, and with them the memory. Files are taken whole,
+	// nearest the root first, until it is reached. The default is [DefaultMapSymbols].
+	MaxSymbols int
 }
 
 // A RepoMap is the most referenced files and symbols of a repository.
@@ -36,9 +42,11 @@ type RepoMap struct {
 	// Files come most referenced first.
 	Files []MapFile `json:"files"`
 	// TotalFiles and TotalSymbols count all that could have been shown.
-	TotalFiles   int               `json:"total_files"`
-	TotalSymbols int               `json:"total_symbols"`
-	Skipped      workspace.Skipped `json:"skipped,omitzero"`
+	TotalFiles   int `json:"total_files"`
+	TotalSymbols int `json:"total_symbols"`
+	// UnrankedFiles counts the files past MapOptions.MaxSymbols. They count only as references.
+	UnrankedFiles int               `json:"unranked_files,omitempty"`
+	Skipped       workspace.Skipped `json:"skipped,omitzero"`
 }
 
 // A MapFile is one file of a [RepoMap].
@@ -62,16 +70,23 @@ type MapSymbol struct {
 // the same map. Tests and generated files count as references but are not shown; the directories
 // vendor, node_modules, third_party and testdata are passed over.
 func Map(ctx context.Context, ws *workspace.Workspace, opts MapOptions) (RepoMap, error) {
-	if opts.MaxTokens < 0 {
-		return RepoMap{}, errors.New("MaxTokens must not be negative")
+	if opts.MaxTokens < 0 || opts.MaxSymbols < 0 {
+		return RepoMap{}, errors.New("MaxTokens and MaxSymbols must not be negative")
 	}
-	files, skipped, err := countReferences(ctx, ws, opts.Path)
+	entries, skipped, err := source.Find(ctx, ws, opts.Path)
 	if err != nil {
 		return RepoMap{}, err
 	}
-	m := RepoMap{TotalFiles: len(files), Skipped: skipped}
-	for _, file := range files {
-		m.TotalSymbols += len(file.Symbols)
+	m := RepoMap{Skipped: skipped}
+	files, err := m.define(ctx, entries, cmp.Or(opts.MaxSymbols, DefaultMapSymbols))
+	if err == nil && opts.Path != "" {
+		entries, _, err = source.Find(ctx, ws, "")
+	}
+	if err == nil {
+		err = countReferences(ctx, files, entries)
+	}
+	if err != nil {
+		return RepoMap{}, err
 	}
 	tokens := min(cmp.Or(opts.MaxTokens, DefaultMapTokens), math.MaxInt32/mapBytesPerToken)
 	room := tokens*mapBytesPerToken - len(m.footer(m.TotalSymbols, m.TotalFiles))
@@ -157,8 +172,12 @@ func (s MapSymbol) line() string {
 }
 
 func (m RepoMap) footer(symbols, files int) string {
+	limit := ""
+	if m.UnrankedFiles > 0 {
+		limit = fmt.Sprintf("At the symbol limit: %d more files are not ranked. Map one directory to see its files.", m.UnrankedFiles)
+	}
 	return notes(fmt.Sprintf("%d of %d symbols in %d of %d files, by references matched by name. ~ marks an approximate outline; others are parsed.",
-		symbols, m.TotalSymbols, files, m.TotalFiles), skippedNote(m.Skipped))
+		symbols, m.TotalSymbols, files, m.TotalFiles), limit, skippedNote(m.Skipped))
 }
 
 // String returns each file's path, then the line number and signature of each of its symbols, and

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"path"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -28,56 +27,32 @@ type referent struct {
 	weight                  atomic.Int64
 }
 
-// countReferences returns the files below dir that a map may show, with all their symbols.
-func countReferences(ctx context.Context, ws *workspace.Workspace, dir string) ([]MapFile, workspace.Skipped, error) {
-	entries, skipped, err := source.Find(ctx, ws, dir)
-	if err != nil {
-		return nil, skipped, err
-	}
-	files := make([]MapFile, len(entries))
-	unread, err := source.Read(ctx, entries, func(i int, text []byte) {
-		if name := entries[i].Path; !source.IsTest(name) && !source.IsGenerated(text) {
-			o := outline.Of(name, text)
-			files[i] = MapFile{Path: name, Exact: o.Exact}
-			for _, def := range o.Definitions {
-				if def.Kind != outline.Impl && (def.Kind != outline.Module || !isNamespace(def)) {
-					files[i].Symbols = append(files[i].Symbols, MapSymbol{Definition: def})
-				}
-			}
-		}
-	})
-	if skipped.Add(unread); err == nil && dir != "" {
-		entries, _, err = source.Find(ctx, ws, "")
-	}
-	if err != nil {
-		return nil, skipped, err
-	}
-	files = slices.DeleteFunc(files, func(f MapFile) bool { return len(f.Symbols) == 0 })
-
+// countReferences sets the References of each symbol of files to its uses in entries.
+func countReferences(ctx context.Context, files []MapFile, entries []workspace.Entry) error {
 	byName := map[string][]*referent{}
 	for _, file := range files {
 		stem := strings.TrimSuffix(path.Base(file.Path), path.Ext(file.Path))
+		dir, family := path.Dir(file.Path), familyOf(file.Path)
 		for i, symbol := range file.Symbols {
 			name := strings.TrimRight(symbol.Name[strings.LastIndexAny(symbol.Name, ".:")+1:], "?!=")
-			byName[name] = append(byName[name], &referent{MapSymbol: &file.Symbols[i], path: file.Path, dir: path.Dir(file.Path), stem: stem, family: familyOf(file.Path)})
+			byName[name] = append(byName[name], &referent{MapSymbol: &file.Symbols[i], path: file.Path, dir: dir, stem: stem, family: family})
 		}
 	}
-	_, err = source.Read(ctx, entries, func(i int, text []byte) { newMentions(entries[i].Path, text).credit(byName) })
+	_, err := source.Read(ctx, entries, func(i int, text []byte) { newMentions(entries[i].Path, text).credit(byName) })
 	for _, namesakes := range byName {
 		for _, r := range namesakes {
 			r.References = float64(r.weight.Load()) / wholeReference
 		}
 	}
-	return files, skipped, err
+	return err
 }
-
-// isNamespace tells a module that many files reopen from one that a file defines.
-func isNamespace(def outline.Definition) bool { return strings.Contains(def.Signature, "namespace ") }
 
 // familyOf names the languages that can refer to one another.
 func familyOf(name string) string {
-	return strings.NewReplacer("TypeScript", "JavaScript", "Kotlin", "Java", "C++", "C").Replace(outline.Language(name))
+	return families.Replace(outline.Language(name))
 }
+
+var families = strings.NewReplacer("TypeScript", "JavaScript", "Kotlin", "Java", "C++", "C")
 
 // mentions are the names that one file uses.
 type mentions struct {
