@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"crypto/subtle"
 	"encoding/json"
@@ -20,7 +21,10 @@ import (
 	"github.com/tenon-go/tenon/runs"
 )
 
-const maxRequestBytes = 128 << 10
+const (
+	maxRequestBytes = 128 << 10
+	byteOrderMark   = "\uFEFF"
+)
 
 type handler func(w http.ResponseWriter, r *http.Request, t *tenant, id string) error
 
@@ -72,10 +76,8 @@ func (s *service) refuse(w http.ResponseWriter, err error) {
 
 // put saves the run before it replies, so that a crash loses none that was accepted.
 func (s *service) put(w http.ResponseWriter, r *http.Request, t *tenant, id string) error {
-	var req request
-	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequestBytes))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&req); err != nil {
+	req, err := readRequest(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+	if err != nil {
 		return fmt.Errorf(`%w: the body must be {"repository": NAME, "question": TEXT}: %w`, runs.ErrInvalid, err)
 	}
 	if t.Repositories[req.Repository] == "" {
@@ -84,24 +86,34 @@ func (s *service) put(w http.ResponseWriter, r *http.Request, t *tenant, id stri
 	if err := explain.CheckQuestion(req.Question); err != nil {
 		return err
 	}
-	if err := s.start(t, id, func() (bool, error) {
-		ctx := context.WithoutCancel(r.Context()) // A run that is saved is started, even if the client has left.
-		if err := runs.Create(ctx, t.manager, runs.Options{Name: runName, ID: id, Repository: req.Repository}, req); err != nil {
-			return false, err
-		}
-		run, err := t.manager.Load(ctx, id)
-		return err == nil && unfinished(run.Status), err
+	ctx := context.WithoutCancel(r.Context()) // A run that is saved is started, even if the client has left.
+	if err := s.start(ctx, t, id, unfinished, func() error {
+		return runs.Create(ctx, t.manager, runs.Options{Name: runName, ID: id, Repository: req.Repository}, req)
 	}); err != nil {
 		return err
 	}
 	return s.get(w, r, t, id)
 }
 
+func readRequest(body io.Reader) (req request, err error) {
+	data, err := io.ReadAll(body)
+	if err != nil {
+		return req, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte(byteOrderMark))))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&req); err != nil {
+		return req, err
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return req, errors.New("there is more after the object")
+	}
+	return req, nil
+}
+
 func (s *service) resume(w http.ResponseWriter, r *http.Request, t *tenant, id string) error {
-	if err := s.start(t, id, func() (bool, error) {
-		run, err := t.manager.Load(r.Context(), id)
-		return err == nil && run.Status != runs.Done, err
-	}); err != nil {
+	notDone := func(status runs.Status) bool { return status != runs.Done }
+	if err := s.start(r.Context(), t, id, notDone, nil); err != nil {
 		return err
 	}
 	return s.get(w, r, t, id)

@@ -166,6 +166,9 @@ func TestOneIDIsOneRunWhoseEventsStream(t *testing.T) {
 		token, route, body string
 	}{
 		{http.StatusOK, globex, "PUT /runs/pr-1", question},
+		{http.StatusOK, globex, "PUT /runs/pr-1", "\uFEFF" + question + "\r\n"},
+		{http.StatusBadRequest, globex, "PUT /runs/x", question + question},
+		{http.StatusBadRequest, globex, "PUT /runs/x", question + "}"},
 		{http.StatusOK, globex, "POST /runs/pr-1/resume", ""},
 		{http.StatusConflict, globex, "PUT /runs/pr-1", `{"repository":"api","question":"What else?"}`},
 		{http.StatusNotFound, acme, "GET /runs/pr-1", ""},
@@ -257,11 +260,15 @@ func TestTheNextStartResumesWhatWasCutShortButNotWhatWasCancelled(t *testing.T) 
 
 func TestATenantAtItsNumberOfRunsHoldsUpNoOther(t *testing.T) {
 	p := newSite(t).start()
+	p.send(globex, "PUT /runs/ended", question)
+	require.Equal(t, http.StatusOK, p.status(globex, "POST /runs/ended/cancel", ""))
 	for i := range maxRunsPerTenant {
 		require.Equal(t, http.StatusAccepted, p.status(globex, fmt.Sprint("PUT /runs/pr-", i), question))
 	}
 	assert.Equal(t, http.StatusTooManyRequests, p.status(globex, "PUT /runs/more", question))
 	assert.Equal(t, http.StatusNotFound, p.status(globex, "GET /runs/more", ""))
+	assert.Equal(t, http.StatusTooManyRequests, p.status(globex, "POST /runs/ended/resume", ""))
+	assert.Equal(t, http.StatusOK, p.status(globex, "PUT /runs/ended", question), "a second delivery needs no place")
 	assert.Equal(t, http.StatusAccepted, p.status(acme, "PUT /runs/more", question))
 }
 

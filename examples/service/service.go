@@ -81,21 +81,32 @@ func (s *service) restore(ctx context.Context) error {
 
 func unfinished(status runs.Status) bool { return status == runs.Queued || status == runs.Interrupted }
 
-// start sets the run to work, unless it is already or due says that it should not be.
-func (s *service) start(t *tenant, id string, due func() (bool, error)) error {
+// start sets the run to work if it is new or its status is due, and it is not at work already. create,
+// if set, saves a new run, and checks that one which exists is the same.
+func (s *service) start(ctx context.Context, t *tenant, id string, due func(runs.Status) bool, create func() error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.draining {
 		return errDraining
 	}
-	if t.active[id] == nil && len(t.active) >= maxRunsPerTenant {
+	run, err := t.manager.Load(ctx, id)
+	isNew := create != nil && errors.Is(err, runs.ErrNotFound)
+	if err != nil && !isNew {
+		return err
+	}
+	wanted := t.active[id] == nil && (isNew || due(run.Status))
+	if wanted && len(t.active) >= maxRunsPerTenant {
 		return errTooMany
 	}
-	wanted, err := due()
-	if err == nil && wanted && t.active[id] == nil {
+	if create != nil {
+		if err := create(); err != nil {
+			return err
+		}
+	}
+	if wanted {
 		s.launch(t, id)
 	}
-	return err
+	return nil
 }
 
 func (s *service) launch(t *tenant, id string) {

@@ -42,7 +42,7 @@ func readTenants(path string, cfg *tenon.Config) ([]*tenant, error) {
 		return nil, err
 	}
 	var byName map[string]*tenant
-	err = toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\uFEFF")))).DisallowUnknownFields().Decode(&byName)
+	err = toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte(byteOrderMark)))).DisallowUnknownFields().Decode(&byName)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		return nil, fmt.Errorf("unknown key %s", strings.Join(unknown.Errors[0].Key(), "."))
 	}
