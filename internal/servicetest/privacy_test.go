@@ -3,6 +3,7 @@ package servicetest_test
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
@@ -18,10 +20,12 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/internal/imitation"
+	"github.com/tenon-go/tenon/internal/pgtest"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	pt "github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/postgres"
 	"github.com/tenon-go/tenon/runs/runstest"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/workflow"
@@ -74,6 +78,57 @@ func TestAnEncryptedStoreConforms(t *testing.T) {
 	assert.NotContains(t, fmt.Sprintf("%v %+v", *encrypted(t, runs.NewMemoryStore(), 77), encrypted(t, runs.NewMemoryStore(), 77).Store), "77 77")
 }
 
+func TestEncryptionOnPostgreSQL(t *testing.T) {
+	ctx := t.Context()
+	pool, err := pgxpool.New(ctx, pgtest.Start(t).URL)
+	require.NoError(t, err)
+	t.Cleanup(pool.Close)
+	in := func(t *testing.T, schema string) runs.Store {
+		store, err := postgres.Open(ctx, pool, postgres.Options{Schema: schema})
+		require.NoError(t, err)
+		return store
+	}
+	runstest.TestStore(t, func(t *testing.T) runs.Store {
+		return encrypted(t, in(t, "s"+strings.ToLower(rand.Text())), 1, 2).Store
+	})
+
+	database := in(t, "tenon")
+	loop, model := asksToMerge()
+	old := encrypted(t, database, 1)
+	_, err = review(ctx, old, "a", loop)
+	require.ErrorIs(t, err, runs.ErrPaused)
+	require.NoError(t, old.Answer(ctx, "a", load(t, old, "a").Pauses[0].ID, runs.Decision{Approved: true, Reason: "PRIVATE reason"}))
+	_, err = review(ctx, encrypted(t, database, 2), "a", loop)
+	require.ErrorIs(t, err, runs.ErrCorrupt)
+	rotated := encrypted(t, database, 2, 1)
+	res, err := review(ctx, rotated, "a", loop)
+	require.NoError(t, err)
+	assert.Equal(t, "PRIVATE answer", res.Text)
+	assert.Len(t, model.Requests(), 2)
+
+	stored := func(table string) (text string) {
+		require.NoError(t, pool.QueryRow(ctx, "SELECT coalesce(string_agg(encode(data, 'escape'), ''), '') FROM tenon."+table).Scan(&text))
+		return text
+	}
+	tables := []string{"records", "files", "answers"}
+	for _, table := range tables {
+		assert.NotEmpty(t, stored(table), table)
+		assert.NotRegexp(t, `PRIVATE|[{}]`, stored(table), table)
+	}
+	require.NoError(t, rotated.Delete(ctx, "a"))
+	for _, table := range tables {
+		assert.Empty(t, stored(table), table)
+	}
+}
+
+// asksToMerge is an agent that writes a file and pauses once.
+func asksToMerge() (*agent.Loop, *pt.Scripted) {
+	model := pt.ByTurn(pt.Call("merge", `{}`), pt.Say("PRIVATE answer"))
+	return loopOf(model, toolOf("merge", func(ctx context.Context) (string, error) {
+		return "PRIVATE code", errors.Join(runs.WriteFile(ctx, "results/a", []byte("PRIVATE file")), runs.Approve(ctx, runs.Question{Name: "merge", Text: "PRIVATE question"}))
+	})), model
+}
+
 func contentsOf(t *testing.T, dir string) map[string]string {
 	contents := map[string]string{}
 	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -89,10 +144,8 @@ func contentsOf(t *testing.T, dir string) map[string]string {
 
 func TestAnEncryptedRunResumesUnderANewKeyAndOneCallDeletesIt(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
-	disk, model := runs.NewFileStore(dir), pt.ByTurn(pt.Call("merge", `{}`), pt.Say("PRIVATE answer"))
-	loop := loopOf(model, toolOf("merge", func(ctx context.Context) (string, error) {
-		return "PRIVATE code", errors.Join(runs.WriteFile(ctx, "results/a", []byte("PRIVATE file")), runs.Approve(ctx, runs.Question{Name: "merge", Text: "PRIVATE question"}))
-	}))
+	disk := runs.NewFileStore(dir)
+	loop, model := asksToMerge()
 	old := encrypted(t, disk, 1)
 	_, err := review(ctx, old, "a", loop)
 	require.ErrorIs(t, err, runs.ErrPaused)
