@@ -24,10 +24,13 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/internal/pgtest"
+	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/runs/postgres"
 	"github.com/tenon-go/tenon/runs/viewer"
+	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/workflow"
 )
 
@@ -100,6 +103,17 @@ func showsAWorkflow(t *testing.T, store runs.Store) {
 	assert.Equal(t, http.StatusSeeOther, request(h, http.MethodPost, "?run=review-1", "decision=approve&pause="+run.Pauses[0].ID).Code)
 	require.NoError(t, resume())
 	assert.Contains(t, read(t, manager, "?run=review-1"), "review-1 done")
+}
+
+func TestCallsThatNeverReachedAToolAreProblems(t *testing.T) {
+	manager := inMemory()
+	reader := tool.New(tool.Spec{Name: "read_file", Description: "Reads a file."}, func(context.Context, pathInput) (string, error) { return source, nil })
+	model := providertest.Script(providertest.Call("made_up", `{}`), providertest.Call("read_file", `[1]`), providertest.Say("Done."))
+	require.NoError(t, execute(t, manager, "wrong", func(ctx context.Context) error {
+		_, err := (&agent.Loop{Prompt: "Read.", Provider: model, Tools: []tool.Tool{reader}}).Run(ctx, agent.Request{Prompt: "Go."})
+		return err
+	}))
+	assert.Regexp(t, `failed 1 made_up .* there is no tool "made_up".* failed 1 read_file .* one JSON object`, read(t, manager, "?run=wrong&tab=problems"))
 }
 
 func TestARerunKeepsItsCostAndMarksWhatItVoided(t *testing.T) {
