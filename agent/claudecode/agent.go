@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/internal/schema"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
@@ -68,6 +67,9 @@ type Agent struct {
 	// Timeout bounds one request. It defaults to [DefaultTimeout].
 	Timeout time.Duration
 }
+
+// Priced reports true: the program tells the cost of any model, so a budget may be in dollars.
+func (a *Agent) Priced() bool { return true }
 
 // task is what decides an answer, and so what a resume compares. The model and the limits may change.
 type task struct {
@@ -152,7 +154,10 @@ func (a *Agent) check(req agent.Request) error {
 		}
 	}
 	if req.Output != nil {
-		if shape, err := schema.ShapeOf(req.Output); err != nil || !shape.IsObject() {
+		var schema struct {
+			Type string `json:"type"`
+		}
+		if err := json.Unmarshal(req.Output, &schema); err != nil || schema.Type != "object" {
 			reject("the request's Output must be the JSON Schema of an object")
 		}
 	}
