@@ -60,6 +60,8 @@ func TestALimitIsExit4AndResumes(t *testing.T) {
 	user, prompts := userWithABug(t)
 	out := user.Run(program(), "uniswap", "--focus-version", "v2", "--no-oracle-check", "--no-analyzers", "--step-tokens", "50").Exits(cli.ExitLimit)
 	assert.Contains(t, out.Stdout, "INCOMPLETE: 1 file not fully read")
+	assert.Contains(t, out.Stderr, "a higher --step-cost or --step-tokens")
+	assert.NotContains(t, user.Run(program(), "review", "-s", "last.py", "--max-tokens", "50").Exits(cli.ExitLimit).Stderr, "--step-")
 	assert.Equal(t, "uniswap: 0 findings in 1 file.", lastLine(user.Run(program(), "uniswap", "--resume").Exits(0).Stdout))
 	require.Len(t, *prompts, 1)
 	assert.Contains(t, (*prompts)[0], "slippage")
@@ -84,7 +86,7 @@ func TestWrongUsageCallsNoModel(t *testing.T) {
 	user, prompts := userWithABug(t)
 	user.Write(map[string]string{"plan.md": "{{ input.nothing }}", "spec.pdf": "%PDF\x00"})
 	for args, want := range map[string]string{
-		"--fail-on grave": "no severity", "-s contracts": "matches no", "--baseline last.py": "a baseline is", "--leads last.py": "not SARIF",
+		"--fail-on grave": "no severity", "--fail-on=": "no severity", "-s contracts": "matches no", "--baseline last.py": "a baseline is", "--leads last.py": "not SARIF",
 		"--context none.md": "none.md", "--context spec.pdf": "not text", "--prompt plan.md": "input.nothing", "uniswap --focus-version v9": "no Uniswap version",
 		"--reproduce": "give a test command", "--test-command true": "only to reproduce", "--since main": "changes since", "--step-cost -1": "dollars",
 	} {

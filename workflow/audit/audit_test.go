@@ -83,6 +83,25 @@ func TestAnInventedLocationGoesBackAndIsSetAside(t *testing.T) {
 	assert.Empty(t, report.Unverified)
 }
 
+func TestACorrectionLosesNoVerifiedSuspicion(t *testing.T) {
+	deposit := at("Vault.sol", 8, "balances[msg.sender] += msg.value;")
+	first := pt.Say("```json\n" + encode(map[string][]claim{"suspicions": {at("Vault.sol", 8, "credit(msg.value);"), at("Vault.sol", sendLine, send)}}) + "\n```")
+	for want, correction := range map[int]pt.Reply{1: pt.Say(nothing), 2: suspects(deposit)} {
+		ws, manager := vaultProject(t), &runs.Manager{Store: runs.NewMemoryStore()}
+		execute := func(second pt.Reply) (audit.Report, error) {
+			flow := flowOf(t, ws, script{"plan": {first, second}}.model())
+			return runs.Execute(t.Context(), manager, runs.Options{Name: "audit", ID: "x"}, audit.Request{}, flow.Run)
+		}
+		_, err := execute(pt.Fail(provider.ErrAuth))
+		require.ErrorIs(t, err, provider.ErrAuth)
+		report, err := execute(correction)
+		require.NoError(t, err)
+		require.Len(t, report.Findings, want)
+		assert.Equal(t, sendLine, report.Findings[want-1].Location.Start)
+		assert.Zero(t, report.Findings[want-1].Duplicates)
+	}
+}
+
 func TestDuplicatesMergeBeforeTheReview(t *testing.T) {
 	longer, other := at("./Vault.sol", 12, "uint256 amount = balances[msg.sender];\n"+send), at("Vault.sol", sendLine, send)
 	longer.Claim, other.Category = "A second thought.", "read-only"

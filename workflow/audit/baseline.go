@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ import (
 var findingID = regexp.MustCompile(`^[0-9a-f]{16}$`)
 
 // ParseBaseline reads known findings from a report that was exported as JSON or YAML, those that its own
-// baseline hid included. It also reads a list with one id a line, and comments after "#".
+// baseline hid or that it carried included. It also reads a list with one id a line, and comments after "#".
 func ParseBaseline(text string) ([]Finding, error) {
 	text = strings.TrimSpace(validate.Document(text))
 	listed, listErr := parseIDs(text)
@@ -62,6 +63,7 @@ func parseExport(text string) ([]Finding, error) {
 		Version  float64   `json:"version"`
 		Findings []Finding `json:"findings"`
 		Known    []Finding `json:"known"`
+		Carried  []Finding `json:"carried"`
 	}
 	switch err := json.Unmarshal(data, &export); {
 	case !json.Valid(data):
@@ -71,17 +73,69 @@ func parseExport(text string) ([]Finding, error) {
 	case export.Version > FormatVersion:
 		return nil, fmt.Errorf("it has version %v, and this program reads up to %d", export.Version, FormatVersion)
 	default:
-		return slices.Concat(export.Findings, export.Known), err
+		return slices.Concat(export.Findings, export.Known, export.Carried), err
 	}
 }
 
-// isKnownAs goes by the id, or by a longer or shorter quotation of the same place, since a model does
-// not choose the same lines each time. An equal snippet under another id is another place.
-func (s Suspicion) isKnownAs(known Finding) bool {
-	if s.ID == known.ID {
+// matchBaseline returns each suspicion's entry or nil, and the entries that are left. An entry hides one
+// suspicion at most, or a new flaw could hide behind an old one that looks like it.
+func matchBaseline(suspicions []Suspicion, baseline []Finding) (entries []*Finding, unmatched []Finding) {
+	entries, unmatched = make([]*Finding, len(suspicions)), slices.Clone(baseline)
+	sameID := func(s Suspicion, known Finding) bool { return s.ID == known.ID }
+	for _, same := range []func(Suspicion, Finding) bool{sameID, requotes} {
+		for i, s := range suspicions {
+			if entries[i] != nil {
+				continue
+			}
+			if at := slices.IndexFunc(unmatched, func(known Finding) bool { return same(s, known) }); at >= 0 {
+				entry := unmatched[at]
+				entries[i], unmatched = &entry, slices.DeleteFunc(unmatched, func(known Finding) bool { return known.ID == entry.ID })
+			}
+		}
+	}
+	return entries, unmatched
+}
+
+// requotes reports a quotation of more or fewer whole lines, since a model does not choose the same
+// ones each time. An equal snippet under another id is another place.
+func requotes(s Suspicion, known Finding) bool {
+	if s.Category != known.Category || s.Location.File != known.Location.File || s.Location.Symbol != known.Location.Symbol {
+		return false
+	}
+	ours, theirs := squeezeLines(s.Location.Snippet), squeezeLines(known.Location.Snippet)
+	return !blank(theirs) && ours != theirs && (strings.Contains(ours, theirs) || strings.Contains(theirs, ours))
+}
+
+// squeezeLines squeezes each line that is not blank, and has a line end on both sides of it.
+func squeezeLines(text string) string {
+	squeezed := "\n"
+	for line := range strings.Lines(text) {
+		if !blank(line) {
+			squeezed += squeeze(line) + "\n"
+		}
+	}
+	return squeezed
+}
+
+// lookedFor reports whether this audit could have found an entry of the baseline again. One that is a bare
+// id, or whose file is gone, counts too, as no audit can tell more of it.
+func (p *progress) lookedFor(known Finding) bool {
+	file := known.Location.File
+	if !slices.Contains(p.Survey.BaselineFiles, file) {
 		return true
 	}
-	ours, theirs := squeeze(s.Location.Snippet), squeeze(known.Location.Snippet)
-	return s.Category == known.Category && s.Location.File == known.Location.File && s.Location.Symbol == known.Location.Symbol &&
-		theirs != "" && ours != theirs && (strings.Contains(ours, theirs) || strings.Contains(theirs, ours))
+	return cmp.Or(known.Detector, p.Report.Detector) == p.Report.Detector && p.Survey.Hashes[file] != "" &&
+		!slices.ContainsFunc(p.Report.Unread, func(gap Gap) bool { return gap.File == file })
+}
+
+// baselineFiles lists the files that a baseline names and that still exist.
+func (f *Flow) baselineFiles(baseline []Finding) (files []string) {
+	for _, known := range baseline {
+		files = append(files, known.Location.File)
+	}
+	slices.Sort(files)
+	return slices.DeleteFunc(slices.Compact(files), func(file string) bool {
+		entry, err := f.ws.Stat(file)
+		return err != nil || entry.IsDir()
+	})
 }

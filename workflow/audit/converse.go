@@ -37,6 +37,8 @@ type conversation struct {
 	material string
 	// narrow has pairs of old and new text, which put into the schema what a Go type cannot say.
 	narrow []string
+	// heard, if set, is given each answer. Unlike a validator, it is called again on a resume.
+	heard func(text string)
 }
 
 func (f *Flow) promptStep(name string, a agent.Agent) prompt.Step {
@@ -59,6 +61,9 @@ func converse[T any](ctx context.Context, f *Flow, req Request, p *progress, c c
 			r.Output = []byte(strings.NewReplacer(c.narrow...).Replace(string(r.Output)))
 		}
 		res, err := f.agentFor(p).Run(ctx, r)
+		if err == nil && c.heard != nil {
+			c.heard(res.Text)
+		}
 		hurried = hurried || res != nil && res.Concluded && len(r.Tools) > 0
 		return res, err
 	}))
@@ -79,12 +84,18 @@ func converse[T any](ctx context.Context, f *Flow, req Request, p *progress, c c
 		}
 	}
 	if c.limit.USD == 0 && c.limit.Tokens == 0 {
-		if c.limit.Tokens = DefaultStepTokens; f.model.Price != nil {
+		if c.limit.Tokens = DefaultStepTokens; f.priced() {
 			c.limit.USD = DefaultStepCost
 		}
 	}
 	answer, err = prompt.New[briefing](step, check).Run(runs.WithBudget(ctx, c.limit), in)
 	return answer, hurried, err
+}
+
+// priced reports whether a limit in dollars can be kept.
+func (f *Flow) priced() bool {
+	own, tells := f.auditor.Agent.(interface{ Priced() bool })
+	return f.model.Price != nil || tells && own.Priced()
 }
 
 // agentFor keeps the schema out of a small model's prompt. It would repeat the source, and the templates

@@ -145,9 +145,10 @@ func occurrences(lines []string, text string) (places [][2]int) {
 func (l locator) identify(category string, at Location) string {
 	earlier := 0
 	if text, err := l.ws.ReadText(at.File); err == nil {
-		definitions := outline.Of(at.File, []byte(text.Content))
-		for _, place := range occurrences(text.Lines(), at.Snippet) {
-			if around, _ := definitions.Enclosing(place[0]); place[0] < at.Start && around.Qualified() == at.Symbol {
+		definitions, lines := outline.Of(at.File, []byte(text.Content)), text.Lines()
+		for _, place := range occurrences(lines, at.Snippet) {
+			around, _ := definitions.Enclosing(place[0])
+			if place[0] < at.Start && around.Qualified() == at.Symbol && squeeze(strings.Join(lines[place[0]-1:place[1]], "")) == squeeze(at.Snippet) {
 				earlier++
 			}
 		}

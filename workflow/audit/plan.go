@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/tool/code"
 )
 
@@ -55,17 +56,20 @@ func (f *Flow) plan(ctx context.Context, req Request, p *progress) error {
 		r.Unverified = slices.Concat(r.Unverified, result.Unverified)
 		r.Unread = append(r.Unread, result.Unread...)
 	}
-	for _, s := range merge(verified) {
-		at := slices.IndexFunc(req.Baseline, s.isKnownAs)
-		if at < 0 {
+	suspicions := merge(verified)
+	entries, unmatched := matchBaseline(suspicions, req.Baseline)
+	for i, s := range suspicions {
+		if entries[i] == nil {
 			s.Reason = notReached
 			r.Unreviewed = append(r.Unreviewed, s)
 			continue
 		}
-		known := req.Baseline[at]
+		known := *entries[i]
 		known.ID, known.Title, known.Category, known.Location = s.ID, cmp.Or(known.Title, s.Title), s.Category, s.Location
+		known.Detector = cmp.Or(known.Detector, r.Detector)
 		r.Known = append(r.Known, known)
 	}
+	r.Carried = slices.DeleteFunc(unmatched, p.lookedFor)
 	return err
 }
 
@@ -136,6 +140,8 @@ func (f *Flow) suspect(ctx context.Context, req Request, p *progress, source par
 	if seen.Choices != nil {
 		c.narrow = append(c.narrow, withKeyword("snippet", "enum", seen.Choices)...)
 	}
+	var answers []string
+	c.heard = func(text string) { answers = append(answers, text) }
 	l := locator{f.ws, p.Survey.Hashes}
 	answer, hurried, err := converse(ctx, f, req, p, c, func(_ context.Context, answer suspected) error {
 		var problems []error
@@ -152,9 +158,30 @@ func (f *Flow) suspect(ctx context.Context, req Request, p *progress, source par
 	case hurried:
 		unread = append(unread, seen.Spans.gaps("it was shown, but the model had to answer before it had finished")...)
 	}
-	result, err := observe(ctx, "locate", func(context.Context) (planned, error) { return f.verify(l, answer), nil })
+	result, err := observe(ctx, "locate", func(ctx context.Context) (planned, error) {
+		result := f.verify(l, answer)
+		result.Verified = append(result.Verified, f.dropped(ctx, l, answers, result.Verified)...)
+		return result, ctx.Err()
+	})
 	result.Unread = unread
 	return result, err
+}
+
+// dropped returns the verified suspicions that only the earlier answers have. A model that is told of
+// one bad snippet often sends back just that one, and only a review may clear the others.
+func (f *Flow) dropped(ctx context.Context, l locator, answers []string, kept []Suspicion) (lost []Suspicion) {
+	for _, text := range answers[:max(0, len(answers)-1)] {
+		// Ask reads the text as it did the first time, with a fence or loose syntax. If it cannot, there is nothing to keep.
+		earlier, _, _ := agent.Typed[suspected]{MaxAttempts: 1, Agent: agent.Func(func(context.Context, agent.Request) (*agent.Result, error) {
+			return &agent.Result{Text: text}, nil
+		})}.Ask(ctx, agent.Request{})
+		for _, s := range f.verify(l, earlier).Verified {
+			if !slices.ContainsFunc(kept, s.repeats) && !slices.ContainsFunc(lost, s.repeats) {
+				lost = append(lost, s)
+			}
+		}
+	}
+	return lost
 }
 
 // withKeyword returns the replacement that adds a keyword to a property's schema. Decoding the schema
@@ -196,12 +223,14 @@ func (f *Flow) verify(l locator, answer suspected) (result planned) {
 	return result
 }
 
+func (s Suspicion) repeats(other Suspicion) bool {
+	return s.Category == other.Category && overlap(s.Location.span(), other.Location.span())
+}
+
 // merge joins suspicions of one category whose lines overlap. The review hears each of their claims.
 func merge(all []Suspicion) (merged []Suspicion) {
 	for _, s := range all {
-		at := slices.IndexFunc(merged, func(m Suspicion) bool {
-			return m.Category == s.Category && overlap(m.Location.span(), s.Location.span())
-		})
+		at := slices.IndexFunc(merged, s.repeats)
 		if at < 0 {
 			merged = append(merged, s)
 			continue

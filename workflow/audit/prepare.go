@@ -41,6 +41,8 @@ type survey struct {
 	Changed map[string][]code.Span `json:"changed,omitempty"`
 	Leads   []Lead                 `json:"leads,omitempty"`
 	Tests   []testCommand          `json:"tests,omitempty"`
+	// BaselineFiles are those that the baseline names and that exist, in scope or not.
+	BaselineFiles []string `json:"baseline_files,omitempty"`
 }
 
 // part is the source that one conversation is shown.
@@ -95,7 +97,10 @@ func (f *Flow) survey(ctx context.Context, req Request) (p progress, err error) 
 	if p.Survey.Small {
 		r.note(smallWindowNote)
 	}
-	p.Survey.Changed = s.changed
+	for _, glob := range s.idle {
+		r.note("The scope %q left nothing out.", "!"+glob)
+	}
+	p.Survey.Changed, p.Survey.BaselineFiles = s.changed, f.baselineFiles(req.Baseline)
 	return p, f.divide(ctx, &p)
 }
 

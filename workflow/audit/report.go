@@ -25,6 +25,9 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 	// Known are the suspicions that the baseline hid, as it describes them.
 	Known []Finding `json:"known,omitempty"`
+	// Carried are the entries of the baseline that this audit did not look for: their file was out of scope
+	// or unread, or they are another detector's. They are kept so that an export can replace the baseline.
+	Carried []Finding `json:"carried,omitempty"`
 	// Rejected were refuted. Unverified never had a true location, and Unreviewed have no verdict.
 	Rejected   []Suspicion `json:"rejected,omitempty"`
 	Unverified []Suspicion `json:"unverified,omitempty"`

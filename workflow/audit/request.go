@@ -21,8 +21,8 @@ const maxBriefingBytes = 128 << 10
 // Request is what differs between the audits of one [Auditor]. The zero value audits the project's own
 // source files. It survives JSON.
 type Request struct {
-	// Scope has files, directories and globs. A glob without a slash matches at any depth, and one that
-	// starts with "!" leaves files out.
+	// Scope has files, directories and globs. One that starts with "!" leaves files out. A glob without a
+	// slash matches at any depth, and so does a name that is not at the top of the workspace.
 	Scope []string `json:"scope,omitempty"`
 	// Since is a git revision. Only files that have changed since HEAD parted from it are audited,
 	// whether the change is committed or not.
@@ -60,6 +60,8 @@ func (r Request) Check() error {
 		return fmt.Errorf("%w: %q is no severity", ErrInvalid, r.FailOn)
 	case r.MaxReviews < 0:
 		return fmt.Errorf("%w: the number of reviews is negative", ErrInvalid)
+	case strings.Contains(r.Since, ".."):
+		return fmt.Errorf("%w: %q is a range; give only the revision that the change starts from", ErrInvalid, r.Since)
 	case strings.HasPrefix(r.Since, "-"):
 		return fmt.Errorf("%w: %q is no git revision", ErrInvalid, r.Since)
 	case r.briefingBytes() > maxBriefingBytes:

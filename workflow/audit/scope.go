@@ -3,16 +3,21 @@ package audit
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"unicode/utf8"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/tenon-go/tenon/tool/code"
+	"github.com/tenon-go/tenon/tool/outline"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
@@ -38,15 +43,26 @@ func matchesAny(globs []string, file string) bool {
 
 func among(words, word string) bool { return slices.Contains(strings.Fields(words), word) }
 
-// isSource goes by what a file is not, so that no language is left out.
-func isSource(file string) bool {
-	const others = `.md .mdx .rst .txt .adoc .pdf .json .jsonl .csv .tsv .xml .yaml .yml .toml .ini .cfg .lock .sum .mod .log .map
-		.snap .css .svg .png .jpg .jpeg .gif .webp .ico .woff .woff2 .ttf .zip .gz .jar`
-	name := strings.ToLower(path.Base(file))
-	if path.Ext(name) == "" {
-		return among("makefile dockerfile", name)
+// isSource goes by what a file is not, so that no language is left out. It reads a file whose name does not tell.
+func isSource(entry workspace.Entry) bool {
+	const others = `.md .mdx .rst .txt .adoc .pdf .json .jsonl .sarif .csv .tsv .xml .yaml .yml .toml .ini .cfg .lock .sum .mod .log .map
+		.snap .css .svg .png .jpg .jpeg .gif .webp .ico .woff .woff2 .ttf .mp3 .mp4 .mov .webm .zip .gz .tgz .tar .jar .wasm`
+	name := strings.ToLower(path.Base(entry.Path))
+	switch extension := path.Ext(name); {
+	case name[0] == '.' || among(others, extension) || strings.HasSuffix(name, ".min.js"):
+		return false
+	case outline.Language(name) != "" || among("makefile dockerfile jenkinsfile rakefile", name):
+		return true
+	case extension == "":
+		text, _ := entry.ReadText()
+		return strings.HasPrefix(text.Content, "#!")
 	}
-	return name[0] != '.' && !among(others, path.Ext(name)) && !strings.HasSuffix(name, ".min.js")
+	// A stray NUL does not make source an asset. Such a file stays in scope, and is listed as unread.
+	if _, err := entry.ReadText(); !errors.Is(err, workspace.ErrBinary) {
+		return true
+	}
+	content, err := entry.ReadFile()
+	return err != nil || utf8.Valid(content) && bytes.Count(content, []byte{0})*100 < len(content)
 }
 
 func inDirectory(names, file string) bool {
@@ -66,35 +82,51 @@ type scope struct {
 	// others counts the files that are not.
 	others  int
 	skipped workspace.Skipped
+	// idle are the exclusions that matched no file.
+	idle []string
 	// changed is nil without a revision. A new file has no spans.
 	changed map[string][]code.Span
 }
 
-func (f *Flow) listScope(ctx context.Context, req Request) (s scope, err error) {
-	var wanted, unwanted []string
-	for _, glob := range req.Scope {
+// globs returns a scope's globs from the top of the workspace.
+func (f *Flow) globs(scope []string) (wanted, unwanted []string) {
+	for _, glob := range scope {
 		glob, negated := strings.CutPrefix(strings.TrimSpace(glob), "!")
 		if relative, err := filepath.Rel(f.ws.Dir(), glob); err == nil && filepath.IsAbs(glob) {
 			glob = "./" + relative
 		}
-		if glob = filepath.ToSlash(glob); negated {
+		glob = filepath.ToSlash(glob)
+		if name := strings.TrimSuffix(glob, "/"); !strings.ContainsAny(name, "/*?[{") {
+			if _, err := f.ws.Stat(name); errors.Is(err, fs.ErrNotExist) {
+				glob = "**/" + name
+			}
+		}
+		if negated {
 			unwanted = append(unwanted, glob)
 		} else {
 			wanted = append(wanted, glob)
 		}
 	}
+	return wanted, unwanted
+}
+
+func (f *Flow) listScope(ctx context.Context, req Request) (s scope, err error) {
+	wanted, unwanted := f.globs(req.Scope)
+	s.idle = slices.Clone(unwanted)
 	var submodules []string
 	only, used := f.auditor.Detector.Files, map[string]bool{}
-	inScope := func(file string) bool {
+	inScope := func(entry workspace.Entry) bool {
+		file := entry.Path
+		s.idle = slices.DeleteFunc(s.idle, func(glob string) bool { return matches(glob, file) })
 		if len(only) > 0 && !matchesAny(only, file) {
 			return false
 		}
-		source := len(only) > 0 || isSource(file)
-		in := wanted == nil && source && !isTest(file) && !inDirectory("node_modules vendor third_party testdata", file) &&
-			!slices.ContainsFunc(submodules, func(dir string) bool { return strings.HasPrefix(file, dir) })
+		source := sync.OnceValue(func() bool { return len(only) > 0 || isSource(entry) })
+		in := wanted == nil && !isTest(file) && !inDirectory("node_modules vendor third_party testdata", file) &&
+			!slices.ContainsFunc(submodules, func(dir string) bool { return strings.HasPrefix(file, dir) }) && source()
 		for _, glob := range wanted {
 			// A file of data counts if the glob asks for it by name or kind, and not just for its directory.
-			if matches(glob, file) && (source || glob == file || path.Ext(glob) != "" && !matches(glob, path.Dir(file))) {
+			if matches(glob, file) && (source() || glob == file || path.Ext(glob) != "" && !matches(glob, path.Dir(file))) {
 				in, used[glob] = true, true
 			}
 		}
@@ -105,7 +137,7 @@ func (f *Flow) listScope(ctx context.Context, req Request) (s scope, err error) 
 		case entry.Kind == workspace.Submodule:
 			submodules = append(submodules, entry.Path+"/")
 		case entry.Kind != workspace.File:
-		case inScope(entry.Path):
+		case inScope(entry):
 			s.files = append(s.files, entry.Path)
 		default:
 			s.others++
@@ -129,7 +161,7 @@ func (f *Flow) listScope(ctx context.Context, req Request) (s scope, err error) 
 	}
 	if req.Since != "" {
 		if s.changed, err = changesSince(ctx, f.ws, req.Since); err != nil {
-			return s, fmt.Errorf("%w: the changes since %q are unknown; a shallow clone lacks the history: %w", ErrInvalid, req.Since, err)
+			return s, fmt.Errorf("%w: the changes since %q are unknown; check the name, and fetch the history if the clone is shallow: %w", ErrInvalid, req.Since, err)
 		}
 		s.others += len(s.files)
 		s.files = slices.DeleteFunc(s.files, func(file string) bool { _, changed := s.changed[file]; return !changed })

@@ -22,6 +22,8 @@ func TestScope(t *testing.T) {
 	for scope, want := range map[string]string{
 		"":                                  "main.zig r/[sku]/v.ts src/A.sol src/deep/B.sol",
 		"!src/deep !*.ts":                   "main.zig src/A.sol",
+		"!deep/":                            "main.zig r/[sku]/v.ts src/A.sol",
+		"B.sol notes.md":                    "src/deep/B.sol src/notes.md",
 		"./src/":                            "src/A.sol src/A.t.sol src/deep/B.sol",
 		"*.sol !*.t.sol":                    "src/A.sol src/deep/B.sol",
 		"src/**/B.sol vendor":               "src/deep/B.sol vendor/x.go",
@@ -37,13 +39,30 @@ func TestScope(t *testing.T) {
 	model := pt.Script()
 	for _, req := range []audit.Request{
 		{Scope: []string{"src", "srcs"}}, {Scope: []string{"main.zig"}}, {Scope: []string{"../src"}}, {Scope: []string{"[src"}},
-		{Scope: []string{"!*"}}, {Scope: []string{""}}, {Since: "main"}, {Since: "--help"}, {FailOn: "grave"}, {Reproduce: true},
+		{Scope: []string{"!*"}}, {Scope: []string{""}}, {Since: "main"}, {Since: "--help"}, {Since: "main..HEAD"}, {FailOn: "grave"}, {Reproduce: true},
 		{Context: []audit.Document{{Text: strings.Repeat("x", 200_000)}}},
 	} {
 		_, err := flowOf(t, ws, model).Run(t.Context(), req)
 		assert.ErrorIs(t, err, audit.ErrInvalid, "%.80v", req)
 	}
 	assert.Empty(t, model.Requests())
+}
+
+func TestScriptsAreSourceAndAssetsAreNot(t *testing.T) {
+	ws := project(t, map[string]string{
+		"bin/deploy": "\ufeff#!/bin/sh\r\n", "lib/bin/a.py": "x", "LICENSE": "Free.", "results.sarif": "{}", "font.otf": "OTTO\x00\x00", "db.sqlite": "\x00\xff",
+	})
+	audited := func(scope ...string) audit.Report {
+		return run(t, ws, script{"plan": {pt.Say(nothing)}}.model(), audit.Request{Scope: scope}, using(audit.Review()))
+	}
+	report := audited("!mocks")
+	assert.Equal(t, []string{"bin/deploy", "lib/bin/a.py"}, report.Files)
+	assert.True(t, report.Complete())
+	assert.Equal(t, []string{`The scope "!**/mocks" left nothing out.`}, report.Notes)
+	assert.Equal(t, []string{"bin/deploy"}, audited("bin").Files, "a name at the top means only that")
+
+	write(t, ws.Dir(), map[string]string{"page.php": strings.Repeat("echo 1;\n", 20) + "\x00"})
+	require.Len(t, audited().Unread, 1)
 }
 
 func TestSinceKeepsToTheChange(t *testing.T) {

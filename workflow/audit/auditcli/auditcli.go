@@ -65,7 +65,7 @@ type common struct {
 	Prompts map[string]string `json:"prompts,omitempty"`
 
 	contextFiles, leadFiles, promptFiles []string
-	baselineFile, failOn, testCommand    string
+	baselineFile, testCommand            string
 }
 
 func (in *common) declare(flags *cli.FlagSet) {
@@ -77,21 +77,28 @@ func (in *common) declare(flags *cli.FlagSet) {
 	flags.StringArrayVar(&in.leadFiles, "leads", nil, "take leads from this SARIF `FILE`; may be repeated")
 	flags.BoolVar(&r.NoAnalyzers, "no-analyzers", false, "run neither Slither nor go vet")
 	flags.StringVar(&in.baselineFile, "baseline", "", "hide the findings in this `FILE`: a .json or .yaml export, or a list of ids")
-	flags.StringVar(&in.failOn, "fail-on", "", "exit 3 for a finding of this `SEVERITY` or worse: info, warning, low, medium, high, critical")
+	flags.Var((*severityFlag)(&r.FailOn), "fail-on", "exit 3 for a finding of this `SEVERITY` or worse: info, warning, low, medium, high, critical")
 	flags.IntVar(&r.MaxReviews, "max-reviews", 0, "review at most `N` suspicions (default 100)")
 	flags.BoolVar(&r.Reproduce, "reproduce", false, "have a regression test written for each finding, and run it, unconfined, in a copy of the repository")
 	flags.StringVar(&in.testCommand, "test-command", "", "with --reproduce, run the tests with this shell `COMMAND`")
 	flags.StringArrayVar(&in.promptFiles, "prompt", nil, "replace the prompt that has the name of this `FILE`, such as review.md; may be repeated")
 }
 
+// severityFlag refuses an empty value too, or an unset variable in a script would turn the gate off.
+type severityFlag audit.Severity
+
+func (s *severityFlag) String() string { return string(*s) }
+func (*severityFlag) Type() string     { return "severity" }
+
+func (s *severityFlag) Set(name string) error {
+	severity, err := audit.ParseSeverity(name)
+	*s = severityFlag(severity)
+	return err
+}
+
 // complete reads the files that flags name, so that their text is saved with the run.
-func (in *common) complete(env *cli.Env) (err error) {
+func (in *common) complete(env *cli.Env) error {
 	r := &in.Request
-	if in.failOn != "" {
-		if r.FailOn, err = audit.ParseSeverity(in.failOn); err != nil {
-			return fmt.Errorf("--fail-on: %w", err)
-		}
-	}
 	if in.testCommand != "" {
 		if r.TestCommand = []string{"sh", "-c", in.testCommand}; runtime.GOOS == "windows" {
 			r.TestCommand = []string{"cmd", "/C", in.testCommand}
@@ -163,15 +170,31 @@ func (c *command[Options]) workflow(env *cli.Env, in input[Options]) (cli.Workfl
 	if err != nil {
 		return nil, cli.Usagef("%w", err)
 	}
-	return runner[Options]{flow}, nil
+	return runner[Options]{flow, limit}, nil
 }
 
-type runner[Options any] struct{ *audit.Flow }
+type runner[Options any] struct {
+	*audit.Flow
+	limit runs.Budget
+}
+
+// stepLimit reports whether the budget that was short is one conversation's, which --max-cost does not raise.
+func (r runner[Options]) stepLimit(short runs.Amount) bool {
+	if r.limit.USD == 0 && r.limit.Tokens == 0 {
+		return short.Tokens == audit.DefaultStepTokens && (short.USD == 0 || short.USD == audit.DefaultStepCost)
+	}
+	return short == runs.Amount{USD: r.limit.USD, Tokens: r.limit.Tokens}
+}
 
 func (r runner[Options]) Run(ctx context.Context, in input[Options]) (audit.Report, error) {
 	report, err := r.Flow.Run(ctx, in.Request)
-	if errors.Is(err, audit.ErrInvalid) {
+	switch short, refused := errors.AsType[*runs.BudgetError](err); {
+	case errors.Is(err, audit.ErrInvalid):
 		err = cli.Usagef("%w", err)
+	case refused && r.stepLimit(short.Balance.Limit):
+		err = fmt.Errorf("%w\nThat is the limit of one conversation, so resume with a higher --step-cost or --step-tokens", err)
+	case !refused && errors.Is(err, runs.ErrBudget): // The agent stopped itself, and does not say for whose limit.
+		err = fmt.Errorf("%w\nIf that is the limit of one conversation, resume with a higher --step-cost", err)
 	}
 	return report, err
 }
