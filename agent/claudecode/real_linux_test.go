@@ -28,6 +28,7 @@ import (
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow"
+	"github.com/tenon-go/tenon/workflow/audit"
 	"github.com/tenon-go/tenon/workflow/prompt"
 )
 
@@ -196,6 +197,28 @@ func TestRealProgram(t *testing.T) {
 		assert.Equal(t, "Because.", why)
 		assert.Contains(t, asked()[1].System, "You justify.")
 		assert.Contains(t, asked()[1].Body, "auth.go")
+	})
+
+	t.Run("an audit reads, corrects and reviews", func(t *testing.T) {
+		suspects := func(snippet string) imitation.Reply {
+			return call("StructuredOutput", `{"suspicions":[{"file":"a.py","line":2,"snippet":"`+snippet+`","category":"bounds","title":"Off by one","claim":"Too far."}]}`)
+		}
+		claude, asked := realClaude(t, call("mcp__tenon__read_file", `{"path":"notes.md"}`), suspects("items[size]"), suspects("items[len(items)]"),
+			call("StructuredOutput", `{"reason":"No guard.","verdict":"confirmed","severity":"high","confidence":"high","description":"d","scenario":"s","recommendation":"r"}`),
+			say("Repair last."))
+		write(t, claude.Dir, map[string]string{"a.py": "def last(items):\n    return items[len(items)]\n", "notes.md": "Lists may be empty."})
+		ws, err := workspace.Open(claude.Dir, workspace.Options{})
+		require.NoError(t, err)
+		defer ws.Close()
+		flow, err := (&audit.Auditor{Agent: claude, Detector: audit.Review()}).Flow(ws)
+		require.NoError(t, err)
+		report, err := runs.Execute(t.Context(), &runs.Manager{Store: runs.NewMemoryStore()}, runs.Options{Name: "review"}, audit.Request{}, flow.Run)
+		require.NoError(t, err)
+		assert.Contains(t, report.Terminal(), "review: 1 finding in 1 file.\n")
+		assert.Equal(t, "Repair last.", report.Summary)
+		require.Len(t, asked(), 5)
+		assert.Contains(t, asked()[2].Body, "Lists may be empty.")
+		assert.NotContains(t, asked()[3].Body, "Lists may be empty.", "the review is a fresh conversation")
 	})
 
 	t.Run("limits", func(t *testing.T) {

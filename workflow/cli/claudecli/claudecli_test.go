@@ -13,6 +13,8 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/internal/clitest"
+	"github.com/tenon-go/tenon/workflow/audit"
+	"github.com/tenon-go/tenon/workflow/audit/auditcli"
 	"github.com/tenon-go/tenon/workflow/cli"
 	"github.com/tenon-go/tenon/workflow/cli/claudecli"
 )
@@ -48,6 +50,17 @@ func TestFlagsReachTheProgram(t *testing.T) {
 	assert.Equal(t, "Hello [REDACTED]\n", out.Stdout)
 	assert.Contains(t, out.Stderr, "$0.5000")
 	assert.Regexp(t, `--model=sonnet --max-budget-usd=2 key= url= token=a-made-up-login`, user.Read("started"))
+}
+
+func TestAnAuditHasItsDefaultLimitInDollars(t *testing.T) {
+	user := subscriber(t)
+	user.Write(map[string]string{"a.py": "pass\n"})
+	spent := "#!/bin/sh\necho \"$*\" > started\n" + `echo '{"type":"result","subtype":"error_max_budget_usd","total_cost_usd":2.1}'`
+	require.NoError(t, os.WriteFile(filepath.Join(user.Env["PATH"], "claude"), []byte(spent), 0o700))
+	out := user.Run(claudecli.Enable(cli.New(auditcli.Command(audit.Review()))), "--provider", "claude-code").Exits(cli.ExitLimit)
+	assert.Contains(t, user.Read("started"), "--max-budget-usd=2 ")
+	assert.Contains(t, out.Stdout, "INCOMPLETE")
+	assert.Contains(t, out.Stderr, "a higher --step-cost")
 }
 
 func TestKeyOfItsOwnTableReplacesTheLogin(t *testing.T) {
