@@ -160,11 +160,11 @@ func (c *Cluster) wait(ctx context.Context, id string) error {
 }
 
 func (c *Cluster) open(ctx context.Context, id string) (bool, error) {
-	described, err := c.Client.DescribeWorkflowExecution(ctx, workflowID(id), "")
+	described, err := c.Client.DescribeWorkflow(ctx, workflowID(id), "")
 	if unknown(err) {
 		return false, nil
 	}
-	return described.GetWorkflowExecutionInfo().GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING, err
+	return err == nil && described.Status == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING, err
 }
 
 // unknown reports a workflow that never started, or that Temporal has forgotten.

@@ -162,7 +162,7 @@ func pauses(t *testing.T, f fleet) {
 	id := must(job.Start(ctx, temporal.Options{}, 0))(t)
 	pause := f.reaches(t, id, runs.Paused).Pauses[0]
 	eventually(t, "the worker to be free", func() bool {
-		return len(must(f.Client.DescribeWorkflowExecution(ctx, "tenon:"+id, ""))(t).GetPendingActivities()) == 0
+		return len(must(f.Client.DescribeWorkflow(ctx, "tenon:"+id, ""))(t).RawResponse.GetPendingActivities()) == 0
 	})
 	assert.False(t, must(f.store.Owned(ctx, id))(t))
 	assert.ErrorIs(t, f.Answer(ctx, id, pause.ID, "yes"), runs.ErrInvalid)

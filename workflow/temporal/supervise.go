@@ -19,7 +19,7 @@ var errHandOver = errors.New("the run is left to another worker")
 // supervise sends the heartbeats of an activity, and returns the context of its run. Only a cancellation
 // by a client ends that at once. When the worker stops or loses touch with Temporal, the calls in flight
 // get time to finish, since they are paid for and the lease still keeps other workers out.
-func supervise(activityCtx context.Context, drain time.Duration) (ctx context.Context, stop func()) {
+func supervise(activityCtx context.Context, drain time.Duration) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(activityCtx))
 	stopping := activity.GetWorkerStopChannel(activityCtx)
 	calls := &callCounter{onIdle: func() {
