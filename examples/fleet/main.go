@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"go.temporal.io/sdk/client"
@@ -59,7 +60,7 @@ func connected[In, Out any](flow cli.Flow[In, Out], run func(context.Context, *c
 		if err != nil {
 			return out, err
 		}
-		server.Logger = log.NewStructuredLogger(slog.New(slog.NewTextHandler(env.Process.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
+		server.Logger = log.NewStructuredLogger(slog.New(slog.NewTextHandler(notes{env}, &slog.HandlerOptions{Level: slog.LevelWarn})))
 		connection, err := client.DialContext(ctx, server)
 		if err != nil {
 			return out, fmt.Errorf("no Temporal server at %s: %w", server.HostPort, err)
@@ -70,4 +71,12 @@ func connected[In, Out any](flow cli.Flow[In, Out], run func(context.Context, *c
 		return run(ctx, env, fleet{Name: "fleet", Cluster: &temporal.Cluster{Client: connection, Queue: queue, Runs: &manager, Ledgers: store}}, in)
 	}
 	return &flow
+}
+
+// notes shows Temporal's log in turn with the progress, which shares standard error.
+type notes struct{ env *cli.Env }
+
+func (n notes) Write(line []byte) (int, error) {
+	n.env.Notef("%s", strings.TrimSpace(string(line)))
+	return len(line), nil
 }
