@@ -92,6 +92,10 @@ func TestATieGoesToTheMoreGeneralRecipe(t *testing.T) {
 	assert.Equal(t, 2, report.Recommended)
 	assert.False(t, report.Found())
 
+	report, err = swapJob(script{broad: say(animals), exact: say("paste cat lion\n" + dogs + hens + "swap cow bull\n")}.model()).Run(t.Context(), req)
+	require.NoError(t, err)
+	assert.Equal(t, 2, report.Recommended, "it is more literal, and does better on the holdout")
+
 	_, err = swapJob(model).Run(t.Context(), recipe.Request{Source: req.Source, Holdouts: []recipe.Source{req.Source}})
 	assert.ErrorContains(t, err, "is the example itself")
 }

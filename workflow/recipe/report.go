@@ -46,7 +46,8 @@ func (o Option) holdoutF1() (mean float64) {
 	return mean
 }
 
-// ranked puts the best F1 first and, on a tie, the less literal, the better on the holdouts, and the earlier.
+// ranked puts the best F1 first and, on a tie, the better on the holdouts, the less literal, and the earlier.
+// A holdout shows that a recipe is general, while a literal share only suggests it.
 func ranked(options []Option) []Option {
 	literal := func(o Option) float64 {
 		if o.Stats.LiteralShare == nil {
@@ -61,7 +62,7 @@ func ranked(options []Option) []Option {
 		return o.Stats.F1
 	}
 	return slices.SortedStableFunc(slices.Values(options), func(a, b Option) int {
-		return cmp.Or(cmp.Compare(f1(b), f1(a)), cmp.Compare(literal(a), literal(b)), cmp.Compare(b.holdoutF1(), a.holdoutF1()))
+		return cmp.Or(cmp.Compare(f1(b), f1(a)), cmp.Compare(b.holdoutF1(), a.holdoutF1()), cmp.Compare(literal(a), literal(b)))
 	})
 }
 
