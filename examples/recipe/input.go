@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 
 	"github.com/tenon-go/tenon/agent/eval"
+	"github.com/tenon-go/tenon/examples/recipes/catalogflags"
 	"github.com/tenon-go/tenon/workflow/cli"
 	"github.com/tenon-go/tenon/workflow/recipe"
 	"github.com/tenon-go/tenon/workflow/recipe/catalog"
@@ -19,8 +19,11 @@ type input struct {
 	HoldoutTexts []string `json:"-"`
 	Holdouts     []recipe.Source
 	Engine       string
-	Catalog, Out string
+	Catalog      catalogflags.Store
+	Out          string
 	Rounds       int
+	// Here is the working directory.
+	Here string
 	// Prompts has the names of files, and then their text.
 	Prompts map[string]string
 	// Text is a description or a recipe.
@@ -35,13 +38,13 @@ func (in *input) bind(flags *cli.FlagSet, names ...string) {
 		case "base":
 			flags.StringVar(&in.Source.Base, name, "", "the `revision` that the change is for (default a pull request's target, or HEAD)")
 		case "head":
-			flags.StringVar(&in.Source.Head, name, "", "the changed `revision` of --repo")
+			flags.StringVar(&in.Source.Head, name, "", "the changed `revision` of --repo, or of the repository here")
 		case "holdout":
 			flags.StringArrayVar(&in.HoldoutTexts, name, nil, "another example of the `change`, which is scored and never shown to a model")
 		case "engine":
 			flags.StringVar(&in.Engine, name, "", "maven, gradle or ast-grep (default by the repository)")
 		case "catalog":
-			flags.StringVar(&in.Catalog, name, "", "the catalogue's `path` (default what setup saved, or the built-in list)")
+			in.Catalog.Bind(flags, catalogflags.ReadUsage)
 		case "rounds":
 			flags.IntVar(&in.Rounds, name, recipe.DefaultRounds, "the most rounds of refinement")
 		case "prompt":
@@ -51,13 +54,19 @@ func (in *input) bind(flags *cli.FlagSet, names ...string) {
 }
 
 func (in *input) read(env *cli.Env, args []string, needsChange bool) error {
-	switch {
+	here, err := filepath.Abs(env.Path(".")) // A run may be resumed from elsewhere.
+	if err != nil {
+		return err
+	}
+	switch in.Here = here; {
+	case in.Catalog.HasPassword():
+		return errors.New("--catalog must be a well-formed URL without a password, which a run would save; use PGPASSWORD or ~/.pgpass")
 	case in.Rounds < 0:
 		return errors.New("--rounds must be 0 or more")
 	case len(args) > 0 && in.Source.Head != "":
 		return errors.New("give a pull request or --head, not both")
 	case len(args) > 0:
-		source, err := recipe.ParseSource(args[0], env.Path("."))
+		source, err := recipe.ParseSource(args[0], here)
 		if err != nil {
 			return err
 		}
@@ -67,7 +76,7 @@ func (in *input) read(env *cli.Env, args []string, needsChange bool) error {
 		return errors.New("give a pull request's URL, OWNER/REPO#N, or --repo DIR --base REF --head REF")
 	}
 	for _, text := range in.HoldoutTexts {
-		holdout, err := recipe.ParseSource(text, env.Path("."))
+		holdout, err := recipe.ParseSource(text, here)
 		if err != nil {
 			return err
 		}
@@ -80,22 +89,30 @@ func (in *input) read(env *cli.Env, args []string, needsChange bool) error {
 		}
 		in.Prompts[name] = text
 	}
-	for _, path := range []*string{&in.Catalog, &in.Out} {
-		if *path != "" {
-			*path = env.Path(*path)
-		}
+	in.Out, in.Catalog.CacheDir = in.absolute(in.Out), in.absolute(in.Catalog.CacheDir)
+	if !in.Catalog.IsDatabase() {
+		in.Catalog.Path = in.absolute(in.Catalog.Path)
 	}
 	return nil
+}
+
+func (in *input) absolute(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(in.Here, path)
 }
 
 // withJob gives run the job that the flags describe, and an input whose source has its repository.
 func withJob[Out any](run func(context.Context, *cli.Env, recipe.Job, input) (Out, error)) func(context.Context, *cli.Env, input) (Out, error) {
 	return func(ctx context.Context, env *cli.Env, in input) (none Out, err error) {
-		if in.Source.Head != "" && in.Source.Repo == "" {
-			if env.Workspace == nil {
-				return none, cli.Usagef("--head needs --repo")
-			}
+		switch {
+		case in.Source.Repo != "" && env.Workspace != nil:
+			return none, cli.Usagef("the change names its own repository; --repo goes with --head")
+		case in.Source.Head != "" && env.Workspace != nil:
 			in.Source.Repo = env.Workspace.Source()
+		case in.Source.Head != "":
+			in.Source.Repo = cmp.Or(in.Source.Repo, in.Here)
 		}
 		extras := env.Settings.Middleware
 		if env.Provider != nil && (extras.EnableShell || extras.EnableFileSearch) {
@@ -105,9 +122,11 @@ func withJob[Out any](run func(context.Context, *cli.Env, recipe.Job, input) (Ou
 		job := recipe.Job{
 			Provider: env.Provider, Executor: env.Process.Executor, Rounds: cmp.Or(in.Rounds, -1), Prompts: in.Prompts, Middleware: extras.For(nil),
 		}
-		if job.Catalog, err = loadCatalog(ctx, env, in.Catalog); err != nil {
-			return none, cli.Usagef("%w", err)
+		var release func()
+		if job.Catalog, release, err = openCatalog(ctx, env, in.Catalog); err != nil {
+			return none, err
 		}
+		defer release()
 		if in.Engine != "" {
 			if job.Engine, err = recipe.NewEngine(in.Engine, job.Catalog); err != nil {
 				return none, err
@@ -117,21 +136,22 @@ func withJob[Out any](run func(context.Context, *cli.Env, recipe.Job, input) (Ou
 	}
 }
 
-// savedCatalog is where setup saves the catalogue, or empty if the user has no such place.
-func savedCatalog(env *cli.Env) string {
-	if env.Process.ConfigDir == "" {
-		return ""
+// openCatalog tries an embedder at once, so that one that is down costs no model call.
+func openCatalog(ctx context.Context, env *cli.Env, store catalogflags.Store) (_ *catalog.Catalog, release func(), _ error) {
+	recipes, release, err := store.Open(ctx, env)
+	if err != nil || store.EmbedURL == "" {
+		return recipes, release, err
 	}
-	return filepath.Join(env.Process.ConfigDir, "tenon", "recipes.jsonl")
+	if _, err := recipes.Search(ctx, catalog.Query{Phrasings: []string{"recipe"}}); err != nil {
+		release()
+		return nil, nil, err
+	}
+	return recipes, release, nil
 }
 
-func loadCatalog(ctx context.Context, env *cli.Env, path string) (*catalog.Catalog, error) {
-	if _, err := os.Stat(savedCatalog(env)); path == "" && err != nil {
-		return catalog.New(catalog.Builtin(), catalog.Options{})
+// suggestSetup is for a result that falls short, since the catalogue may be the cause.
+func (in *input) suggestSetup(env *cli.Env, engine string) {
+	if engine != (recipe.AstGrep{}).Info().Name && in.Catalog.IsBuiltin(env) {
+		env.Notef("only the built-in recipes are known; `recipe setup` downloads all of OpenRewrite's")
 	}
-	recipes, err := catalog.Load(ctx, cmp.Or(path, savedCatalog(env)))
-	if err != nil {
-		return nil, err
-	}
-	return catalog.New(recipes, catalog.Options{})
 }

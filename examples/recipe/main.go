@@ -10,11 +10,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/tenon-go/tenon/agent/eval"
 	"github.com/tenon-go/tenon/runs"
@@ -63,6 +65,9 @@ func learn(ctx context.Context, env *cli.Env, job recipe.Job, in input) (*recipe
 	if err != nil {
 		return report, err
 	}
+	if report.Found() {
+		in.suggestSetup(env, report.Engine)
+	}
 	if in.Out == "" {
 		env.Notef("the recipes, diffs and scores are in results/ of the run %s", runs.ID(ctx))
 		return report, nil
@@ -102,11 +107,11 @@ func intentsFlow() cli.Command {
 
 func createFlow() cli.Command {
 	return &cli.Flow[input, recipe.Draft]{
-		Name: "create", Args: "WHAT", Short: "Write a recipe from a description.", Repo: cli.Optional,
+		Name: "create", Args: "WHAT...", Short: "Write a recipe from a description.", Repo: cli.Optional,
 		Long:  "The recipe is checked, and is not run. With --repo the model may read that repository, which also chooses the engine.",
 		Flags: func(flags *cli.FlagSet, in *input) { in.bind(flags, "engine", "catalog", "prompt") },
 		Input: func(env *cli.Env, args []string, in *input) error {
-			in.Text = args[0]
+			in.Text = strings.Join(args, " ")
 			return in.read(env, nil, false)
 		},
 		Run: withJob(func(ctx context.Context, env *cli.Env, job recipe.Job, in input) (recipe.Draft, error) {
@@ -126,11 +131,17 @@ func validateFlow() cli.Command {
 			}
 			return in.read(env, args[1:], false)
 		},
-		Run: withJob(func(ctx context.Context, _ *cli.Env, job recipe.Job, in input) (*recipe.Validation, error) {
+		Run: withJob(func(ctx context.Context, env *cli.Env, job recipe.Job, in input) (*recipe.Validation, error) {
 			if in.Source.Head != "" {
 				in.Holdouts = append([]recipe.Source{in.Source}, in.Holdouts...)
+			} else if env.Workspace != nil {
+				env.Notef("to score the recipe on --repo, give --base and --head too")
 			}
-			return job.Validate(ctx, in.Text, in.Holdouts...)
+			validation, err := job.Validate(ctx, in.Text, in.Holdouts...)
+			if err == nil && validation.Fault != "" {
+				in.suggestSetup(env, validation.Engine)
+			}
+			return validation, err
 		}),
 	}
 }
@@ -145,13 +156,11 @@ func evalFlow() cli.Command {
 		},
 		Input: func(env *cli.Env, args []string, in *input) error {
 			text, err := env.ReadText(args[0])
-			if err != nil {
+			if err = cmp.Or(err, in.read(env, nil, false)); err != nil {
 				return err
 			}
-			if in.Suite, err = recipe.ParseSuite(env.Path(args[0]), text); err != nil {
-				return err
-			}
-			return in.read(env, nil, false)
+			in.Suite, err = recipe.ParseSuite(in.absolute(args[0]), text)
+			return err
 		},
 		Run: withJob(func(ctx context.Context, _ *cli.Env, job recipe.Job, in input) (*eval.Report, error) {
 			in.Eval.Label = job.Provider.Info().Model

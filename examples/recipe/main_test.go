@@ -1,19 +1,32 @@
 package main
 
 import (
+	"context"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/internal/clitest"
 	"github.com/tenon-go/tenon/internal/imitation"
+	"github.com/tenon-go/tenon/internal/pgtest"
 	"github.com/tenon-go/tenon/internal/testenv"
+	"github.com/tenon-go/tenon/workflow/cli"
+	"github.com/tenon-go/tenon/workflow/recipe/catalog"
+	"github.com/tenon-go/tenon/workflow/recipe/catalog/pgcatalog"
 )
 
-const rule = "id: square\nlanguage: python\nrule:\n  pattern: pow($A, 2)\nfix: $A ** 2\n"
+const (
+	tidy = "type: specs.openrewrite.org/v1beta/recipe\nname: a.B\nrecipeList: [com.acme.Tidy]\n"
+	rule = "id: square\nlanguage: python\nrule:\n  pattern: pow($A, 2)\nfix: $A ** 2\n"
+)
 
 func newUser(t *testing.T) *clitest.User {
 	user := clitest.New(t)
@@ -49,11 +62,11 @@ func TestTheJobAndItsPhases(t *testing.T) {
 
 	assert.Contains(t, user.Run(program(), "shop#HEAD~1..HEAD").Exits(0).Stdout, "Recommended, for ast-grep: option 1")
 	assert.Contains(t, user.Run(program(), "intents", "shop#HEAD~1..HEAD").Exits(0).Stdout, "(hunks 1)")
-	assert.Equal(t, rule, user.Run(program(), "create", "square by **", "--repo", "shop").Exits(0).Stdout)
+	assert.Equal(t, rule, user.Run(program(), "create", "square", "by", "**", "--repo", "shop").Exits(0).Stdout)
 	assert.Contains(t, user.Run(program(), "create", "square by **").Exits(1).Stderr, "specs.openrewrite.org")
 	assert.Contains(t, user.Run(program(), "validate", "out/result/recommended-recipe.yaml", "shelf#HEAD~1..HEAD").Exits(0).Stdout, "F1 1.00")
 	assert.Contains(t, user.Run(program(), "eval", "prs.txt", "--repeat", "2").Exits(0).Stdout, "holdout_f1")
-	for _, args := range [][]string{{}, {"nonsense"}, {"--head", "HEAD"}, {"shop#HEAD~1..HEAD", "--engine", "sed"}, {"shop#HEAD~1..HEAD", "--engine", "maven"}, {"shop#HEAD..gone"}} {
+	for _, args := range [][]string{{}, {"nonsense"}, {"--head", "HEAD"}, {"gone#a..b"}, {"shop#HEAD~1..HEAD", "--repo", "shelf"}, {"shop#HEAD~1..HEAD", "--engine", "sed"}, {"shop#HEAD~1..HEAD", "--engine", "maven"}, {"shop#HEAD..gone"}} {
 		user.Run(program(), args...).Exits(2)
 	}
 }
@@ -62,11 +75,73 @@ func TestSetupGivesValidateItsCatalogue(t *testing.T) {
 	user := newUser(t)
 	docs := filepath.Join(user.Dir, "docs")
 	user.Commit(docs, map[string]string{"docs/recipes/tidy.md": "# Tidy up\n\n**com.acme.Tidy**\n\n_Tidies._\n"})
-	user.Write(map[string]string{"r.yaml": "type: specs.openrewrite.org/v1beta/recipe\nname: a.B\nrecipeList: [com.acme.Tidy]\n"})
-	assert.Contains(t, user.Run(program(), "validate", "r.yaml").Exits(3).Stdout, "com.acme.Tidy")
+	user.Write(map[string]string{"r.yaml": tidy})
+	unknown := user.Run(program(), "validate", "r.yaml").Exits(3)
+	assert.Contains(t, unknown.Stdout, "com.acme.Tidy")
+	assert.Contains(t, unknown.Stderr, "recipe setup")
 	assert.Contains(t, user.Run(program(), "setup", "--from", "file://"+filepath.ToSlash(docs)).Exits(0).Stdout, "claude mcp add")
 	user.Run(program(), "setup", "--from", t.TempDir()).Exits(1)
 	user.Run(program(), "validate", "r.yaml").Exits(0)
+}
+
+func TestPathsStartAtTheWorkingDirectory(t *testing.T) {
+	testenv.Program(t, "ast-grep")
+	user := newUser(t)
+	user.Commit(user.Dir, map[string]string{"a.py": "pow(x, 2)\n", "r.yaml": rule, "docs/recipes/tidy.md": "# Tidy up\n\n**com.acme.Tidy**\n"})
+	user.Commit(user.Dir, map[string]string{"a.py": "x ** 2\n"})
+	assert.Contains(t, user.Run(program(), "validate", "r.yaml", "--base", "HEAD~1", "--head", "HEAD").Exits(0).Stdout, "F1 1.00")
+
+	// A real process has no Dir, so the command line leaves its paths relative.
+	t.Chdir(user.Dir)
+	var script strings.Builder
+	process := cli.Process{Args: []string{"setup", "--from", ".", "--catalog", "all.jsonl"}, Stdout: &script}
+	assert.Equal(t, cli.ExitDone, program().Run(t.Context(), process))
+	assert.Contains(t, script.String(), "serve --catalog '"+filepath.Join(user.Dir, "all.jsonl")+"'")
+}
+
+func TestAnEmbedderIsTriedBeforeTheModel(t *testing.T) {
+	user := newUser(t)
+	model := user.Serve(imitation.InOrder(clitest.Say(rule)))
+	embedder := httptest.NewServer(http.NotFoundHandler())
+	defer embedder.Close()
+	assert.Contains(t, user.Run(program(), "create", "a", "--embed-url", embedder.URL, "--cache", "vectors").Exits(1).Stderr, "embed")
+	assert.Empty(t, model.Requests())
+}
+
+func TestADatabasePasswordIsNeverSaved(t *testing.T) {
+	user := newUser(t)
+	user.Write(map[string]string{"r.yaml": rule})
+	for _, url := range []string{"postgres://me:hunter22@127.0.0.1:1/a", "postgresql://127.0.0.1:1/a?password=hunter22", "postgres://me:hunter22%@127.0.0.1:1/a"} {
+		refusal := user.Run(program(), "validate", "r.yaml", "--catalog", url).Exits(2).Stderr
+		assert.Contains(t, refusal, "PGPASSWORD")
+		assert.NotContains(t, refusal, "hunter22")
+	}
+	assert.NoDirExists(t, filepath.Join(user.Dir, ".tenon"))
+}
+
+func TestRealSharedCatalogue(t *testing.T) {
+	server := pgtest.Start(t)
+	server.RequireExtension(t, "vector")
+	pool, err := pgxpool.New(t.Context(), server.URL)
+	require.NoError(t, err)
+	defer pool.Close()
+	_, err = pgcatalog.Save(t.Context(), pool, []catalog.Recipe{{ID: "com.acme.Tidy"}}, pgcatalog.Options{Embedder: flat{}, Model: "flat"})
+	require.NoError(t, err)
+
+	password := pool.Config().ConnConfig.Password
+	t.Setenv("PGPASSWORD", password)
+	user := newUser(t)
+	user.Write(map[string]string{"r.yaml": tidy})
+	user.Run(program(), "validate", "r.yaml", "--catalog", strings.Replace(server.URL, ":"+password, "", 1)).Exits(0)
+}
+
+// flat gives all texts one vector.
+type flat struct{}
+
+func (flat) EmbedQuery(context.Context, string) ([]float32, error) { return []float32{1}, nil }
+
+func (flat) EmbedDocuments(_ context.Context, texts []string) ([][]float32, error) {
+	return slices.Repeat([][]float32{{1}}, len(texts)), nil
 }
 
 func TestDoctorSaysHowToMendEach(t *testing.T) {

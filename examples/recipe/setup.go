@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -19,11 +18,14 @@ func doctorFlow() cli.Command {
 		Flags: func(flags *cli.FlagSet, in *input) { in.bind(flags, "catalog") },
 		Input: func(env *cli.Env, _ []string, in *input) error { return in.read(env, nil, false) },
 		Run: func(ctx context.Context, env *cli.Env, in input) (recipe.Checkup, error) {
-			recipes, err := loadCatalog(ctx, env, in.Catalog)
+			recipes, release, err := openCatalog(ctx, env, in.Catalog)
+			if err == nil {
+				defer release()
+			}
 			checkup := recipe.Job{Provider: env.Provider, Executor: env.Process.Executor, Catalog: recipes}.Doctor(ctx)
 			if err != nil {
 				i := slices.IndexFunc(checkup.Checks, func(c recipe.Check) bool { return c.Name == "catalogue" })
-				checkup.Checks[i] = recipe.Check{Name: "catalogue", Detail: err.Error(), Mend: "Run `recipe setup` again, or give another --catalog."}
+				checkup.Checks[i] = recipe.Check{Name: "catalogue", Detail: err.Error(), Mend: "Run `recipe setup` again, or check --catalog and --embed-url."}
 			}
 			return checkup, ctx.Err()
 		},
@@ -60,7 +62,7 @@ func setupFlow() cli.Command {
 		Name: "setup", Short: "Download the recipe catalogue, and show how to use it in Claude Code.", Model: cli.Unused, Repo: cli.Unused, NoRun: true,
 		Flags: func(flags *cli.FlagSet, in *input) {
 			flags.StringVar(&in.Text, "from", recipe.DocsRepo, "the git URL or `directory` of OpenRewrite's documentation")
-			flags.StringVar(&in.Catalog, "catalog", "", "the `file` to save (default tenon/recipes.jsonl in your configuration directory)")
+			flags.StringVar(&in.Catalog.Path, "catalog", "", "the `file` to save (default tenon/recipes.jsonl in your configuration directory)")
 		},
 		Input: func(env *cli.Env, _ []string, in *input) error {
 			if _, err := os.Stat(env.Path(in.Text)); err == nil {
@@ -69,8 +71,11 @@ func setupFlow() cli.Command {
 			return in.read(env, nil, false)
 		},
 		Run: func(ctx context.Context, env *cli.Env, in input) (*installed, error) {
-			file := cmp.Or(in.Catalog, savedCatalog(env))
-			if file == "" {
+			file := in.Catalog.File(env)
+			switch {
+			case in.Catalog.IsDatabase():
+				return nil, cli.Usagef("setup saves a file; fill a database with `recipes ingest`")
+			case file == "":
 				return nil, cli.Usagef("you have no configuration directory; give --catalog")
 			}
 			count, err := recipe.InstallCatalog(ctx, env.Process.Executor, in.Text, file)

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tenon-go/tenon/examples/recipes/catalogflags"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/mcp"
 	"github.com/tenon-go/tenon/workflow/cli"
@@ -26,8 +27,16 @@ func program() *cli.Program {
 	return p
 }
 
+func open(ctx context.Context, env *cli.Env, store catalogflags.Store) (_ *catalog.Catalog, release func(), _ error) {
+	recipes, release, err := store.Open(ctx, env)
+	if err == nil && store.IsBuiltin(env) {
+		env.Notef("using the %d built-in recipes; for all of them, ingest a checkout of openrewrite/rewrite-docs", recipes.Len())
+	}
+	return recipes, release, err
+}
+
 type searchInput struct {
-	Store store
+	Store catalogflags.Store
 	Query catalog.Query
 }
 
@@ -36,7 +45,7 @@ func searchFlow() cli.Command {
 		Name: "search", Args: "QUERY...", Short: "Print the recipes that best match a change.",
 		Model: cli.Unused, Repo: cli.Unused, NoRun: true,
 		Flags: func(flags *cli.FlagSet, in *searchInput) {
-			in.Store.flags(flags, readUsage)
+			in.Store.Bind(flags, catalogflags.ReadUsage)
 			flags.IntVar(&in.Query.Limit, "limit", catalog.DefaultLimit, "print at most `N` recipes")
 			flags.StringArrayVar(&in.Query.Phrasings, "also", nil, "another `PHRASING` of the query; may be repeated")
 			flags.Float64Var(&in.Query.MinSimilarity, "min-score", catalog.DefaultMinSimilarity, "with --embed-url, the least `COSINE` of a match by meaning")
@@ -49,7 +58,7 @@ func searchFlow() cli.Command {
 			return in.Query.Validate()
 		},
 		Run: func(ctx context.Context, env *cli.Env, in searchInput) ([]catalog.Hit, error) {
-			recipes, release, err := in.Store.open(ctx, env)
+			recipes, release, err := open(ctx, env, in.Store)
 			if err != nil {
 				return nil, err
 			}
@@ -73,7 +82,7 @@ func searchFlow() cli.Command {
 
 type ingestInput struct {
 	Source string
-	Store  store
+	Store  catalogflags.Store
 }
 
 type ingested struct {
@@ -88,15 +97,15 @@ func ingestFlow() cli.Command {
 		Name: "ingest", Args: "SOURCE", Short: "Save the recipes of a checkout of OpenRewrite's documentation, or of a JSON Lines file.",
 		Model: cli.Unused, Repo: cli.Unused, NoRun: true,
 		Flags: func(flags *cli.FlagSet, in *ingestInput) {
-			in.Store.flags(flags, "replace the catalogue at `PATH`: a JSON Lines file or a postgres:// URL (default: the one that search reads)")
+			in.Store.Bind(flags, "replace the catalogue at `PATH`: a JSON Lines file or a postgres:// URL (default: the one that search reads)")
 		},
 		Input: func(env *cli.Env, args []string, in *ingestInput) error { in.Source = env.Path(args[0]); return nil },
 		Run: func(ctx context.Context, env *cli.Env, in ingestInput) (ingested, error) {
-			recipes, err := load(ctx, in.Source)
+			recipes, err := catalogflags.Load(ctx, in.Source)
 			if err != nil {
 				return ingested{}, err
 			}
-			to, err := in.Store.save(ctx, env, recipes)
+			to, err := in.Store.Save(ctx, env, recipes)
 			if err != nil {
 				return ingested{}, err
 			}
@@ -106,7 +115,7 @@ func ingestFlow() cli.Command {
 }
 
 type serveInput struct {
-	Store   store
+	Store   catalogflags.Store
 	Address string
 	Hosts   []string
 }
@@ -117,7 +126,7 @@ func serveFlow() cli.Command {
 		Long:  "It speaks on standard input and output unless --http is given. Over HTTP, clients must send\nTENON_MCP_TOKEN as a bearer token if it is set. Any address but loopback needs it.",
 		Model: cli.Unused, Repo: cli.Unused, NoRun: true,
 		Flags: func(flags *cli.FlagSet, in *serveInput) {
-			in.Store.flags(flags, readUsage)
+			in.Store.Bind(flags, catalogflags.ReadUsage)
 			flags.StringVar(&in.Address, "http", "", "serve streamable HTTP at `[HOST]:PORT`; the host defaults to 127.0.0.1")
 			flags.StringArrayVar(&in.Hosts, "host", nil, "with --http, also answer to this host `NAME`; may be repeated")
 		},
@@ -129,7 +138,7 @@ func serve(ctx context.Context, env *cli.Env, in serveInput) error {
 	if in.Address == "" && (in.Hosts != nil || env.JSON) {
 		return cli.Usagef("--host and --json go with --http")
 	}
-	recipes, release, err := in.Store.open(ctx, env)
+	recipes, release, err := open(ctx, env, in.Store)
 	if err != nil {
 		return err
 	}

@@ -128,7 +128,7 @@ func TestRealModelWithAFileAndWithPostgreSQL(t *testing.T) {
 	server := pgtest.Start(t)
 	server.RequireExtension(t, "vector")
 	user := withPages(t)
-	assert.Contains(t, user.Run(program(), "search", "a", "--catalog", server.URL).Exits(2).Stderr, "run ingest")
+	assert.Contains(t, user.Run(program(), "search", "a", "--catalog", server.URL).Exits(2).Stderr, "run `recipes ingest`")
 	for _, path := range []string{"all.jsonl", server.URL} {
 		flags := []string{"--catalog", path, "--embed-url", embedURL, "--cache", "vectors"}
 		out := user.Run(program(), append([]string{"ingest", "site"}, flags...)...).Exits(0)

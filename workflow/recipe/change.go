@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -52,6 +53,9 @@ func Fetch(ctx context.Context, executor shell.Executor, source Source) (Change,
 	}
 	return runs.Do(ctx, runs.Call{Name: "fetch", Input: source, Effect: runs.Idempotent}, func(ctx context.Context) (Change, error) {
 		change, err := fetch(ctx, executor, source)
+		if !source.remote() && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, workspace.ErrNotRepository)) {
+			err = fmt.Errorf("%w: %w", runs.ErrInvalid, err)
+		}
 		if err != nil {
 			return Change{}, fmt.Errorf("get %s: %w", source, err)
 		}

@@ -80,6 +80,13 @@ func TestTheTruthIsTheDiffFromTheMergeBase(t *testing.T) {
 	}
 }
 
+func TestACarriageReturnInsideALineIsScored(t *testing.T) {
+	source := changeOf(t, files{"a.txt": "one\rtwo\nold\n"}, files{"a.txt": "one\rtwo\nnew\n"})
+	v, err := recipe.Job{Engine: swapper{}, Executor: shell.HostFromEnv()}.Validate(t.Context(), "swap old new\n", source)
+	require.NoError(t, err)
+	assert.False(t, v.Found(), v.String())
+}
+
 func TestAPrivatePullRequestUsesGitsOwnCredentials(t *testing.T) {
 	r := newRepo(t, files{"a.txt": "old\n"})
 	r.git("checkout", "--quiet", "--detach")

@@ -1,11 +1,7 @@
 package recipe
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"os"
-	"path/filepath"
 
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -27,18 +23,5 @@ func InstallCatalog(ctx context.Context, executor shell.Executor, from, file str
 	if err != nil {
 		return 0, err
 	}
-	var lines bytes.Buffer
-	if err := errors.Join(catalog.WriteJSONL(&lines, recipes), os.MkdirAll(filepath.Dir(file), 0o755)); err != nil {
-		return 0, err
-	}
-	temp, err := os.CreateTemp(filepath.Dir(file), ".recipes-")
-	if err != nil {
-		return 0, err
-	}
-	defer os.Remove(temp.Name())
-	_, err = lines.WriteTo(temp)
-	if err := errors.Join(err, temp.Close()); err != nil {
-		return 0, err
-	}
-	return len(recipes), os.Rename(temp.Name(), file)
+	return len(recipes), catalog.Save(file, recipes)
 }

@@ -1,10 +1,12 @@
-package main
+// Package catalogflags has the flags by which the recipe and recipes examples find a catalogue.
+package catalogflags
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,29 +23,49 @@ import (
 )
 
 const (
-	readUsage         = "read the recipes at `PATH`: a checkout of OpenRewrite's documentation, a JSON Lines file or a postgres:// URL (default: what ingest saved, or else the built-in list)"
 	defaultEmbedModel = "all-minilm"
 	connectTimeout    = 15 * time.Second
 )
 
-// A store is where the flags say that the catalogue is, and how it is embedded.
-type store struct {
+// ReadUsage describes --catalog for a command that reads the catalogue.
+const ReadUsage = "read the recipes at `PATH`: a checkout of OpenRewrite's documentation, a JSON Lines file or a postgres:// URL (default: what was last ingested, or else the built-in list)"
+
+// A Store is where the flags say that the catalogue is, and how it is embedded.
+type Store struct {
 	Path, EmbedURL, EmbedModel, CacheDir string
 }
 
-func (s *store) flags(flags *cli.FlagSet, usage string) {
+// Bind declares the flags, with usage as that of --catalog.
+func (s *Store) Bind(flags *cli.FlagSet, usage string) {
 	flags.StringVar(&s.Path, "catalog", "", usage)
 	flags.StringVar(&s.EmbedURL, "embed-url", "", "also rank by vectors from the OpenAI-compatible server at `URL`")
-	flags.StringVar(&s.EmbedModel, "embed-model", defaultEmbedModel, "that server's model, by `NAME`")
+	flags.StringVar(&s.EmbedModel, "embed-model", "", "that server's model, by `NAME` (default: "+defaultEmbedModel+")")
 	flags.StringVar(&s.CacheDir, "cache", "", "keep the vectors in `DIR` (default: tenon in the user's cache directory)")
 }
 
-func (s store) isDatabase() bool {
+// IsDatabase reports whether the catalogue is in PostgreSQL.
+func (s Store) IsDatabase() bool {
 	return strings.HasPrefix(s.Path, "postgres://") || strings.HasPrefix(s.Path, "postgresql://")
 }
 
-// file is empty if none is named and the user has no directory for configuration.
-func (s store) file(env *cli.Env) string {
+// HasPassword reports whether the database's URL has a password, which a saved run must not keep.
+func (s Store) HasPassword() bool {
+	address, err := url.Parse(s.Path)
+	if !s.IsDatabase() || err != nil {
+		return s.IsDatabase() // A URL that cannot be read may have one.
+	}
+	_, has := address.User.Password()
+	return has || address.Query().Has("password")
+}
+
+// IsBuiltin reports whether there is no catalogue but the built-in list.
+func (s Store) IsBuiltin(env *cli.Env) bool {
+	_, err := os.Stat(s.File(env))
+	return s.Path == "" && errors.Is(err, fs.ErrNotExist)
+}
+
+// File is the catalogue's path. It is empty if none is named and the user has no directory for configuration.
+func (s Store) File(env *cli.Env) string {
 	switch {
 	case s.Path != "":
 		return env.Path(s.Path)
@@ -53,18 +75,19 @@ func (s store) file(env *cli.Env) string {
 	return ""
 }
 
-func (s store) options(env *cli.Env) (catalog.Options, error) {
+func (s Store) options(env *cli.Env) (catalog.Options, error) {
 	if s.EmbedURL == "" {
-		if s.EmbedModel != defaultEmbedModel || s.CacheDir != "" {
+		if s.EmbedModel != "" || s.CacheDir != "" {
 			return catalog.Options{}, cli.Usagef("--embed-model and --cache go with --embed-url")
 		}
 		return catalog.Options{}, nil
 	}
-	embedder, err := openai.NewEmbedder(provider.Config{BaseURL: s.EmbedURL, Model: s.EmbedModel})
+	model := cmp.Or(s.EmbedModel, defaultEmbedModel)
+	embedder, err := openai.NewEmbedder(provider.Config{BaseURL: s.EmbedURL, Model: model})
 	if err != nil {
 		return catalog.Options{}, cli.Usagef("--embed-url: %w", err)
 	}
-	opts := catalog.Options{Embedder: embedder, Model: s.EmbedModel}
+	opts := catalog.Options{Embedder: embedder, Model: model}
 	if s.CacheDir != "" {
 		opts.CacheDir = env.Path(s.CacheDir)
 	} else if dir, err := os.UserCacheDir(); err == nil { // A user with no home has no cache.
@@ -73,7 +96,7 @@ func (s store) options(env *cli.Env) (catalog.Options, error) {
 	return opts, nil
 }
 
-func (s store) connect(ctx context.Context) (*pgxpool.Pool, error) {
+func (s Store) connect(ctx context.Context) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(s.Path)
 	if err != nil {
 		return nil, cli.Usagef("--catalog: %w", err)
@@ -82,27 +105,26 @@ func (s store) connect(ctx context.Context) (*pgxpool.Pool, error) {
 	return pgxpool.NewWithConfig(ctx, config)
 }
 
-func (s store) open(ctx context.Context, env *cli.Env) (_ *catalog.Catalog, release func(), _ error) {
+// Open reads the catalogue. Call release when it has been used.
+func (s Store) Open(ctx context.Context, env *cli.Env) (_ *catalog.Catalog, release func(), _ error) {
 	opts, err := s.options(env)
 	if err != nil {
 		return nil, nil, err
 	}
-	if s.isDatabase() {
+	if s.IsDatabase() {
 		return s.openDatabase(ctx, opts)
 	}
-	recipes, err := load(ctx, s.file(env))
-	if s.Path == "" && errors.Is(err, fs.ErrNotExist) {
-		recipes, err = catalog.Builtin(), nil
-		env.Notef("using the %d built-in recipes; for all of them, ingest a checkout of openrewrite/rewrite-docs", len(recipes))
-	}
-	if err != nil {
-		return nil, nil, err
+	recipes := catalog.Builtin()
+	if !s.IsBuiltin(env) {
+		if recipes, err = Load(ctx, s.File(env)); err != nil {
+			return nil, nil, err
+		}
 	}
 	c, err := catalog.New(recipes, opts)
 	return c, func() {}, err
 }
 
-func (s store) openDatabase(ctx context.Context, opts catalog.Options) (*catalog.Catalog, func(), error) {
+func (s Store) openDatabase(ctx context.Context, opts catalog.Options) (*catalog.Catalog, func(), error) {
 	pool, err := s.connect(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -112,25 +134,25 @@ func (s store) openDatabase(ctx context.Context, opts catalog.Options) (*catalog
 		pool.Close()
 	}
 	if errors.Is(err, pgvector.ErrEmpty) {
-		err = cli.Usagef("the database has no catalogue: run ingest with this --catalog first")
+		err = cli.Usagef("the database has no catalogue: run `recipes ingest` with this --catalog first")
 	}
 	return c, pool.Close, err
 }
 
-// save returns where the recipes went, without any password.
-func (s store) save(ctx context.Context, env *cli.Env, recipes []catalog.Recipe) (string, error) {
+// Save replaces the catalogue, and returns where the recipes went, without any password.
+func (s Store) Save(ctx context.Context, env *cli.Env, recipes []catalog.Recipe) (string, error) {
 	opts, err := s.options(env)
 	switch {
 	case err != nil:
 		return "", err
-	case opts.Embedder == nil && s.isDatabase():
+	case opts.Embedder == nil && s.IsDatabase():
 		return "", cli.Usagef("a catalogue in PostgreSQL needs --embed-url")
-	case s.file(env) == "":
+	case s.File(env) == "":
 		return "", cli.Usagef("there is no directory for configuration: give --catalog")
 	case opts.Embedder != nil:
 		env.Notef("embedding those of %d recipes that are new; an interrupted ingest goes on from where it was", len(recipes))
 	}
-	if s.isDatabase() {
+	if s.IsDatabase() {
 		pool, err := s.connect(ctx)
 		if err != nil {
 			return "", err
@@ -139,17 +161,18 @@ func (s store) save(ctx context.Context, env *cli.Env, recipes []catalog.Recipe)
 		_, err = pgcatalog.Save(ctx, pool, recipes, pgcatalog.Options{Embedder: opts.Embedder, Model: opts.Model})
 		return "the database " + pool.Config().ConnConfig.Database, err
 	}
-	if err := catalog.Save(s.file(env), recipes); err != nil || opts.Embedder == nil {
-		return s.file(env), err
+	if err := catalog.Save(s.File(env), recipes); err != nil || opts.Embedder == nil {
+		return s.File(env), err
 	}
 	c, err := catalog.New(recipes, opts)
 	if err == nil {
 		_, err = c.Search(ctx, catalog.Query{Phrasings: []string{"recipe"}}) // The first search fills the cache.
 	}
-	return s.file(env), err
+	return s.File(env), err
 }
 
-func load(ctx context.Context, path string) ([]catalog.Recipe, error) {
+// Load is catalog.Load, for which a path that cannot be read is wrong usage.
+func Load(ctx context.Context, path string) ([]catalog.Recipe, error) {
 	recipes, err := catalog.Load(ctx, path)
 	if err != nil && ctx.Err() == nil {
 		return nil, cli.Usagef("%w", err)
