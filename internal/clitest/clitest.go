@@ -115,6 +115,7 @@ func (u *User) Read(name string) string {
 
 // Commit writes files into dir, makes that a repository if need be, and commits all that is in it.
 func (u *User) Commit(dir string, files map[string]string) {
+	require.True(u.t, filepath.IsAbs(dir), "a relative path would make a repository in the checkout")
 	writeFiles(u.t, dir, files)
 	for _, args := range []string{"init -q", "add -A", "-c user.name=Test -c user.email=test@example.com commit -q --allow-empty -m change"} {
 		cmd := exec.Command("git", strings.Fields(args)...)

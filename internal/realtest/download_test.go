@@ -80,6 +80,8 @@ func TestScriptFallsBackLoudly(t *testing.T) {
 			assert.Contains(t, m.succeed("true").stderr, "FALLING BACK to "+repo)
 			assertHolds(t, m.cache("models", repo, name+".gguf"), convertedModel("jina-de"))
 
+			assert.Contains(t, m.succeed("env").stdout, "TENON_CONTEXT_WINDOW=3072\n")
+
 			m.setHub(nil)
 			assert.Contains(t, m.succeed("true").stderr, "FALLING BACK to "+repo, "it works offline, and still warns")
 			assert.Len(t, m.calls("ollama create converted"), 1)

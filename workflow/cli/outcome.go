@@ -120,7 +120,8 @@ func (s *session) reportFailure(ctx context.Context, err error) int {
 		f.Code = coded.Code()
 	}
 	advice := "To resume"
-	if s.run.ID != "" && !errors.Is(err, runs.ErrDiverged) {
+	_, badInput := errors.AsType[usageError](err) // A resume would have the same input.
+	if s.run.ID != "" && !badInput && !errors.Is(err, runs.ErrDiverged) {
 		f.Resume = s.resumeCommand()
 		if raised := s.budgetFlags(err); errors.Is(err, runs.ErrBudget) && raised != nil {
 			advice, f.Resume = "To go on with a higher limit", s.resumeCommand(raised...)

@@ -45,6 +45,7 @@ func TestEachKindOfErrorHasItsExitCode(t *testing.T) {
 		clitest.New(t).Run(giving("", fmt.Errorf("step: %w", err)), "--json").Exits(code).Decode(&failure)
 		assert.Equal(t, code, failure.ExitCode)
 		assert.Equal(t, "step: "+err.Error(), failure.Error)
+		assert.Equal(t, err.Error() == "bad", failure.Resume == "", "only wrong usage is not worth a resume")
 	}
 }
 
