@@ -27,6 +27,7 @@ func TestWrongUsageNeedsNoServer(t *testing.T) {
 		"only general":             {"submit", "--audit", "all", "list"},
 		`unknown key "pth"`:        {"submit", "--spec", "bad.yaml", "list"},
 		"missing.txt":              {"submit", "--audit", "general", "missing.txt"},
+		"--concurrency":            {"submit", "--audit", "general", "--concurrency", "0", "list"},
 		"--slots":                  {"worker", "--slots", "0"},
 		databaseVariable:           {"status", "a"},
 	} {
@@ -64,6 +65,8 @@ func TestAFleet(t *testing.T) {
 	apply.Dir = filepath.Join(user.Dir, "drifted")
 	require.NoError(t, apply.Run())
 	assert.Equal(t, "PORT=8080\n", user.Read("drifted/.env"))
+	user.Commit(filepath.Join(user.Dir, "gone"), map[string]string{".env": "PORT=8080\n"})
+	assert.Contains(t, fleet("submit", "--spec", "spec.yaml", "--id", "ports", "--wait", "all.txt").Exits(3).Stdout, "3 of 3 done")
 	assert.Empty(t, model.Requests())
 
 	audit := []string{"submit", "--audit", "general", "--id", "audit", "--wait", "two.txt", "--total-tokens"}

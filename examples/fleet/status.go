@@ -35,8 +35,12 @@ func status() cli.Command {
 
 func cancel() cli.Command {
 	return connected(cli.Flow[inquiry, string]{Name: "cancel", Args: "BATCH", Short: "Stop a batch, or one run of it.", Model: cli.Unused, Input: readID},
-		func(ctx context.Context, _ *cli.Env, job fleet, in inquiry) (string, error) {
-			return "", job.Cluster.Cancel(ctx, in.ID)
+		func(ctx context.Context, env *cli.Env, job fleet, in inquiry) (string, error) {
+			if err := job.Cluster.Cancel(ctx, in.ID); err != nil {
+				return "", err
+			}
+			env.Notef("asked %s to stop; submitting its batch again resumes it", in.ID)
+			return "", nil
 		})
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -48,6 +47,8 @@ func readSubmission(env *cli.Env, args []string, in *submission) (err error) {
 	switch t := &in.Task; {
 	case (t.SpecFile == "") == (t.Detector == ""):
 		err = errors.New("give either --spec or --audit")
+	case in.Batch.Concurrency < 1:
+		err = errors.New("--concurrency must be at least 1")
 	case t.Detector != "":
 		_, err = t.detector()
 	default:
@@ -64,7 +65,8 @@ func readSubmission(env *cli.Env, args []string, in *submission) (err error) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
-		if _, err := os.Stat(env.Path(line)); err == nil { // A worker has another current directory.
+		// A worker has another current directory. Git takes a colon before any slash for a URL.
+		if first, _, _ := strings.Cut(filepath.ToSlash(line), "/"); !strings.Contains(first, ":") {
 			if line, err = filepath.Abs(env.Path(line)); err != nil {
 				return err
 			}

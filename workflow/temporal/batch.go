@@ -45,19 +45,33 @@ type manifest struct {
 
 func (j Job[In, Out]) manifestName() string { return j.Name + "-batch" }
 
+func (j Job[In, Out]) manifest(ctx context.Context, id string) (manifest, error) {
+	run, err := j.load(ctx, id, j.manifestName())
+	if err != nil {
+		return manifest{}, err
+	}
+	return decode[manifest](run.Input)
+}
+
 // StartBatch schedules a run with the input in for each repository, and returns the batch's id without
 // waiting. One run's failure does not stop the others.
 //
 // An id that is started twice is one batch. If it has ended, the runs that are not done are resumed. A new
-// Limit holds at once. Another input, list or ledger for it is runs.ErrDiverged.
+// Limit holds at once, and without a Limit or Ledger it keeps its budget. Another input, list or ledger for
+// it is runs.ErrDiverged.
 func (j Job[In, Out]) StartBatch(ctx context.Context, b Batch, in In) (id string, err error) {
 	b.ID = cmp.Or(b.ID, runs.NewID(j.Name))
+	if err := j.checkBatch(b); err != nil {
+		return "", err
+	}
+	saved, err := j.manifest(ctx, b.ID)
+	if err != nil && !errors.Is(err, runs.ErrNotFound) {
+		return "", err
+	}
+	b.Ledger = cmp.Or(b.Ledger, saved.Ledger)
 	limited := b.Limit != runs.Amount{}
 	if limited {
 		b.Ledger = cmp.Or(b.Ledger, b.ID)
-	}
-	if err := j.checkBatch(b); err != nil {
-		return "", err
 	}
 	if err := j.saveManifest(ctx, b); err != nil {
 		return "", err
@@ -96,8 +110,11 @@ func (j Job[In, Out]) checkBatch(b Batch) error {
 		if err := j.check(b.member(index)); err != nil {
 			return err
 		}
-		if repository == "" || seen[repository] {
-			return fmt.Errorf("%w: repository %d, %q, is empty or is listed twice", runs.ErrInvalid, index+1, repository)
+		if repository == "" {
+			return fmt.Errorf("%w: repository %d is empty", runs.ErrInvalid, index+1)
+		}
+		if seen[repository] {
+			return fmt.Errorf("%w: %s is listed twice", runs.ErrInvalid, repository)
 		}
 		seen[repository] = true
 	}

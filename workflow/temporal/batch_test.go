@@ -105,6 +105,10 @@ func batchBudget(t *testing.T, f fleet) {
 		assert.True(t, run.Status == runs.Done || errors.Is(run.Failure, runs.ErrBudget))
 	}
 
+	b.Limit = runs.Amount{}
+	report = must(job.AwaitBatch(ctx, must(job.StartBatch(ctx, b, 0))(t)))(t)
+	assert.Equal(t, 200, report.Summary.Usage.Total(), "a start without a limit keeps the budget")
+
 	b.Limit.Tokens = 300
 	report = must(job.AwaitBatch(ctx, must(job.StartBatch(ctx, b, 0))(t)))(t)
 	assert.Equal(t, []runs.Status{runs.Done, runs.Done, runs.Done}, statuses(report))

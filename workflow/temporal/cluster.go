@@ -40,8 +40,8 @@ type Cluster struct {
 	Heartbeat time.Duration
 	// MaxAttempts bounds the tries at a run between two pauses. It defaults to 20.
 	MaxAttempts int
-	// Recheck is how often a paused run looks for an answer that did not come through [Cluster.Answer],
-	// as the viewer's do not. It defaults to 5 minutes.
+	// Recheck is how often a paused run looks for an answer that came without [Cluster.Answer] or
+	// [Cluster.Wake]. It defaults to 5 minutes.
 	Recheck time.Duration
 	// MaxPause is how long a pause is waited for. [Job.Start] takes the run up again later. It defaults to 30 days.
 	MaxPause time.Duration
@@ -129,14 +129,26 @@ func (c *Cluster) Answer(ctx context.Context, id, pauseID string, answer any) er
 	if err != nil && !errors.Is(err, runs.ErrAnswered) { // Whoever answered first may have failed to wake it.
 		return err
 	}
-	wakeErr := c.Client.SignalWorkflow(ctx, workflowID(id), "", answeredSignal, nil)
-	if unknown(wakeErr) {
-		wakeErr = ErrNotScheduled
-	}
-	if err == nil && wakeErr != nil {
-		return fmt.Errorf("the answer is saved, but run %s was not woken: %w", id, wakeErr)
+	if wakeErr := c.Wake(ctx, id); err == nil && wakeErr != nil {
+		return fmt.Errorf("the answer is saved, but %w", wakeErr)
 	}
 	return err
+}
+
+// Wake has a paused run look at once for answers that were saved in another way, such as by the viewer.
+// It does no harm if there is none. A run that is not at work gives [ErrNotScheduled].
+func (c *Cluster) Wake(ctx context.Context, id string) error {
+	if err := errors.Join(c.check(), runs.CheckID(id)); err != nil {
+		return err
+	}
+	err := c.Client.SignalWorkflow(ctx, workflowID(id), "", answeredSignal, nil)
+	if unknown(err) {
+		err = ErrNotScheduled
+	}
+	if err != nil {
+		return fmt.Errorf("run %s was not woken: %w", id, err)
+	}
+	return nil
 }
 
 // workflowID keeps runs apart from the other workflows of the namespace.

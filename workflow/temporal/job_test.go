@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,6 +25,7 @@ import (
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/viewer"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/temporal"
 )
@@ -54,6 +58,7 @@ func TestWithServers(t *testing.T) {
 			"Failures":       failures,
 			"Cancel":         cancel,
 			"Pauses":         pauses,
+			"Viewer":         answeredInTheViewer,
 			"LongPause":      longPause,
 			"CloneIsRebuilt": cloneIsRebuilt,
 			"Drain":          drain,
@@ -169,6 +174,31 @@ func pauses(t *testing.T, f fleet) {
 	require.NoError(t, f.Answer(ctx, id, pause.ID, runs.Decision{Approved: true}))
 	assert.Equal(t, "sent", must(job.Await(ctx, id))(t))
 	assert.ErrorIs(t, f.Answer(ctx, id, pause.ID, runs.Decision{}), runs.ErrAnswered)
+}
+
+func answeredInTheViewer(t *testing.T, f fleet) {
+	ctx := bounded(t)
+	f.Recheck = time.Hour
+	job, _ := serve(t, f, approval)
+	id := must(job.Start(ctx, temporal.Options{}, 0))(t)
+	form := url.Values{"decision": {"approve"}, "pause": {f.reaches(t, id, runs.Paused).Pauses[0].ID}}
+	execution := func() string {
+		return must(f.Client.DescribeWorkflow(ctx, "tenon:"+id, ""))(t).WorkflowExecution.RunID
+	}
+	first := execution()
+	eventually(t, "so many wakes without an answer that the history starts anew", func() bool {
+		return f.Wake(ctx, id) == nil && execution() != first
+	})
+
+	pages := viewer.New(f.Runs, viewer.Options{
+		MayAnswer: func(*http.Request, runs.State) bool { return true },
+		Answered:  func(r *http.Request, run runs.State, _ runs.Pause) error { return f.Wake(r.Context(), run.ID) },
+	})
+	request := httptest.NewRequestWithContext(ctx, http.MethodPost, "/?run="+id, strings.NewReader(form.Encode()))
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	pages.ServeHTTP(httptest.NewRecorder(), request)
+	assert.Equal(t, "sent", must(job.Await(ctx, id))(t))
+	assert.ErrorIs(t, f.Wake(ctx, id), temporal.ErrNotScheduled)
 }
 
 func longPause(t *testing.T, f fleet) {

@@ -51,11 +51,7 @@ func (j Job[In, Out]) Report(ctx context.Context, id string) (*Report[Out], erro
 	if err := j.check(Options{ID: id}); err != nil {
 		return nil, err
 	}
-	run, err := j.load(ctx, id, j.manifestName())
-	if err != nil {
-		return nil, err
-	}
-	saved, err := decode[manifest](run.Input)
+	saved, err := j.manifest(ctx, id)
 	if err != nil {
 		return nil, err
 	}
