@@ -144,6 +144,6 @@ func TestAHiddenSchemaBindsButIsNotInThePrompt(t *testing.T) {
 		})
 		require.NoError(t, err)
 	}
-	assert.Equal(t, 2, strings.Count(string(server.Requests()[0].Body), "marker"))
-	assert.Equal(t, 1, strings.Count(string(server.Requests()[1].Body), "marker"))
+	assert.Equal(t, 2, strings.Count(server.Requests()[0].Body, "marker"))
+	assert.Equal(t, 1, strings.Count(server.Requests()[1].Body, "marker"))
 }
