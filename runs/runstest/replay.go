@@ -3,6 +3,7 @@ package runstest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -10,14 +11,39 @@ import (
 	"github.com/tenon-go/tenon/runs"
 )
 
-// Record runs fn on in for real, saves the journal in the file path and returns the result. If fn fails,
-// so does the test, and an earlier recording is kept. The keys of the providers that fn uses are
-// redacted, as are the secrets given here. All else that fn reads and sends is in the file.
-func Record[In, Out any](t testing.TB, path string, in In, fn func(context.Context, In) (Out, error), secrets ...runs.Secret) Out {
+// maxResumes ends a recording of code that never stops asking.
+const maxResumes = 100
+
+// RecordOptions configure [Record]. The zero value works for code that does not pause.
+type RecordOptions struct {
+	// Budget limits what the recording may cost.
+	Budget runs.Budget
+	// Answer stands in for the person at each pause. For an approval, return a [runs.Decision].
+	Answer func(runs.Pause) any
+	// Secrets are redacted, as the keys of the providers in use always are.
+	Secrets []runs.Secret
+}
+
+// Record runs fn on in for real, saves the journal in the file path and returns the result. A run that
+// pauses is answered and resumed, up to 100 times. If fn fails, so does the test, and an earlier recording
+// is kept. But for secrets, all that fn reads and sends is in the file.
+func Record[In, Out any](t testing.TB, path string, in In, fn func(context.Context, In) (Out, error), opts RecordOptions) Out {
 	t.Helper()
 	const id = "recording"
-	manager := &runs.Manager{Store: runs.NewMemoryStore(), Secrets: secrets}
-	out, err := runs.Execute(t.Context(), manager, runs.Options{Name: id, ID: id}, in, fn)
+	manager := &runs.Manager{Store: runs.NewMemoryStore(), Secrets: opts.Secrets}
+	options := runs.Options{Name: id, ID: id, Budget: opts.Budget}
+	out, err := runs.Execute(t.Context(), manager, options, in, fn)
+	for resumes := 0; errors.Is(err, runs.ErrPaused); resumes++ {
+		switch {
+		case opts.Answer == nil:
+			t.Fatalf("recording %s: %v; set RecordOptions.Answer", path, err)
+		case resumes == maxResumes:
+			t.Fatalf("recording %s: after %d resumes, %v", path, resumes, err)
+		}
+		if err = answerPauses(t.Context(), manager, id, opts.Answer); err == nil {
+			out, err = runs.Execute(t.Context(), manager, options, in, fn)
+		}
+	}
 	if err != nil {
 		t.Fatalf("recording %s: %v", path, err)
 	}
@@ -29,6 +55,19 @@ func Record[In, Out any](t testing.TB, path string, in In, fn func(context.Conte
 		t.Fatalf("saving the recording: %v", err)
 	}
 	return out
+}
+
+func answerPauses(ctx context.Context, manager *runs.Manager, id string, answer func(runs.Pause) any) error {
+	run, err := manager.Load(ctx, id)
+	if err != nil {
+		return err
+	}
+	for _, pause := range run.Pauses {
+		if err := manager.Answer(ctx, id, pause.ID, answer(pause)); err != nil {
+			return fmt.Errorf("answering %s: %w", pause.Position, err)
+		}
+	}
+	return nil
 }
 
 // Replay runs fn on the recorded input, answers its calls from the recording and returns its result.

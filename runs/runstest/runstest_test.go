@@ -64,12 +64,13 @@ func TestRecordAndReplay(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "testdata")
 	path := filepath.Join(dir, "journal.jsonl")
 	service := func(greeting string) string { return greeting + " canary-0000-demo" }
-	assert.Equal(t, "Bye [REDACTED]", runstest.Record(t, path, "Ann", greeter(service, "Hello", "Bye"), "canary-0000-demo"))
+	opts := runstest.RecordOptions{Secrets: []runs.Secret{"canary-0000-demo"}}
+	assert.Equal(t, "Bye [REDACTED]", runstest.Record(t, path, "Ann", greeter(service, "Hello", "Bye"), opts))
 	recording, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.NotContains(t, string(recording), "canary")
 
-	assert.Contains(t, failure(t, func(t testing.TB) { runstest.Record(t, path, "Bob", greeter(nil, "Hello")) }), "panic")
+	assert.Contains(t, failure(t, func(t testing.TB) { runstest.Record(t, path, "Bob", greeter(nil, "Hello"), opts) }), "panic")
 	assert.Equal(t, "Bye [REDACTED]", runstest.Replay(t, path, greeter(nil, "Hello", "Bye")))
 	assert.Equal(t, "Bye [REDACTED]", runstest.Replay(t, dir, greeter(nil, "Hello", "Bye")))
 
@@ -81,4 +82,44 @@ func TestRecordAndReplay(t *testing.T) {
 		assert.Contains(t, failure(t, func(t testing.TB) { runstest.Replay(t, path, greeter(nil, greetings...)) }), want)
 	}
 	assert.Contains(t, failure(t, func(t testing.TB) { runstest.Replay(t, path+".missing", greeter(nil)) }), "runstest.Record")
+}
+
+func TestRecordAnswersPauses(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "journal.jsonl")
+	ask := func(ctx context.Context, times int) (all string, err error) {
+		for range times {
+			word, err := runs.Await[string](ctx, runs.Question{Name: "word", Text: "Which word?"})
+			if err != nil {
+				return "", err
+			}
+			all += word + " "
+		}
+		return all, nil
+	}
+	position := func(pause runs.Pause) any { return pause.Position }
+	assert.Equal(t, "word/1 word/2 ", runstest.Record(t, path, 2, ask, runstest.RecordOptions{Answer: position}))
+
+	for want, answer := range map[string]func(runs.Pause) any{
+		"Which word?; set RecordOptions.Answer": nil,
+		"answering word/1: invalid argument":    func(runs.Pause) any { return 1 },
+		"after 100 resumes":                     position,
+	} {
+		assert.Contains(t, failure(t, func(t testing.TB) { runstest.Record(t, path, 101, ask, runstest.RecordOptions{Answer: answer}) }), want)
+	}
+	assert.Equal(t, "word/1 word/2 ", runstest.Replay(t, path, ask))
+}
+
+func TestRecordKeepsToItsBudget(t *testing.T) {
+	spend := func(ctx context.Context, tokens int) (int, error) {
+		return runs.Do(ctx, runs.Call{Name: "model"}, func(ctx context.Context) (int, error) {
+			reservation, err := runs.Reserve(ctx, runs.Quote{MaxInput: tokens, MaxOutput: 100})
+			if err == nil {
+				reservation.Settle(ctx, runs.Spend{})
+			}
+			return tokens, err
+		})
+	}
+	path, opts := filepath.Join(t.TempDir(), "journal.jsonl"), runstest.RecordOptions{Budget: runs.Budget{Tokens: 1000}}
+	assert.Equal(t, 10, runstest.Record(t, path, 10, spend, opts))
+	assert.Contains(t, failure(t, func(t testing.TB) { runstest.Record(t, path, 2000, spend, opts) }), runs.ErrBudget.Error())
 }
