@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,27 +23,29 @@ func checkout(t *testing.T) string {
 	return root
 }
 
-// readmeBlock returns the README's fenced block that holds text.
-func readmeBlock(t *testing.T, text string) string {
-	readme, err := os.ReadFile(filepath.Join(checkout(t), "README.md"))
+// block returns the fenced block of a page that holds text.
+func block(t *testing.T, page, text string) string {
+	markdown, err := os.ReadFile(filepath.Join(checkout(t), page))
 	require.NoError(t, err)
-	for _, block := range regexp.MustCompile("(?s)```[a-z]+\n(.*?)```").FindAllStringSubmatch(strings.ReplaceAll(string(readme), "\r", ""), -1) {
-		if strings.Contains(block[1], text) {
-			return block[1]
+	for _, match := range regexp.MustCompile("(?s)```[a-z]+\n(.*?)```").FindAllStringSubmatch(strings.ReplaceAll(string(markdown), "\r", ""), -1) {
+		if strings.Contains(match[1], text) {
+			return match[1]
 		}
 	}
-	require.FailNow(t, "the README has no block with "+text)
+	require.FailNow(t, page+" has no block with "+text)
 	return ""
 }
 
 func shell(t *testing.T, dir, script string, env ...string) string {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), testenv.Program(t, "sh"), "-ec", script)
-	command.Dir, command.Env = dir, append(append(os.Environ(), "GOWORK=off"), env...)
+	// The programs load their configuration, and must find none of the user's.
+	inherited := slices.DeleteFunc(os.Environ(), regexp.MustCompile(`^(TENON|ANTHROPIC|OPENAI|OLLAMA)_`).MatchString)
+	command.Dir, command.Env = dir, append(append(inherited, "GOWORK=off"), env...)
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
 	out, err := command.Output()
-	require.NoError(t, err, "%s\n%s", script, &stderr)
+	require.NoError(t, err, "%s\n%s%s", script, out, &stderr)
 	return string(out)
 }
 
@@ -52,14 +55,14 @@ func runReadmeProgram(t *testing.T, install string, env ...string) {
 		t.Skip("this asks the module proxy; set TENON_TEST_REQUIRE=1 to run it")
 	}
 	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(readmeBlock(t, "package main")), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(block(t, "README.md", "package main")), 0o600))
 	out := shell(t, dir, "go mod init example.test/user\n"+install+"\ngo run . && go run .", env...)
 	assert.Equal(t, strings.Repeat("Ask team-identity. map[owner:1]\n", 2), out)
 	assert.FileExists(t, filepath.Join(dir, ".tenon/runs/pr-42/journal.jsonl"))
 }
 
 func TestImportByReplace(t *testing.T) {
-	runReadmeProgram(t, readmeBlock(t, "-replace"), "TENON_DIR="+checkout(t))
+	runReadmeProgram(t, block(t, "README.md", "-replace"), "TENON_DIR="+checkout(t))
 }
 
 func TestImportFromGitURL(t *testing.T) {
@@ -77,7 +80,7 @@ func TestImportFromGitURL(t *testing.T) {
 		_ = filepath.WalkDir(cache, func(path string, _ fs.DirEntry, _ error) error { return os.Chmod(path, 0o700) })
 	})
 	proxy := strings.Fields(shell(t, ".", "go env GOMODCACHE GOPROXY"))
-	runReadmeProgram(t, readmeBlock(t, "insteadOf"), "TENON_URL=file://"+filepath.ToSlash(repository),
+	runReadmeProgram(t, block(t, "README.md", "insteadOf"), "TENON_URL=file://"+filepath.ToSlash(repository),
 		"GOMODCACHE="+cache, "GOPROXY=file://"+filepath.ToSlash(proxy[0])+"/cache/download,"+proxy[1], "GIT_ALLOW_PROTOCOL=file")
 }
 
