@@ -16,6 +16,7 @@ import (
 
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/tool/search"
+	"github.com/tenon-go/tenon/tool/workspace"
 )
 
 // A cached is a directory of files with a cache.
@@ -173,4 +174,38 @@ func TestOnlyOurUnusedCachesAreRemoved(t *testing.T) {
 	places(t, other.process(), "melon")
 	assert.NoDirExists(t, unused)
 	assert.DirExists(t, foreign)
+}
+
+func TestTheIndexStaysWithinMaxMemory(t *testing.T) {
+	tree := files{}
+	for _, dir := range []string{"a", "b", "c"} {
+		for i := range 3000 { // About 42 kB of index for each directory.
+			tree[dir+"/words.txt"] += fmt.Sprintf("%d\n", 100_000+i)
+		}
+	}
+	c := newCached(t, tree)
+	const limit = 60_000
+	x := search.New(open(t, c.dir), search.Options{CacheDir: c.cache, MaxMemory: limit})
+	find := func(x *search.Index, path string) (search.Result, error) {
+		return x.Search(t.Context(), search.Query{Phrasings: []string{"100007"}, Path: path})
+	}
+	for _, dir := range []string{"a", "b", "c", "a"} {
+		found, err := find(x, dir)
+		require.NoError(t, err)
+		require.Len(t, found.Hits, 1)
+		assert.Equal(t, dir+"/words.txt", found.Hits[0].Path)
+		assert.Less(t, len(c.contents()), limit, "the other directories make room")
+	}
+	_, err := find(x, "")
+	require.ErrorIs(t, err, workspace.ErrTooLarge)
+	assert.ErrorContains(t, err, "limit of 60000 bytes of memory; search one directory")
+	for _, dir := range []string{"a", "b", "c"} {
+		_, err = find(x, dir)
+		assert.NoError(t, err, "a refusal does not spoil the search of %s", dir)
+	}
+
+	unused := cached{t, c.dir, t.TempDir()}
+	_, err = find(search.New(open(t, c.dir), search.Options{CacheDir: unused.cache, MaxMemory: 1000}), "")
+	require.ErrorIs(t, err, workspace.ErrTooLarge)
+	assert.Empty(t, unused.stored(), "too many files are refused before one is indexed")
 }

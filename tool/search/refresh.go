@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ const (
 	segmentSize      = 4 << 20
 	maxSmallSegments = 8
 	maxBuilders      = 8
+	// listedFileSize is about what a search takes for each file, besides the segments.
+	listedFileSize = 400
 )
 
 // A place is where a file is indexed.
@@ -46,19 +49,53 @@ func (x *Index) refresh(ctx context.Context, under string) (*view, error) {
 	}
 
 	places := x.locate(entries, under)
-	var stale []int
-	for i, at := range places {
-		if at.segment == nil {
-			stale = append(stale, i)
-		}
-	}
-	if len(stale) > 0 {
-		if err := x.build(ctx, entries, stale, places); err != nil {
+	room := x.maxMemory - int64(len(entries))*listedFileSize
+	for { // Twice at most: a new segment holds only files that are needed.
+		if err := x.build(ctx, entries, places, room); err != nil {
 			return nil, err
 		}
-		x.cache.sweep()
+		if x.memory() <= room {
+			return newView(entries, places, skipped, under == "."), nil
+		}
+		if !x.makeRoom(places) {
+			return nil, x.tooLarge()
+		}
 	}
-	return newView(entries, places, skipped, under == "."), nil
+}
+
+func (x *Index) memory() (size int64) {
+	for _, s := range x.segments {
+		size += s.memory()
+	}
+	return size
+}
+
+// makeRoom drops the segments that hold a file which this search does not need, and reports whether there
+// were any. Their other files lose their places.
+func (x *Index) makeRoom(places []place) bool {
+	used := map[*segment]int{}
+	for _, at := range places {
+		used[at.segment]++
+	}
+	wasteful := func(s *segment) bool { return s != nil && used[s] < len(s.files) }
+	for i, at := range places {
+		if wasteful(at.segment) {
+			places[i] = place{}
+		}
+	}
+	before := len(x.segments)
+	x.segments = slices.DeleteFunc(x.segments, func(s *segment) bool {
+		if wasteful(s) {
+			x.cache.remove(s.name)
+		}
+		return wasteful(s)
+	})
+	return len(x.segments) < before
+}
+
+func (x *Index) tooLarge() error {
+	return fmt.Errorf("search: %w: the index would pass its limit of %d bytes of memory; search one directory, or raise MaxMemory",
+		workspace.ErrTooLarge, x.maxMemory)
 }
 
 func (x *Index) list(ctx context.Context, under string) ([]workspace.Entry, workspace.Skipped, error) {
@@ -69,6 +106,8 @@ func (x *Index) list(ctx context.Context, under string) ([]workspace.Entry, work
 		case entry.Kind != workspace.File:
 		case entry.Size > x.maxFileSize:
 			tooLarge++
+		case int64(len(entries)+1)*listedFileSize > x.maxMemory:
+			return x.tooLarge()
 		default:
 			entries = append(entries, entry)
 		}
@@ -80,12 +119,16 @@ func (x *Index) list(ctx context.Context, under string) ([]workspace.Entry, work
 
 // loadSegments adds those that an earlier or another process has written.
 func (x *Index) loadSegments() {
+	held := x.memory()
 	for _, name := range x.cache.list(segmentExt) {
+		if held > x.maxMemory { // The writer had a higher limit.
+			break
+		}
 		if slices.ContainsFunc(x.segments, func(s *segment) bool { return s.name == name }) {
 			continue
 		}
 		if s := decodeSegment(name, x.cache.read(name)); s != nil {
-			x.segments = append(x.segments, s)
+			x.segments, held = append(x.segments, s), held+s.memory()
 		} else {
 			x.cache.remove(name)
 		}
@@ -147,25 +190,32 @@ func (s *segment) isSmall() bool {
 	return size < segmentSize/4
 }
 
-// build indexes the stale entries in parallel, and fills in their places. What it finishes is kept even
-// if it is cancelled.
-func (x *Index) build(ctx context.Context, entries []workspace.Entry, stale []int, places []place) error {
+// build indexes the entries that have no place, in parallel, and fills in their places. It stops once the
+// segments take more than room. What it finishes is kept even if it is cancelled.
+func (x *Index) build(ctx context.Context, entries []workspace.Entry, places []place, room int64) error {
 	var batches [][]int
 	size := int64(segmentSize)
-	for _, i := range stale {
+	for i, at := range places {
+		if at.segment != nil {
+			continue
+		}
 		if size >= segmentSize {
 			batches, size = append(batches, nil), 0
 		}
 		batches[len(batches)-1] = append(batches[len(batches)-1], i)
 		size += entries[i].Size
 	}
+	if len(batches) == 0 {
+		return nil
+	}
 	built, failures := make([]*segment, len(batches)), make([]error, len(batches))
-	var next atomic.Int64
+	var next, held atomic.Int64
+	held.Store(x.memory())
 	var builders sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), maxBuilders, len(batches)) {
 		builders.Go(func() {
 			b := newBuilder()
-			for n := int(next.Add(1)) - 1; n < len(batches); n = int(next.Add(1)) - 1 {
+			for n := int(next.Add(1)) - 1; n < len(batches) && held.Load() <= room; n = int(next.Add(1)) - 1 {
 				for _, i := range batches[n] {
 					if ctx.Err() != nil {
 						return
@@ -173,6 +223,7 @@ func (x *Index) build(ctx context.Context, entries []workspace.Entry, stale []in
 					b.addFile(entries[i])
 				}
 				built[n] = b.finish()
+				held.Add(built[n].memory())
 				if x.cache.dir != "" {
 					failures[n] = x.cache.write(built[n].name, built[n].encode())
 				}
@@ -190,5 +241,6 @@ func (x *Index) build(ctx context.Context, entries []workspace.Entry, stale []in
 		}
 	}
 	warnOfCache(ctx, cmp.Or(failures...))
+	x.cache.sweep()
 	return ctx.Err()
 }

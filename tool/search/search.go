@@ -29,6 +29,7 @@ import (
 const (
 	DefaultLimit       = 10
 	DefaultMaxFileSize = 1 << 20
+	DefaultMaxMemory   = 512 << 20
 	DefaultMaxEmbedded = 20_000
 	MaxPhrasings       = 5
 	// MaxQuerySize is in bytes, for each phrasing.
@@ -40,6 +41,10 @@ type Options struct {
 	// MaxFileSize leaves out larger files, which are seldom written by hand. Zero means
 	// DefaultMaxFileSize.
 	MaxFileSize int64
+	// MaxMemory is the most bytes that the index and its list of files may take, without vectors. A search
+	// that needs more fails with workspace.ErrTooLarge, and one with a narrower Query.Path may still work.
+	// Zero means DefaultMaxMemory.
+	MaxMemory int64
 	// CacheDir, if set, keeps the index between processes, any number of which may share it. Each
 	// workspace gets a private directory there, which is removed after 30 days without use. It holds
 	// paths, hashes of words and vectors, and nothing of hidden files. What is damaged is built again.
@@ -96,6 +101,7 @@ type Result struct {
 type Index struct {
 	workspace   *workspace.Workspace
 	maxFileSize int64
+	maxMemory   int64
 	maxEmbedded int
 	cache       cache
 	vectors     *vectorStore
@@ -108,7 +114,7 @@ type Index struct {
 // New returns an index. It reads no file until the first search.
 func New(ws *workspace.Workspace, opts Options) *Index {
 	x := &Index{
-		workspace: ws, turn: newTurn(),
+		workspace: ws, turn: newTurn(), maxMemory: cmp.Or(opts.MaxMemory, DefaultMaxMemory),
 		maxFileSize: cmp.Or(opts.MaxFileSize, DefaultMaxFileSize), maxEmbedded: cmp.Or(opts.MaxEmbedded, DefaultMaxEmbedded),
 	}
 	if opts.CacheDir != "" && !ws.Cloned() && !within(opts.CacheDir, ws.Dir()) {
@@ -139,8 +145,8 @@ func (x *Index) Search(ctx context.Context, q Query) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if x.maxFileSize < 0 || x.maxEmbedded < 0 {
-		return Result{}, errors.New("search: MaxFileSize and MaxEmbedded must not be negative")
+	if x.maxFileSize < 0 || x.maxMemory < 0 || x.maxEmbedded < 0 {
+		return Result{}, errors.New("search: MaxFileSize, MaxMemory and MaxEmbedded must not be negative")
 	}
 	files, err := x.refresh(ctx, q.Path)
 	if err != nil {

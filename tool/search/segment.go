@@ -55,7 +55,13 @@ type segment struct {
 const (
 	chunkRow = 4 + 4 + 4 + 8
 	termRow  = 8 + 4
+	// recordSize is that of a fileRecord with a path of usual length.
+	recordSize = 128
 )
+
+func (s *segment) memory() int64 {
+	return int64(len(s.files)*recordSize + len(s.chunkTable) + len(s.termTable) + len(s.postings))
+}
 
 func (s *segment) span(chunk int) span {
 	row := s.chunkTable[chunk*chunkRow:]
