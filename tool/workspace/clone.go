@@ -28,9 +28,9 @@ func OpenOrClone(ctx context.Context, source string, opts Options) (*Workspace, 
 }
 
 // Clone fetches one commit of a repository, opts.Ref, into a temporary directory that Close removes,
-// as does a failure. It speaks https, http, ssh, git and file. It never prompts, runs no hooks and
-// fetches neither submodules nor LFS content. Credentials in the URL are passed to git and appear
-// in no error, file or [Workspace.Source].
+// as does a failure; what a killed process left is removed by the next clone or scratch copy. It speaks
+// https, http, ssh, git and file. It never prompts, runs no hooks and fetches neither submodules nor LFS
+// content. Credentials in the URL are passed to git and appear in no error, file or [Workspace.Source].
 //
 // In a resumed run that had joined this clone, it fetches the commit that the run began with. In a
 // replay it fetches nothing, and the directory is empty.
@@ -48,16 +48,17 @@ func Clone(ctx context.Context, repoURL string, opts Options) (*Workspace, error
 	if local, err := realDir(repoURL); err == nil {
 		repoURL = local // git runs in another directory.
 	}
-	dir, err := os.MkdirTemp("", "tenon-clone-")
+	dir, remove, err := makeTemporary(ctx, "clone")
 	if err != nil {
 		return nil, fmt.Errorf("workspace: %w", err)
 	}
 	opts.Ref = ""
 	w, err := Open(dir, opts)
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
+		return nil, errors.Join(err, remove())
 	}
-	w.source, w.cloned, w.temporary, w.prefix = RedactURL(repoURL), true, w.dir, ""
+	w.source, w.cloned, w.prefix = RedactURL(repoURL), true, ""
+	w.temporary, w.live.removeTemporary = dir, remove
 	w.live.ref.Source, w.live.requested = w.source, ref
 	if runs.Replaying(ctx) {
 		return w, nil

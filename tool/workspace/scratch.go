@@ -203,7 +203,7 @@ func (w *Workspace) loadUncommitted(ctx context.Context, hash string) ([]revisio
 // buildCopy checks out the commit from the head w, and adds the uncommitted changes, what is included
 // from parent, and whatever the journal has for the copy.
 func (w *Workspace) buildCopy(ctx context.Context, ref Ref, parent *Workspace, uncommitted func(*Workspace) ([]revision, error)) (*Workspace, error) {
-	scratch, err := w.emptyCopy(ref)
+	scratch, err := w.emptyCopy(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -221,22 +221,19 @@ func (w *Workspace) buildCopy(ctx context.Context, ref Ref, parent *Workspace, u
 	return scratch, nil
 }
 
-func (w *Workspace) emptyCopy(ref Ref) (*Workspace, error) {
-	top, err := os.MkdirTemp("", "tenon-scratch-")
+func (w *Workspace) emptyCopy(ctx context.Context, ref Ref) (*Workspace, error) {
+	top, remove, err := makeTemporary(ctx, "scratch")
 	if err != nil {
 		return nil, err
 	}
 	scratch := *w
-	scratch.family, scratch.live, scratch.cloned = w, &liveState{ref: ref}, false
-	if scratch.temporary, err = realDir(top); err == nil {
-		scratch.dir = filepath.Join(scratch.temporary, w.prefix)
-		err = os.MkdirAll(scratch.dir, 0o777)
-	}
-	if err == nil {
+	scratch.family, scratch.live, scratch.cloned = w, &liveState{ref: ref, removeTemporary: remove}, false
+	scratch.temporary, scratch.dir = top, filepath.Join(top, w.prefix)
+	if err = os.MkdirAll(scratch.dir, 0o777); err == nil {
 		scratch.root, err = os.OpenRoot(scratch.dir)
 	}
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(top))
+		return nil, errors.Join(err, remove())
 	}
 	return &scratch, nil
 }

@@ -98,6 +98,9 @@ type Workspace struct {
 
 // liveState is what changes, and is shared by the views of one workspace.
 type liveState struct {
+	// removeTemporary is set for a clone or a scratch copy.
+	removeTemporary func() error
+
 	// mu is held during a transaction or a scan, and guards the fields up to refMu.
 	mu sync.Mutex
 	// joined is the id of the run that the files were last brought in line with.
@@ -196,7 +199,7 @@ func (w *Workspace) disposable() bool { return w.temporary != "" }
 func (w *Workspace) Close() error {
 	err := errors.Join(w.closeCopies(), w.live.store.close(), w.root.Close())
 	if w.disposable() {
-		err = errors.Join(err, os.RemoveAll(w.temporary))
+		err = errors.Join(err, w.live.removeTemporary())
 	}
 	return err
 }
