@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -79,4 +80,32 @@ func TestColourNeedsATerminalThatWantsIt(t *testing.T) {
 	assert.False(t, wantsColour(false, lookupIn(nil)))
 	assert.False(t, wantsColour(true, lookupIn(map[string]string{"NO_COLOR": "1"})))
 	assert.False(t, wantsColour(true, lookupIn(map[string]string{"TERM": "dumb"})))
+}
+
+func FuzzEnvFile(f *testing.F) {
+	f.Add("# c\nexport A = b c # d\nB=\"x\\n${A}\n\" # e\nC='${OUTER}'\nD=${NOPE}", `a "b" \n # c`)
+	f.Add("A=\"open\nTENON_MODL=x", "two\nlines")
+	f.Fuzz(func(t *testing.T, text, value string) {
+		if !utf8.ValidString(text) || strings.ContainsAny(text+value, "\r\ufeff") || strings.Contains(value, "${") {
+			return
+		}
+		values := func(text string) map[string]string {
+			env, err := readEnv(t, text)
+			if err != nil {
+				return nil
+			}
+			got := map[string]string{}
+			for name, n := range env.file {
+				got[name] = env.peek(n)
+			}
+			return got
+		}
+		want := values(text)
+		require.Equal(t, want, values("\ufeff"+strings.ReplaceAll(text, "\n", "\r\n")))
+		if want != nil && strings.TrimSpace(value) != "" && len(text)+len(value) < maxValueBytes/2 {
+			want["LAST"] = strings.TrimSpace(value)
+			quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value)
+			require.Equal(t, want, values(text+"\nLAST=\""+quoted+`"`), "a quoted value is read back, and changes no other")
+		}
+	})
 }

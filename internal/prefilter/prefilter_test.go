@@ -98,3 +98,16 @@ func TestStopsWhenDone(t *testing.T) {
 		require.NotPanics(t, func() { close(done) }, "a second line came")
 	}
 }
+
+func FuzzAgreesWithPlainRegexp(f *testing.F) {
+	f.Add(`(?i)ask|[ab]c+\b`, "aſ\u212A\r\nbcc\n\xffac")
+	f.Add(`^func (é|語){2}.$`, strings.Repeat("-", 70)+"\nfunc é語\r")
+	f.Fuzz(func(t *testing.T, source, text string) {
+		plain, plainErr := regexp.Compile(source)
+		pattern, err := Compile(source)
+		require.Equal(t, plainErr, err)
+		if err == nil {
+			require.Equal(t, plainLines(plain, text), slices.Collect(pattern.Lines([]byte(text), nil)))
+		}
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -98,4 +99,39 @@ func TestJSONLErrorsNameTheLine(t *testing.T) {
 	}
 	_, err := catalog.ReadJSONL(strings.NewReader("\n"))
 	assert.ErrorContains(t, err, "no recipes")
+}
+
+func FuzzPage(f *testing.F) {
+	page, err := os.ReadFile("testdata/site/docs/recipes/java/renamequeue.md")
+	require.NoError(f, err)
+	f.Add(string(page))
+	f.Add("# T\n**a.b**\n_d_\n## Options\n|\n|\n| `S` | n | *Optional*. `a|b` | <pre>x\ny</pre> |\n## Tags\n* t")
+	f.Fuzz(func(t *testing.T, page string) {
+		ingest := func(page string) []catalog.Recipe {
+			recipes, _ := catalog.Ingest(t.Context(), fstest.MapFS{"a.md": {Data: []byte(page)}})
+			return recipes
+		}
+		recipes := ingest(page)
+		if recipes == nil || !utf8.ValidString(page) || strings.Contains(page, "\ufeff") {
+			return
+		}
+		for form, text := range savedForms(t, page+"\n") {
+			if form != "no last newline" { // That form trims the start too.
+				require.Equal(t, recipes, ingest(text), form)
+			}
+		}
+		var file bytes.Buffer
+		require.NoError(t, catalog.WriteJSONL(&file, recipes))
+		saved, err := catalog.ReadJSONL(&file)
+		require.NoError(t, err, "what is ingested can be saved and loaded")
+		require.Equal(t, recipes, saved)
+	})
+}
+
+// In time that grew with the square of a row's length, this would take minutes.
+func TestIngestReadsAHugeRowOfOptions(t *testing.T) {
+	page := "# T\n**a.b**\n## Options\n|\n|\n| S | n | d | e | " + strings.Repeat("``````\n", 500_000)
+	recipes, err := catalog.Ingest(t.Context(), fstest.MapFS{"a.md": {Data: []byte(page)}})
+	require.NoError(t, err)
+	assert.Equal(t, []catalog.Option{{Name: "n", Type: "S", Required: true, Description: "d", Example: "e"}}, recipes[0].Options)
 }

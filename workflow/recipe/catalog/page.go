@@ -152,17 +152,17 @@ func (p page) artifact() string {
 
 // options reads a table of type, name, description and example.
 func options(lines []string) []Option {
-	var rows []string
+	var rows [][]string // A row that does not end in a bar goes on in the next line.
 	for _, line := range lines {
 		if row, ok := strings.CutPrefix(strings.TrimSpace(line), "|"); ok {
-			rows = append(rows, row)
-		} else if len(rows) > 0 && !strings.HasSuffix(rows[len(rows)-1], "|") {
-			rows[len(rows)-1] += "\n" + line
+			rows = append(rows, []string{row})
+		} else if last := len(rows) - 1; last >= 0 && !strings.HasSuffix(rows[last][len(rows[last])-1], "|") {
+			rows[last] = append(rows[last], line)
 		}
 	}
 	var found []Option
 	for _, row := range rows[min(2, len(rows)):] {
-		cell := append(cells(row), "", "", "")
+		cell := append(cells(strings.Join(row, "\n")), "", "", "")
 		text, optional := strings.CutPrefix(cell[2], "*Optional*")
 		if optional {
 			text = strings.TrimPrefix(text, ".")
@@ -181,7 +181,7 @@ func options(lines []string) []Option {
 // cells splits a row at each bar that is not escaped and not in a code span.
 func cells(row string) []string {
 	var found []string
-	start := 0
+	start, ticks := 0, strings.Count(row, "`")
 	for i := 0; i < len(row); i++ {
 		switch row[i] {
 		case '\\':
@@ -189,8 +189,10 @@ func cells(row string) []string {
 				i++
 			}
 		case '`':
-			if end := strings.IndexByte(row[i+1:], '`'); end >= 0 && strings.Count(row[i:], "`")%2 == 0 {
-				i += end + 1
+			if ticks%2 == 0 { // Otherwise this one opens nothing, and the rest pair up.
+				i += strings.IndexByte(row[i+1:], '`') + 1
+			} else {
+				ticks--
 			}
 		case '|':
 			found, start = append(found, row[start:i]), i+1
