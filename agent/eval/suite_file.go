@@ -128,9 +128,13 @@ func readFile(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
+	tooLarge := fmt.Errorf("%w: %s has more than %d MiB", ErrInvalid, path, limit>>20)
+	if info, err := file.Stat(); err == nil && info.Size() > limit {
+		return nil, tooLarge
+	}
 	data, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("%w: %s has more than %d MiB", ErrInvalid, path, limit>>20)
+	if int64(len(data)) > limit { // A pipe has no size.
+		return nil, tooLarge
 	}
 	return data, err
 }

@@ -4,9 +4,13 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"testing/iotest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tenon-go/tenon/internal/seam"
 )
 
 func TestABaseURLMayHaveAnyUsualForm(t *testing.T) {
@@ -51,4 +55,12 @@ func FuzzLineEndsDoNotChangeTheEvents(f *testing.F) {
 		assert.Equal(t, want, got)
 		assert.Equal(t, wantWhole, gotWhole)
 	})
+}
+
+func TestAReplyPastTheLimitIsRefused(t *testing.T) {
+	_, watchdog := seam.Watch(t.Context(), time.Hour)
+	defer watchdog.Stop()
+	comments := iotest.OneByteReader(strings.NewReader(": a\n: b\n"))
+	body := &watchedBody{body: comments, watchdog: watchdog, size: maxBodyBytes - 4}
+	assert.ErrorContains(t, readEvents(body, nil), "the reply is larger than 128 MiB")
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -53,6 +54,8 @@ func TestAPersonAnswersOnTheTerminal(t *testing.T) {
 	user := clitest.New(t)
 	user.Terminal, user.Stdin = true, "perhaps\n Y \r\n2.5\n2\n"
 	assert.Equal(t, "shipped 2\n", user.Run(deployProgram()).Exits(0).Stdout)
+	user.Stdin = strings.Repeat("y", 1<<20+1)
+	assert.Contains(t, user.Run(deployProgram()).Stderr, "a line of standard input is longer than 1 MiB")
 	user.Stdin = "no: too late\n"
 	assert.Regexp(t, "(?s)denied: too late.*add --rerun-from", user.Run(deployProgram()).Exits(1).Stderr)
 	for _, user.Stdin = range []string{"\n", ""} {
