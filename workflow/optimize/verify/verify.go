@@ -43,7 +43,7 @@ var (
 	// ErrNoTests is a repository in which no test runs, so nothing could show that a patch is wrong.
 	ErrNoTests = runs.NewError("no_tests", "no test was found, so a patch cannot be judged; outside Go and pytest, give a test command")
 	// ErrPatch is a patch that is no unified diff, or does not fit the repository.
-	ErrPatch = runs.NewError("bad_patch", "the patch does not apply")
+	ErrPatch = runs.NewError("unfit_patch", "the patch does not apply")
 )
 
 // Verifier says how patches are judged. The zero value works for Go and for pytest.
