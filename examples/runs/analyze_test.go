@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tenon-go/tenon/agent/eval/analysis"
+	"github.com/tenon-go/tenon/agent/eval/runanalysis"
 	"github.com/tenon-go/tenon/internal/clitest"
 	"github.com/tenon-go/tenon/internal/imitation"
 )
@@ -16,7 +16,7 @@ func TestAnalyzeAdvisesOnlyWithAModel(t *testing.T) {
 	user.Run(program(), "analyze", "missing").Exits(2)
 
 	user.Serve(imitation.InOrder(clitest.Say("Mend it.")))
-	var report analysis.Report
+	var report runanalysis.Report
 	user.Run(program(), "analyze", "failed", "--json").Exits(0).Decode(&report)
 	assert.Equal(t, "Mend it.", report.Advice)
 }

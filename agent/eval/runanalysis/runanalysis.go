@@ -1,9 +1,9 @@
-// Package analysis reads one run's journal, and says where its money went and which tool calls were wasted.
+// Package runanalysis reads one run's journal, and says where its money went and which tool calls were wasted.
 //
 //	run, err := manager.Load(ctx, id)
-//	report := analysis.Of(run)
+//	report := runanalysis.Of(run)
 //	err = report.Advise(ctx, p, "") // Optional: a model suggests changes to prompts and tools.
-package analysis
+package runanalysis
 
 import (
 	"cmp"

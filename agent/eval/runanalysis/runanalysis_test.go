@@ -1,4 +1,4 @@
-package analysis_test
+package runanalysis_test
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/agent/eval/analysis"
+	"github.com/tenon-go/tenon/agent/eval/runanalysis"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/providertest"
@@ -52,7 +52,7 @@ func recorded(ctx context.Context) *runs.Run {
 }
 
 func ExampleOf() {
-	for _, calls := range analysis.Of(recorded(context.Background())).Failed {
+	for _, calls := range runanalysis.Of(recorded(context.Background())).Failed {
 		fmt.Println(calls.Agent, calls.Tool, calls.Count, calls.Error)
 	}
 	// Output: planner > file reader read 4 no such file
@@ -60,10 +60,10 @@ func ExampleOf() {
 
 func TestStepsAndAgentsEachAddUpToTheRun(t *testing.T) {
 	run := recorded(t.Context())
-	report := analysis.Of(run)
+	report := runanalysis.Of(run)
 	run.Summary.Duration = 0
 	turns := map[string]int{}
-	for _, shares := range [][]analysis.Share{report.Steps, report.Agents} {
+	for _, shares := range [][]runanalysis.Share{report.Steps, report.Agents} {
 		var total metrics.Summary
 		for _, share := range shares {
 			total, turns[share.Name] = total.Add(share.Summary), share.Summary.ModelCalls
@@ -74,7 +74,7 @@ func TestStepsAndAgentsEachAddUpToTheRun(t *testing.T) {
 }
 
 func TestRepeatsAreCountedWithinOneRequest(t *testing.T) {
-	repeated := analysis.Of(recorded(t.Context())).Repeated
+	repeated := runanalysis.Of(recorded(t.Context())).Repeated
 	require.Len(t, repeated, 2)
 	for _, calls := range repeated {
 		assert.Equal(t, 2, calls.Count)
@@ -84,15 +84,15 @@ func TestRepeatsAreCountedWithinOneRequest(t *testing.T) {
 
 func TestALostAttemptCountsAtItsReservation(t *testing.T) {
 	at := "a/1/turn/1/model/1"
-	report := analysis.Of(&runs.Run{State: runs.State{Status: runs.Interrupted}, Records: []runs.Record{
+	report := runanalysis.Of(&runs.Run{State: runs.State{Status: runs.Interrupted}, Records: []runs.Record{
 		{Type: runs.RecordBegin, Position: at, Kind: runs.KindModel},
 		{Type: runs.RecordReserve, Position: at, Reserved: &runs.Hold{Spend: runs.Spend{Cost: metrics.Cost{USD: 2}}}},
 	}})
-	assert.Equal(t, []analysis.Share{{Name: "a", Summary: metrics.Summary{Cost: metrics.Cost{USD: 2}}}}, report.Agents)
+	assert.Equal(t, []runanalysis.Share{{Name: "a", Summary: metrics.Summary{Cost: metrics.Cost{USD: 2}}}}, report.Agents)
 }
 
 func TestTheAdvisorSeesPromptsToolsAndFailures(t *testing.T) {
-	report, model := analysis.Of(recorded(t.Context())), providertest.Always(providertest.Say("List files first."))
+	report, model := runanalysis.Of(recorded(t.Context())), providertest.Always(providertest.Say("List files first."))
 	require.NoError(t, report.Advise(t.Context(), model, ""))
 	for _, text := range []string{"You read files.", "Reads a file.", "no such file"} {
 		assert.Contains(t, model.Requests()[0].Messages[0].Text(), text)
