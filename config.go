@@ -72,8 +72,8 @@ type Config struct {
 
 // Settings are the values in force.
 type Settings struct {
-	// MaxIterations is the turn limit for an agent that has none of its own.
-	MaxIterations int
+	// MaxTurns, the key max_iterations, is for an agent that has no turn limit of its own.
+	MaxTurns int
 	// Temperature is nil if none is set. The provider already applies it.
 	Temperature *float64
 	// Timeout is how long the server may stay silent. The provider already applies it. Zero is the
@@ -144,7 +144,7 @@ func load(ctx context.Context, opts Options) (*Config, error) {
 		Runs:     &runs.Manager{Store: runs.NewFileStore(agents.RunsDir), Config: effective, Logger: logger, Secrets: read.Secrets(choice)},
 		Logger:   logger,
 		Settings: Settings{
-			MaxIterations: agents.MaxIterations, Temperature: agents.Temperature, Timeout: agents.Timeout,
+			MaxTurns: agents.MaxIterations, Temperature: agents.Temperature, Timeout: agents.Timeout,
 			RunsDir: agents.RunsDir, Verbose: agents.Verbose, Middleware: agents.Config,
 		},
 	}, nil

@@ -141,7 +141,7 @@ func TestEveryKeyArrivesHoweverTheFileIsSaved(t *testing.T) {
 				Timeout: 90 * time.Second,
 				Retry:   provider.RetryPolicy{MaxAttempts: 2, FirstWait: 500 * time.Millisecond, MaxWait: 2 * time.Minute},
 			}}, built)
-			assert.Equal(t, tenon.Settings{MaxIterations: 7, Temperature: new(0.0), Timeout: 90 * time.Second, RunsDir: ".tenon/runs"}, cfg.Settings)
+			assert.Equal(t, tenon.Settings{MaxTurns: 7, Temperature: new(0.0), Timeout: 90 * time.Second, RunsDir: ".tenon/runs"}, cfg.Settings)
 		})
 	}
 }
@@ -175,7 +175,7 @@ func TestVariablesAloneConfigureEverything(t *testing.T) {
 		Model: "m", BaseURL: "http://127.0.0.1:9/v1", APIKey: "k", Organization: "o", Temperature: new(0.25),
 		MaxTokens: 512, ContextWindow: 8192, Timeout: 2 * time.Minute, Prices: map[string]provider.Price{},
 	}}, built)
-	assert.Equal(t, tenon.Settings{MaxIterations: 3, Temperature: new(0.25), Timeout: 2 * time.Minute, RunsDir: ".tenon/runs", Verbose: true}, cfg.Settings)
+	assert.Equal(t, tenon.Settings{MaxTurns: 3, Temperature: new(0.25), Timeout: 2 * time.Minute, RunsDir: ".tenon/runs", Verbose: true}, cfg.Settings)
 }
 
 func TestMistakesAreNamedWithTheirPlace(t *testing.T) {
@@ -260,7 +260,7 @@ func TestSamplesLoadAsTheyAre(t *testing.T) {
 	cfg, err := s.load(t)
 	require.NoError(t, err)
 	assert.Nil(t, cfg.Provider)
-	assert.Equal(t, tenon.Settings{MaxIterations: 30, RunsDir: ".tenon/runs"}, cfg.Settings)
+	assert.Equal(t, tenon.Settings{MaxTurns: 30, RunsDir: ".tenon/runs"}, cfg.Settings)
 
 	text, err := os.ReadFile(file)
 	require.NoError(t, err)

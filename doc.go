@@ -1,6 +1,8 @@
 // Package tenon is a library for agents that read and change code. It makes three promises: results are
 // verified by code, finished work is never lost or paid for twice, and it is a good guest in a service.
 //
+// docs/getting-started.md builds a pull-request reviewer with it.
+//
 // This package only loads configuration. A program imports, and links, just the parts that it uses:
 //
 //   - [github.com/tenon-go/tenon/provider] is a model behind an endpoint, with the vendors in subpackages.
@@ -19,7 +21,7 @@
 //	if err != nil {
 //		return err
 //	}
-//	helper := &agent.Loop{Prompt: "Answer briefly.", Provider: cfg.Provider, MaxTurns: cfg.Settings.MaxIterations}
+//	helper := &agent.Loop{Prompt: "Answer briefly.", Provider: cfg.Provider, MaxTurns: cfg.Settings.MaxTurns}
 //	res, err := runs.Execute(ctx, cfg.Runs, runs.Options{Name: "helper"}, agent.Request{Prompt: question}, helper.Run)
 //
 // Load is optional: each of those values can be made directly, and nothing else reads the environment

@@ -66,7 +66,7 @@ func readInput(env *cli.Env, args []string, in *input) (err error) {
 func ask(ctx context.Context, env *cli.Env, in input) (explain.Dialogue, error) {
 	explainer := &explain.Explainer{
 		Provider: env.Provider, Agent: env.Agent, Prompt: in.Prompt, Middleware: env.Middleware(),
-		MaxTurns: cmp.Or(int(in.MaxTurns), min(explain.DefaultMaxTurns, env.Settings.MaxIterations)),
+		MaxTurns: cmp.Or(int(in.MaxTurns), min(explain.DefaultMaxTurns, env.Settings.MaxTurns)),
 	}
 	if env.JSON && env.Provider == nil && env.Agent == nil {
 		env.Notef("%s", howToAddModel())

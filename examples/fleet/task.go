@@ -53,7 +53,7 @@ func (t task) run(ctx context.Context, env *cli.Env, ws *workspace.Workspace) (o
 	if env.Provider == nil {
 		return out, fmt.Errorf("the worker cannot audit: %w", tenon.ErrNoProvider)
 	}
-	loop := &agent.Loop{Name: detector.Name, Provider: env.Provider, MaxTurns: env.Settings.MaxIterations, AnswerOnLastTurn: true}
+	loop := &agent.Loop{Name: detector.Name, Provider: env.Provider, MaxTurns: env.Settings.MaxTurns, AnswerOnLastTurn: true}
 	flow, err := (&audit.Auditor{Agent: loop, Detector: detector}).Flow(ws)
 	if err != nil {
 		return out, err

@@ -73,7 +73,7 @@ func work(ctx context.Context, env *cli.Env, in input) (report, error) {
 		return report{}, err
 	}
 	worker := &agent.Loop{
-		Prompt: prompt, Provider: env.Provider, MaxTurns: env.Settings.MaxIterations,
+		Prompt: prompt, Provider: env.Provider, MaxTurns: env.Settings.MaxTurns,
 		Tools: []tool.Tool{code.ReadTool(ws), code.ListTool(ws), code.TreeTool(ws)}, Middleware: m.For(ws),
 	}
 	res, err := worker.Run(ctx, agent.Request{Prompt: in.Task})

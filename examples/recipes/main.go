@@ -55,7 +55,7 @@ func searchFlow() cli.Command {
 				return errors.New("--limit must be at least 1")
 			}
 			in.Query.Phrasings = append([]string{strings.Join(args, " ")}, in.Query.Phrasings...)
-			return in.Query.Validate()
+			return in.Query.Check()
 		},
 		Run: func(ctx context.Context, env *cli.Env, in searchInput) ([]catalog.Hit, error) {
 			recipes, release, err := open(ctx, env, in.Store)

@@ -79,7 +79,7 @@ func readInput(env *cli.Env, args []string, in *input) error {
 		return errors.New("--limit must be at least 1")
 	case grep:
 		in.Grep.Path = in.Query.Path
-		err := in.Grep.Validate()
+		err := in.Grep.Check()
 		if errors.As(err, new(*syntax.Error)) {
 			return fmt.Errorf("%w; for plain text, add --literal", err)
 		}

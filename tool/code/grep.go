@@ -86,8 +86,8 @@ type fileMatches struct {
 	text  []byte
 }
 
-// Validate returns the error that [Grep] would for the pattern: a *syntax.Error if it does not parse.
-func (q GrepQuery) Validate() error {
+// Check returns the error that [Grep] would for the pattern: a *syntax.Error if it does not parse.
+func (q GrepQuery) Check() error {
 	_, err := q.compile()
 	return err
 }

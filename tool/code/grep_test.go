@@ -34,8 +34,8 @@ func TestSearchCode(t *testing.T) {
 
 func TestAPatternThatNeedsALineBreakIsRefused(t *testing.T) {
 	for pattern, refused := range map[string]bool{`a\nb`: true, `{\r?\n\s*x`: true, `a(\n)+`: true, `a[^\n]*b`: false, `a\n?`: false, `a\\n`: false, `a|\n\n`: false} {
-		assert.Equal(t, refused, code.GrepQuery{Pattern: pattern}.Validate() != nil, pattern)
-		assert.NoError(t, code.GrepQuery{Pattern: pattern, Literal: true}.Validate())
+		assert.Equal(t, refused, code.GrepQuery{Pattern: pattern}.Check() != nil, pattern)
+		assert.NoError(t, code.GrepQuery{Pattern: pattern, Literal: true}.Check())
 	}
 }
 

@@ -33,7 +33,7 @@ func GrepTool(ws *workspace.Workspace) tool.Tool {
 			Pattern: args.Pattern, Literal: args.Literal, IgnoreCase: args.IgnoreCase,
 			Path: literal(args.Path), Glob: literal(args.Glob),
 		}
-		if err := q.Validate(); errors.As(err, new(*syntax.Error)) {
+		if err := q.Check(); errors.As(err, new(*syntax.Error)) {
 			return tool.Result{}, fmt.Errorf("%w; for plain text, set literal", err)
 		}
 		if args.Output == "files" || args.Output == "count" {

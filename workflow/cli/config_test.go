@@ -18,7 +18,7 @@ import (
 
 func TestConfigurationIsNeverTakenFromTheRepositoryUnasked(t *testing.T) {
 	const fromUser, fromHere = "30\n", "7\n"
-	flow := job("job", func(_ context.Context, env *cli.Env) (int, error) { return env.Settings.MaxIterations, nil })
+	flow := job("job", func(_ context.Context, env *cli.Env) (int, error) { return env.Settings.MaxTurns, nil })
 	flow.Repo = cli.Required
 	for name, test := range map[string]struct {
 		checkout bool

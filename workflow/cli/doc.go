@@ -8,8 +8,7 @@
 //			Args:  "QUESTION",
 //			Input: func(_ *cli.Env, args []string, in *string) error { *in = args[0]; return nil },
 //			Run: func(ctx context.Context, env *cli.Env, question string) (string, error) {
-//				loop := &agent.Loop{Prompt: "Be brief.", Provider: env.Provider}
-//				res, err := loop.Run(ctx, agent.Request{Prompt: question})
+//				res, err := env.Loop("Be brief.").Run(ctx, agent.Request{Prompt: question})
 //				return res.Text, err
 //			},
 //		}))

@@ -62,7 +62,7 @@ func (e *Env) Middleware() []agent.Middleware { return e.Settings.Middleware.For
 // Loop returns a new agent with that system prompt and those tools, and with the Provider, the turn
 // limit and the middleware that are configured.
 func (e *Env) Loop(prompt string, tools ...tool.Tool) *agent.Loop {
-	return &agent.Loop{Prompt: prompt, Provider: e.Provider, Tools: tools, MaxTurns: e.Settings.MaxIterations, Middleware: e.Middleware()}
+	return &agent.Loop{Prompt: prompt, Provider: e.Provider, Tools: tools, MaxTurns: e.Settings.MaxTurns, Middleware: e.Middleware()}
 }
 
 // Path returns where a path from the command line leads.

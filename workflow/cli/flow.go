@@ -90,8 +90,8 @@ type RunInfo struct {
 	Summary metrics.Summary
 }
 
-// CostUSD returns the cost for a JSON document: nil if it is unknown.
-func (r RunInfo) CostUSD() *metrics.USD {
+// costUSD returns the cost for a JSON document: nil if it is unknown.
+func (r RunInfo) costUSD() *metrics.USD {
 	if r.Summary.Cost.Unknown {
 		return nil
 	}
@@ -106,7 +106,7 @@ type RunJSON struct {
 }
 
 // JSON returns the run's id, tokens and cost.
-func (r RunInfo) JSON() RunJSON { return RunJSON{r.ID, r.Summary.Usage, r.CostUSD()} }
+func (r RunInfo) JSON() RunJSON { return RunJSON{r.ID, r.Summary.Usage, r.costUSD()} }
 
 // A Command is a *[Flow] of any types.
 type Command interface {

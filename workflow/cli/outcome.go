@@ -113,7 +113,7 @@ func (s *session) print(r *result) error {
 }
 
 func (s *session) reportFailure(ctx context.Context, err error) int {
-	f := failure{Error: s.withoutCredentials(err.Error()), RunID: s.run.ID, Usage: s.run.Summary.Usage, CostUSD: s.run.CostUSD()}
+	f := failure{Error: s.withoutCredentials(err.Error()), RunID: s.run.ID, Usage: s.run.Summary.Usage, CostUSD: s.run.costUSD()}
 	f.ExitCode, f.Status = classify(ctx, err)
 	var coded interface{ Code() string }
 	if errors.As(err, &coded) {

@@ -14,8 +14,8 @@ import (
 
 // The names of the tools that [Step.RunFiles] offers.
 const (
-	WriteTool = "write_run_file"
-	ReadTool  = "read_run_file"
+	WriteToolName = "write_run_file"
+	ReadToolName  = "read_run_file"
 )
 
 type writeArgs struct {
@@ -30,9 +30,9 @@ type readArgs struct {
 
 func fileTools() []tool.Tool {
 	return []tool.Tool{
-		tool.New(tool.Spec{Name: WriteTool, Idempotent: true, Description: "Saves a file with this run, replacing any of that name: " +
+		tool.New(tool.Spec{Name: WriteToolName, Idempotent: true, Description: "Saves a file with this run, replacing any of that name: " +
 			"under results/ for what the run produces, or under temp/ for later steps. It is no part of the repository."}, writeFile),
-		tool.New(tool.Spec{Name: ReadTool, ReadOnly: true,
+		tool.New(tool.Spec{Name: ReadToolName, ReadOnly: true,
 			Description: "Reads a file that this run has saved under results/ or temp/, or lists a folder there."}, readFile),
 	}
 }

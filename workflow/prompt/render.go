@@ -15,7 +15,7 @@ import (
 
 // The values of working_dir and execution_dir. They are the same on any machine, so that a run can move.
 const (
-	// WorkingDir is the run's directory, with results/ and temp/, as [WriteTool] and [ReadTool] take it.
+	// WorkingDir is the run's directory, with results/ and temp/, as the tools of [Step.RunFiles] take it.
 	WorkingDir = "run"
 	// ExecutionDir is the root of the workspace, as the tools that work on code take it.
 	ExecutionDir = "."

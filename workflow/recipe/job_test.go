@@ -110,7 +110,7 @@ func TestAModelThatFailsEveryPhaseStillGetsAReport(t *testing.T) {
 		assert.True(t, strings.HasPrefix(report.Notes[i], phase+": "), report.Notes[i])
 	}
 	assert.NotContains(t, report.Files(), "result/recommended-recipe.yaml")
-	assert.Contains(t, report.String(), "No recipe is recommended")
+	assert.Contains(t, report.Terminal(), "No recipe is recommended")
 }
 
 func TestIntentsAreTiedToRealHunks(t *testing.T) {

@@ -91,7 +91,7 @@ func TestRealAstGrepWithASmallModel(t *testing.T) {
 	model.Model.ContextWindow = 4096
 	report, err := recipe.Job{Provider: model, Executor: shell.HostFromEnv()}.Run(t.Context(), recipe.Request{Source: fixture(t, "go", "first")})
 	require.NoError(t, err)
-	assert.Equal(t, recipe.Perfect, report.Stopped, report.String())
+	assert.Equal(t, recipe.Perfect, report.Stopped, report.Terminal())
 	assert.Equal(t, 3, report.Recommended)
 	assert.Len(t, report.Notes, 2)
 	assert.Contains(t, sentTo(model), "the new code has ReplaceAll")

@@ -135,8 +135,8 @@ func (r *Report) Files() map[string]string {
 	return files
 }
 
-// String returns the scores, the recommended recipe and what it gets wrong.
-func (r *Report) String() string {
+// Terminal returns the scores, the recommended recipe and what it gets wrong.
+func (r *Report) Terminal() string {
 	var text strings.Builder
 	for _, o := range r.Options {
 		fmt.Fprintf(&text, "option %d (%s): %s\n", o.Number, o.Author, o.Stats)
@@ -159,12 +159,9 @@ func (r *Report) String() string {
 	return text.String()
 }
 
-// Terminal is String, for package cli.
-func (r *Report) Terminal() string { return r.String() }
-
 // Markdown returns the intents and the result.
 func (r *Report) Markdown() string {
-	result, fence := r.String(), "```"
+	result, fence := r.Terminal(), "```"
 	for strings.Contains(result, fence) {
 		fence += "`"
 	}

@@ -36,7 +36,7 @@ func build(env *cli.Env, settings provider.Config) (agent.Agent, error) {
 	case len(env.Middleware()) > 0:
 		env.Notef("warning: the middleware that is enabled does not apply to %s", claudecode.Name)
 	}
-	claude := &claudecode.Agent{Executor: env.Process.Executor, Dir: env.Process.Dir, Model: settings.Model, MaxTurns: env.Settings.MaxIterations}
+	claude := &claudecode.Agent{Executor: env.Process.Executor, Dir: env.Process.Dir, Model: settings.Model, MaxTurns: env.Settings.MaxTurns}
 	if env.Workspace != nil {
 		claude.Dir = env.Workspace.Dir()
 	}

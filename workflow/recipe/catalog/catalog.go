@@ -80,7 +80,7 @@ func New(recipes []Recipe, opts Options) (*Catalog, error) {
 	}
 	c := &Catalog{recipes: slices.Clone(recipes), byID: map[string]int{}, named: map[string][]string{}, vocabulary: newVocabulary(recipes), vectors: opts.Vectors}
 	for i, recipe := range recipes {
-		if err := recipe.Validate(); err != nil {
+		if err := recipe.Check(); err != nil {
 			return nil, fmt.Errorf("catalog: %w", err)
 		}
 		c.byID[recipe.ID] = i
@@ -141,8 +141,8 @@ func (c *Catalog) nearIDs(id string) []string {
 	return ids
 }
 
-// Validate reports what [Catalog.Search] would refuse.
-func (q Query) Validate() error {
+// Check reports what [Catalog.Search] would refuse.
+func (q Query) Check() error {
 	phrasings := q.phrasings()
 	switch {
 	case len(phrasings) == 0:
@@ -166,7 +166,7 @@ func (q Query) phrasings() []string {
 // Search returns the best recipes for the query, best first. A phrasing that is a recipe's id, or the
 // last part of one, finds that recipe first.
 func (c *Catalog) Search(ctx context.Context, q Query) ([]Hit, error) {
-	if err := q.Validate(); err != nil {
+	if err := q.Check(); err != nil {
 		return nil, fmt.Errorf("catalog: %w", err)
 	}
 	limit := cmp.Or(q.Limit, DefaultLimit)

@@ -80,7 +80,7 @@ func parseLine(line []byte) (Recipe, error) {
 		return Recipe{}, fmt.Errorf("want one recipe a line, each a JSON object: %w", err)
 	}
 	recipe.ID = strings.TrimSpace(recipe.ID)
-	return recipe, recipe.Validate()
+	return recipe, recipe.Check()
 }
 
 // WriteJSONL writes what [ReadJSONL] reads.

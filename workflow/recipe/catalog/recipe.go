@@ -38,8 +38,8 @@ type Option struct {
 	Example     string `json:"example,omitempty"`
 }
 
-// Validate reports a missing or malformed id, an option without a name and a negative count.
-func (r Recipe) Validate() error {
+// Check reports a missing or malformed id, an option without a name and a negative count.
+func (r Recipe) Check() error {
 	switch {
 	case r.ID == "":
 		return errors.New(`a recipe has no "id"`)

@@ -92,7 +92,7 @@ func (c *Catalog) find(ctx context.Context, in findArgs) (Matches, error) {
 	if in.MinScore != nil {
 		q.MinSimilarity = *in.MinScore
 	}
-	if err := q.Validate(); err != nil {
+	if err := q.Check(); err != nil {
 		return Matches{}, fmt.Errorf("%w: %w", tool.ErrArguments, err)
 	}
 	hits, err := c.Search(ctx, q)

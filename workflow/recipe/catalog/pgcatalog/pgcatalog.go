@@ -1,7 +1,11 @@
 // Package pgcatalog keeps a recipe catalogue in PostgreSQL with pgvector, so that it is ingested and
 // embedded once for any number of processes.
 //
-// One process calls [Save], and each of the others [Open].
+// One process calls [Save], and each of the others [Open], with the same embedding model:
+//
+//	opts := pgcatalog.Options{Embedder: embedder, Model: "all-minilm"}
+//	_, err := pgcatalog.Save(ctx, pool, catalog.Builtin(), opts)
+//	recipes, err := pgcatalog.Open(ctx, pool, opts) // a *catalog.Catalog
 package pgcatalog
 
 import (
@@ -42,7 +46,7 @@ func Save(ctx context.Context, pool *pgxpool.Pool, recipes []catalog.Recipe, opt
 	}
 	documents := make([]pgvector.Document, len(recipes))
 	for i, recipe := range recipes {
-		if err := recipe.Validate(); err != nil {
+		if err := recipe.Check(); err != nil {
 			return 0, fmt.Errorf("pgcatalog: %w", err)
 		}
 		data, err := json.Marshal(recipe)
