@@ -94,7 +94,7 @@ func readInput(env *cli.Env, args []string, in *input) error {
 		}
 	}
 	in.Query.Phrasings = append([]string{query}, in.Query.Phrasings...)
-	return in.Query.Validate()
+	return in.Query.Check()
 }
 
 func run(ctx context.Context, env *cli.Env, in input) (result, error) {

@@ -73,8 +73,8 @@ type Query struct {
 	Limit int
 }
 
-// Validate returns the error that a search would for the phrasings or the limit.
-func (q Query) Validate() error {
+// Check returns the error that a search would for the phrasings or the limit.
+func (q Query) Check() error {
 	_, _, err := checkQuery(q.Phrasings, q.Limit)
 	return err
 }
