@@ -92,7 +92,7 @@ func (a *adapter) Check(ctx context.Context) error {
 
 func greet(ctx context.Context, p Provider) error {
 	_, err := p.Generate(ctx, &Request{
-		Messages:  []Message{TextMessage(User, "Say OK.")},
+		Messages:  []Message{TextMessage(RoleUser, "Say OK.")},
 		MaxTokens: checkTokens,
 		OnRetry:   func(r Retry) error { return r.Err },
 	})
@@ -167,11 +167,11 @@ func checkRequest(req *Request) error {
 		}
 	}
 	for i, message := range req.Messages {
-		if message.Role != User && message.Role != Assistant && message.Role != Tools {
+		if message.Role != RoleUser && message.Role != RoleAssistant && message.Role != RoleTool {
 			return fmt.Errorf("message %d has the unknown role %q", i, message.Role)
 		}
 		for _, part := range message.Parts {
-			if (part.Result != nil) != (message.Role == Tools) || (part.Call != nil && message.Role != Assistant) {
+			if (part.Result != nil) != (message.Role == RoleTool) || (part.Call != nil && message.Role != RoleAssistant) {
 				return fmt.Errorf("message %d has a part that does not belong to the role %q", i, message.Role)
 			}
 		}

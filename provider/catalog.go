@@ -40,13 +40,13 @@ func listed(model string) (price *Price, window int) {
 		return flat(10, 50, 0.25, 12.50), 1_000_000
 	case "claude-fable-5":
 		return flat(10, 50, 1, 12.50), 1_000_000
-	case "claude-opus-5-5":
+	case "claude-opus-5-6", "claude-opus-5-5":
 		return flat(4, 20, 0.20, 5), 1_000_000
 	case "claude-opus-5", "claude-opus-4-8", "claude-opus-4-7", "claude-opus-4-6":
 		return flat(5, 25, 0.50, 6.25), 1_000_000
 	case "claude-opus-4-5":
 		return flat(5, 25, 0.50, 6.25), 200_000
-	case "claude-sonnet-5-5":
+	case "claude-sonnet-5-6", "claude-sonnet-5-5":
 		return flat(2, 10, 0.10, 2.50), 1_000_000
 	case "claude-sonnet-5":
 		return flat(2, 10, 0.20, 2.50), 1_000_000

@@ -22,6 +22,7 @@ func TestOnlyListedModelsHaveAPrice(t *testing.T) {
 	for model, known := range map[string]bool{
 		anthropic.DefaultModel: true, openai.DefaultModel: true,
 		"claude-haiku-4-5-20251001": true, "anthropic/claude-sonnet-4.6": true, "openai/gpt-5.4-2026-03-05": true,
+		"claude-sonnet-5-6": true, "claude-opus-5-6": true,
 		"house-model-7": false, "gpt-5.4-pro": false, "claude-sonnet-5-9": false, "openai/gpt-5.4:online": false, "": false,
 	} {
 		info := infoOf(t, provider.Config{Model: model})

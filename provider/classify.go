@@ -35,6 +35,7 @@ func HTTPError(provider string, status int, header http.Header, body []byte) *Er
 		RetryAfter: retryAfter(header),
 		RequestID:  cmp.Or(header.Get("Request-Id"), header.Get("X-Request-Id")),
 		Accepted:   status == http.StatusOK || status == http.StatusGatewayTimeout || status == statusProxyTimeout,
+		final:      status != http.StatusOK && header.Get("X-Should-Retry") == "false",
 	}
 }
 
@@ -42,10 +43,12 @@ func HTTPError(provider string, status int, header http.Header, body []byte) *Er
 // shapes that servers use. A body of no known shape is its own explanation.
 func readErrorBody(body []byte) (message, labels string, code int) {
 	var fields struct {
-		Error         json.RawMessage
-		Message, Type string
-		Code          json.RawMessage
-		Metadata      struct{ Raw string } // OpenRouter puts the upstream's words here.
+		Error, Code          json.RawMessage
+		Message, Type, Param string
+		Metadata             struct{ Raw string } // OpenRouter puts the upstream's words here.
+		Details              struct {
+			Code string `json:"error_code"`
+		}
 	}
 	if json.Unmarshal(body, &message) == nil {
 		return message, "", 0
@@ -56,7 +59,10 @@ func readErrorBody(body []byte) (message, labels string, code int) {
 	}
 	code, _ = strconv.Atoi(strings.Trim(string(fields.Code), `"`))
 	message = strings.TrimSpace(fields.Message + " " + fields.Metadata.Raw)
-	return cmp.Or(message, string(body)), fields.Type + " " + string(fields.Code), code
+	if message != "" && !strings.Contains(message, fields.Param) { // OpenAI may name the field at fault only here.
+		message = fields.Param + ": " + message
+	}
+	return cmp.Or(message, string(body)), fields.Type + " " + string(fields.Code) + " " + fields.Details.Code, code
 }
 
 func classify(status int, text string) error {
@@ -69,7 +75,8 @@ func classify(status int, text string) error {
 		return ErrAuth
 	case status == http.StatusPaymentRequired,
 		says("insufficient_quota", "billing_error", "billing_hard_limit", "credit balance", "insufficient credits",
-			"insufficient balance", "usage limit", "spend limit", "spending limit"):
+			"insufficient balance", "usage limit", "spend limit", "spending limit",
+			"credit_balance_exhausted", "usage_limit_exceeded", "spend_limit"):
 		return ErrQuota
 	case status == http.StatusTooManyRequests, inStream && says("rate_limit"):
 		return ErrRateLimit
@@ -78,6 +85,8 @@ func classify(status int, text string) error {
 			"maximum context length", "context size has been exceeded", "maximum model length", "exceed context limit"),
 		says("exceed", "longer than", "too long") && says("context window", "context length", "context size"):
 		return ErrContextOverflow
+	case says("policy_violation", "bio_policy", "cyber_policy", "data_residency_mismatch"):
+		return ErrInvalidRequest
 	case status == http.StatusForbidden, says("authentication_error", "permission_error", "invalid_api_key"):
 		return ErrAuth
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed,

@@ -5,7 +5,7 @@
 //
 //	p, err := anthropic.New(provider.Config{APIKey: key})
 //	resp, err := p.Generate(ctx, &provider.Request{
-//		Messages: []provider.Message{provider.TextMessage(provider.User, "Hello")},
+//		Messages: []provider.Message{provider.TextMessage(provider.RoleUser, "Hello")},
 //	})
 //
 // Most programs hand the provider to an agent, and never call it themselves.

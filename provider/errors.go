@@ -41,6 +41,9 @@ type Error struct {
 	Usage metrics.Usage
 	// Err is the cause, if there is one.
 	Err error
+
+	// final says that the server asked for no retry.
+	final bool
 }
 
 func (e *Error) Error() string {

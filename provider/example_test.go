@@ -18,7 +18,7 @@ func ExampleFromLangChain() {
 		panic(err)
 	}
 	resp, err := p.Generate(context.Background(), &provider.Request{
-		Messages: []provider.Message{provider.TextMessage(provider.User, "Hi")},
+		Messages: []provider.Message{provider.TextMessage(provider.RoleUser, "Hi")},
 	})
 	if err != nil {
 		panic(err)

@@ -155,7 +155,7 @@ func toMessages(req *Request) []llms.MessageContent {
 	}
 	for _, message := range req.Messages {
 		content := llms.MessageContent{Role: llms.ChatMessageTypeHuman}
-		if message.Role == Assistant {
+		if message.Role == RoleAssistant {
 			content.Role = llms.ChatMessageTypeAI
 		}
 		for _, part := range message.Parts {
@@ -189,7 +189,7 @@ func toPart(part Part) llms.ContentPart {
 }
 
 func fromContent(content *llms.ContentResponse, format string) *Response {
-	resp := &Response{Message: Message{Role: Assistant}, Stop: StopEnd, Usage: metrics.Usage{Estimated: true}}
+	resp := &Response{Message: Message{Role: RoleAssistant}, Stop: StopEnd, Usage: metrics.Usage{Estimated: true}}
 	if content == nil || len(content.Choices) == 0 || content.Choices[0] == nil {
 		return resp
 	}

@@ -146,7 +146,7 @@ func ExampleLimiter() {
 	model := limiter.Wrap(providertest.Script(providertest.Say("Hello.")))
 
 	ctx := metrics.WithTenant(context.Background(), "acme")
-	resp, err := model.Generate(ctx, &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.User, "Hi.")}})
+	resp, err := model.Generate(ctx, &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.RoleUser, "Hi.")}})
 	fmt.Println(resp.Message.Text(), err)
 	// Output: Hello. <nil>
 }

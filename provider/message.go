@@ -8,11 +8,11 @@ import (
 // Role says who wrote a message.
 type Role string
 
-// The results of all the calls of one assistant message travel in one message of role Tools.
+// The results of all the calls of one assistant message travel in one message of role RoleTool.
 const (
-	User      Role = "user"
-	Assistant Role = "assistant"
-	Tools     Role = "tool"
+	RoleUser      Role = "user"
+	RoleAssistant Role = "assistant"
+	RoleTool      Role = "tool"
 )
 
 // Message is one turn of a conversation. It survives JSON without loss. Once it is in a history it

@@ -49,7 +49,7 @@ func (a *adapter) sendable(message Message) Message {
 	for _, part := range message.Parts {
 		switch {
 		case part.Reasoning != nil:
-			if part.Reasoning.Format != a.info.Name || message.Role != Assistant {
+			if part.Reasoning.Format != a.info.Name || message.Role != RoleAssistant {
 				continue
 			}
 		case part.Call != nil:

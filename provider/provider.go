@@ -94,7 +94,7 @@ type Retry struct {
 
 // Response is a model's reply.
 type Response struct {
-	// Message has the role [Assistant]. It may have no parts.
+	// Message has the role [RoleAssistant]. It may have no parts.
 	Message Message    `json:"message"`
 	Stop    StopReason `json:"stop"`
 	// Usage is that of the attempt that succeeded.

@@ -15,9 +15,10 @@ const (
 )
 
 // Do calls attempt until it succeeds, fails in a way that is not [Temporary], or reaches a bound of
-// the policy, and returns its last error. It waits at least as long as an [Error] asks. Before each
-// wait it calls onRetry, if that is not nil, and stops with the error that this returns. If ctx ends
-// during a wait, the error is an [*Error] of the context's kind, for an attempt that never began.
+// the policy, and returns its last error. It waits at least as long as an [Error] asks, and stops if
+// the server asked for no retry. Before each wait it calls onRetry, if that is not nil, and stops
+// with the error that this returns. If ctx ends during a wait, the error is an [*Error] of the
+// context's kind, for an attempt that never began.
 func (p RetryPolicy) Do(ctx context.Context, onRetry func(Retry) error, attempt func() error) error {
 	maxWait := cmp.Or(p.MaxWait, defaultMaxWait)
 	backoff := min(cmp.Or(p.FirstWait, defaultFirstWait), maxWait)
@@ -30,7 +31,7 @@ func (p RetryPolicy) Do(ctx context.Context, onRetry func(Retry) error, attempt 
 		if !ok {
 			failure = &Error{Provider: "provider"}
 		}
-		if failure.RetryAfter > maxWait {
+		if failure.final || failure.RetryAfter > maxWait {
 			return err
 		}
 		wait := max(backoff, failure.RetryAfter, 0)

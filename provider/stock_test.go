@@ -52,7 +52,7 @@ func (t stock) generate(req *provider.Request, reply imitation.Reply) (*provider
 }
 
 func hello() *provider.Request {
-	return &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.User, "Hello")}}
+	return &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.RoleUser, "Hello")}}
 }
 
 func says(pieces ...string) imitation.Reply { return imitation.Reply{Text: pieces} }
@@ -62,7 +62,7 @@ func refuses(status int, body string) imitation.Reply {
 }
 
 func answered(reply provider.Message) []provider.Message {
-	results := provider.Message{Role: provider.Tools}
+	results := provider.Message{Role: provider.RoleTool}
 	for _, call := range reply.Calls() {
 		results.Parts = append(results.Parts, provider.Part{Result: &provider.ToolResult{CallID: call.ID, Name: call.Name, Text: "done"}})
 	}
@@ -89,7 +89,7 @@ func TestAnEmptyReplyIsAResponseAndIsNeverSentBack(t *testing.T) {
 			assert.Equal(t, provider.StopEnd, resp.Stop)
 			assert.Empty(t, strings.TrimSpace(resp.Message.Text()))
 
-			req.Messages = append(req.Messages, resp.Message, provider.TextMessage(provider.User, "Well?"))
+			req.Messages = append(req.Messages, resp.Message, provider.TextMessage(provider.RoleUser, "Well?"))
 			_, sent := t.generate(req, says("Yes."))
 			assert.NotContains(t, sent.Body, "assistant")
 		}
@@ -187,7 +187,7 @@ func TestUsageHasOneForm(t *testing.T) {
 		usage := metrics.Usage{Input: 200, CacheRead: 800, CacheWrite: 50, Output: 15}
 		resp, _ := t.generate(hello(), imitation.Reply{Text: []string{"Hi"}, Usage: usage})
 		if t.name == "ollama" {
-			usage = metrics.Usage{Input: 1050, Output: 15}
+			usage = metrics.Usage{Input: 250, CacheRead: 800, Output: 15} // It does not count cache writes.
 		}
 		assert.Equal(t, usage, resp.Usage)
 
@@ -277,6 +277,32 @@ func TestASchemaDoesNotSilenceToolsOnAServerThatCannotDoBoth(t *testing.T) {
 	})
 }
 
+func TestOneToolsSchemaDoesNotFailEveryRequest(t *testing.T) {
+	const either = `{"type":"object","properties":{"id":true,"url":{"anyOf":[true,false]}},"oneOf":[{"required":["id"]},{"required":["url"]}]}`
+	eachStock(t, func(t stock) {
+		req := hello()
+		req.Tools = []provider.Tool{{Name: "fetch", Schema: []byte(either)}, {Name: "now", Schema: []byte(`{"type":"object"}`)}}
+		ctx, trace := traced(t.Context())
+		p, server := t.serve(provider.Config{}, says("Hi"))
+		for range 2 {
+			_, err := p.Generate(ctx, req)
+			require.NoError(t, err)
+		}
+		sent := server.Requests()
+		last := sent[len(sent)-1].Field("tools")
+		if t.name == "anthropic" || t.name == "openai-compatible" {
+			assert.Len(t, sent, 3, "the refusal is remembered")
+			assert.NotEmpty(t, trace.Events(metrics.Warning))
+			assert.Contains(t, last, `"description":"{\"oneOf\":[{\"required\":[\"id\"]}`)
+		} else {
+			assert.Len(t, sent, 2)
+		}
+		if strings.HasPrefix(t.name, "openai") {
+			assert.Contains(t, last, `"properties":{}`)
+		}
+	})
+}
+
 func TestALargeEventIsRead(t *testing.T) {
 	eachStock(t, func(t stock) {
 		resp, _ := t.generate(hello(), says(strings.Repeat("x", 600<<10)))
@@ -289,9 +315,9 @@ func TestBadRequestsAndSettingsAreRefusedBeforeAnythingIsSent(t *testing.T) {
 		p, server := t.serve(provider.Config{}, says("Hi"))
 		messages := hello().Messages
 		for _, req := range []*provider.Request{
-			nil, {}, {Messages: []provider.Message{provider.TextMessage(provider.User, " ")}},
+			nil, {}, {Messages: []provider.Message{provider.TextMessage(provider.RoleUser, " ")}},
 			{Messages: []provider.Message{provider.TextMessage("system", "a")}},
-			{Messages: []provider.Message{provider.TextMessage(provider.Tools, "a")}},
+			{Messages: []provider.Message{provider.TextMessage(provider.RoleTool, "a")}},
 			{Messages: messages, MaxTokens: -1}, {Messages: messages, Temperature: new(3.0)},
 			{Messages: messages, Output: []byte("{")}, {Messages: messages, Tools: []provider.Tool{{Name: "a"}}},
 			{Messages: messages, ToolChoice: "maybe"}, {Messages: messages, ToolChoice: provider.ToolsRequired},

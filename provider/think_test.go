@@ -14,11 +14,11 @@ func TestReasoningIsKeptApartFromTheAnswer(t *testing.T) {
 		"\r\n<think>\r\nhm\r\n</think>\r\n\r\nYes":     {"hm", "Yes"},
 		"hm\n</think>\n\nWrite `</think>` there":       {"hm", "Write `</think>` there"},
 	} {
-		resp := &Response{Message: TextMessage(Assistant, text)}
+		resp := &Response{Message: TextMessage(RoleAssistant, text)}
 		separateThinking(resp)
 		assert.Equal(t, []Part{{Reasoning: &Reasoning{Text: want[0]}}, {Text: want[1]}}, resp.Message.Parts)
 	}
-	cut := &Response{Message: TextMessage(Assistant, "<think>so far"), Stop: StopLength}
+	cut := &Response{Message: TextMessage(RoleAssistant, "<think>so far"), Stop: StopLength}
 	separateThinking(cut)
 	assert.Equal(t, []Part{{Reasoning: &Reasoning{Text: "so far"}}}, cut.Message.Parts)
 }
@@ -29,7 +29,7 @@ func TestAnAnswerThatMentionsTheTagIsUntouched(t *testing.T) {
 		"The closer is `</think>`.", "The tag </think> ends it.", `It strips "</think>" too.`,
 		"```\nplan\n</think>\n```", `{"tag":"a</think>b"}`, "<think> is an opening tag.",
 	} {
-		resp := &Response{Message: TextMessage(Assistant, text), Stop: StopEnd}
+		resp := &Response{Message: TextMessage(RoleAssistant, text), Stop: StopEnd}
 		separateThinking(resp)
 		assert.Equal(t, []Part{{Text: text}}, resp.Message.Parts)
 	}
@@ -48,7 +48,7 @@ func FuzzDeltasAddUpToTheAnswer(f *testing.F) {
 			stream.write(Delta{Text: rest[:n]})
 			rest = rest[n:]
 		}
-		resp := &Response{Message: TextMessage(Assistant, text)}
+		resp := &Response{Message: TextMessage(RoleAssistant, text)}
 		separateThinking(resp)
 		stream.finish(resp.Message)
 		if strings.HasPrefix(strings.TrimLeft(text, blanks), thinkOpen) {

@@ -133,6 +133,7 @@ func openAIUsage(reply Reply, in, out string) object {
 	return object{
 		in + "_tokens": usage.Prompt(), in + "_tokens_details": object{"cached_tokens": usage.CacheRead, "cache_write_tokens": usage.CacheWrite},
 		out + "_tokens": usage.Output, out + "_tokens_details": object{"reasoning_tokens": usage.Reasoning},
+		"total_tokens": usage.Total(),
 	}
 }
 
@@ -169,6 +170,6 @@ func ollamaEvents(reply Reply) (content, end []object) {
 	}
 	return content, []object{{
 		"done": true, "done_reason": reason(reply, "stop", "length", "stop"),
-		"prompt_eval_count": reply.Usage.Prompt(), "eval_count": reply.Usage.Output,
+		"prompt_eval_count": reply.Usage.Prompt(), "prompt_eval_cached_count": reply.Usage.CacheRead, "eval_count": reply.Usage.Output,
 	}}
 }

@@ -69,7 +69,7 @@ func parse(r *http.Request, body []byte) (Request, error) {
 			h.fail("call %q has no result", id)
 		}
 	}
-	return req, h.err
+	return req, errors.Join(h.err, checkTools(r.URL.Path, req.Field("tools")))
 }
 
 type history struct {

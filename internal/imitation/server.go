@@ -55,7 +55,7 @@ type Server struct {
 	requests []Request
 }
 
-// Start serves until the test ends. Like the vendors, it refuses a history that is not valid.
+// Start serves until the test ends. Like the vendors, it refuses a history or a tool's schema that is not valid.
 func Start(t testing.TB, answer func(Request) Reply) *Server {
 	s := &Server{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -151,7 +151,7 @@ func (m *model) warn(ctx context.Context, req *provider.Request, text string) {
 }
 
 func isFirstTurn(req *provider.Request) bool {
-	return !slices.ContainsFunc(req.Messages, func(message provider.Message) bool { return message.Role == provider.Assistant })
+	return !slices.ContainsFunc(req.Messages, func(message provider.Message) bool { return message.Role == provider.RoleAssistant })
 }
 
 func (m *model) emit(ctx context.Context, text string) {
@@ -161,7 +161,7 @@ func (m *model) emit(ctx context.Context, text string) {
 func (m *model) generate(ctx context.Context, call *Call) (*provider.Response, error) {
 	if call.MaxTokens < m.dialect.MinTokens {
 		m.emit(ctx, "the output limit is below the least that the server accepts, so nothing was asked")
-		return &provider.Response{Message: provider.Message{Role: provider.Assistant}, Stop: provider.StopLength}, nil
+		return &provider.Response{Message: provider.Message{Role: provider.RoleAssistant}, Stop: provider.StopLength}, nil
 	}
 	body, err := m.dialect.Write(ctx, call)
 	if errors.Is(err, provider.ErrContextOverflow) {
@@ -225,7 +225,7 @@ func (m *model) stream(ctx context.Context, call *Call, body Body) (*provider.Re
 		failure.Usage = reply.counted()
 		return nil, failure
 	}
-	if reply.Stop == provider.StopEnd && reply.Usage.Output >= call.MaxTokens {
+	if reply.Stop == provider.StopEnd && reply.Usage.Output-reply.Apart >= call.MaxTokens {
 		reply.Stop = provider.StopLength // Not every server says that it hit the limit.
 	}
 	resp := reply.Response(m.client.Info.Name)

@@ -68,6 +68,8 @@ type Reply struct {
 	// Stop is empty until the server has said that the reply is whole.
 	Stop  provider.StopReason
 	Usage metrics.Usage
+	// Apart is how much of Usage.Output the server counted apart, and so may not have held to the limit.
+	Apart int
 
 	blocks  []*Block
 	onDelta func(provider.Delta)
@@ -111,7 +113,7 @@ func (r *Reply) Read(body io.Reader, handle EventFunc) error {
 
 // Response returns the finished reply, with its reasoning marked as being of the given format.
 func (r *Reply) Response(format string) *provider.Response {
-	resp := &provider.Response{Message: provider.Message{Role: provider.Assistant}, Stop: cmp.Or(r.Stop, provider.StopEnd), Usage: r.counted()}
+	resp := &provider.Response{Message: provider.Message{Role: provider.RoleAssistant}, Stop: cmp.Or(r.Stop, provider.StopEnd), Usage: r.counted()}
 	resp.Usage.Estimated = resp.Usage.Prompt() == 0
 	for _, block := range r.blocks {
 		var part provider.Part

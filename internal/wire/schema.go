@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 )
 
 // Object is a JSON object that keeps the order of its members. A model writes an answer's fields in
@@ -92,6 +93,29 @@ func MapSchema(schema json.RawMessage, change func(Object) Object) json.RawMessa
 		}
 	}
 	return change(node).JSON()
+}
+
+// Describe moves the members of a schema that a server cannot take into its description, where the model
+// still reads them.
+func Describe(node Object, unfit func(Member) bool) Object {
+	var kept, moved Object
+	for _, member := range node {
+		if unfit(member) {
+			moved = append(moved, member)
+		} else {
+			kept = append(kept, member)
+		}
+	}
+	if len(moved) == 0 {
+		return node
+	}
+	description := Unquote(kept.Get("description")) + " " + string(moved.JSON())
+	return kept.With("description", Quote(strings.TrimSpace(description)))
+}
+
+// Keyed returns the test for a member that has one of the keys.
+func Keyed(keys ...string) func(Member) bool {
+	return func(member Member) bool { return slices.Contains(keys, member.Key) }
 }
 
 // IsObjectSchema reports whether a schema describes a JSON object, perhaps a nullable one.

@@ -51,6 +51,8 @@ func New(cfg provider.Config) (provider.Provider, error) {
 		}
 		if !bearer || !official {
 			header.Set("X-Api-Key", key)
+		} else {
+			header.Set("Anthropic-Beta", "oauth-2025-04-20") // Anthropic refuses a bearer token without it.
 		}
 	}
 	w := &writer{model: cfg.Model, reasoning: cfg.Reasoning, cache: !cfg.NoCache, official: official, family: familyOf(cfg.Model)}

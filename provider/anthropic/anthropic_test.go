@@ -5,11 +5,13 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/internal/imitation"
+	"github.com/tenon-go/tenon/internal/wire"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 )
@@ -22,7 +24,7 @@ func call(t *testing.T, cfg provider.Config, req provider.Request, replies ...im
 	p, err := New(cfg)
 	require.NoError(t, err)
 	trace := &metrics.Trace{}
-	req.Messages = append([]provider.Message{provider.TextMessage(provider.User, "Hello")}, req.Messages...)
+	req.Messages = append([]provider.Message{provider.TextMessage(provider.RoleUser, "Hello")}, req.Messages...)
 	resp, err := p.Generate(metrics.WithObserver(t.Context(), trace), &req)
 	require.NoError(t, err)
 	return resp, server.Requests(), trace.Events(metrics.Warning)
@@ -34,13 +36,13 @@ func rejects(message string) imitation.Reply {
 
 func toolTurn() []provider.Message {
 	return []provider.Message{
-		{Role: provider.Assistant, Parts: []provider.Part{
+		{Role: provider.RoleAssistant, Parts: []provider.Part{
 			{Reasoning: &provider.Reasoning{Format: name, Opaque: imitation.Signature}},
 			{Reasoning: &provider.Reasoning{Format: name, Opaque: "redacted:xyz"}},
 			{Call: &provider.ToolCall{ID: "read:0", Name: "read", Arguments: "{}"}},
 			{Call: &provider.ToolCall{ID: "b", Name: "read", Arguments: "{}"}},
 		}},
-		{Role: provider.Tools, Parts: []provider.Part{
+		{Role: provider.RoleTool, Parts: []provider.Part{
 			{Result: &provider.ToolResult{CallID: "read:0", Text: "one"}}, {Result: &provider.ToolResult{CallID: "b", IsError: true}},
 		}},
 	}
@@ -87,6 +89,52 @@ func TestASchemaIsFittedToWhatTheServerEnforces(t *testing.T) {
 		`{"type":"object","properties":{"why":{"type":"string"},"minimum":{"type":"integer","description":"Score.","minimum":1}}}`)})
 	assert.Equal(t, `{"type":"object","properties":{"why":{"type":"string"},"minimum":{"type":"integer","description":"Score. {\"minimum\":1}"}},"additionalProperties":false}`,
 		sent[0].Field("output_config", "format", "schema"))
+}
+
+func TestOnlyTheFormatsAndLengthsThatTheServerKnowsStayInASchema(t *testing.T) {
+	for schema, want := range map[string]string{
+		`{"format":"date-time"}`:            `{"format":"date-time"}`,
+		`{"format":"regex"}`:                `{"description":"{\"format\":\"regex\"}"}`,
+		`{"minItems":1}`:                    `{"minItems":1}`,
+		`{"minItems":2}`:                    `{"description":"{\"minItems\":2}"}`,
+		`{"$id":"a","oneOf":[{"const":1}]}`: `{"anyOf":[{"const":1}]}`,
+	} {
+		assert.Equal(t, want, string(wire.MapSchema([]byte(schema), enforceable)))
+	}
+}
+
+func TestReasoningIsTurnedOffInTheModelsOwnTerms(t *testing.T) {
+	_, sent, warnings := call(t, provider.Config{Reasoning: "none"}, provider.Request{},
+		rejects(`To turn thinking off on this model, send \"thinking\": {\"type\": \"between_tools\"}`))
+	require.Len(t, sent, 2)
+	assert.JSONEq(t, `{"type":"between_tools"}`, sent[1].Field("thinking"))
+	assert.Empty(t, warnings)
+}
+
+func TestAnthropicIsAskedNotToHoldBackLongArguments(t *testing.T) {
+	req := provider.Request{Tools: []provider.Tool{{Name: "write", Schema: []byte(`{"type":"object"}`)}}}
+	_, sent, _ := call(t, provider.Config{}, req)
+	assert.Contains(t, sent[0].Field("tools"), `"eager_input_streaming":true`)
+	_, sent, _ = call(t, provider.Config{BaseURL: "https://gateway.test"}, req)
+	assert.NotContains(t, sent[0].Body, "eager_input_streaming")
+}
+
+func TestAReplyThatNeverMatchedItsSchemaIsDiscardedAndAskedForAgain(t *testing.T) {
+	events, _ := imitation.Events("/messages", imitation.Reply{
+		Calls: []provider.ToolCall{{ID: "a", Name: "write", Arguments: "{}"}}, Usage: metrics.Usage{Input: 7, Output: 9},
+	})
+	failed := imitation.Reply{Status: http.StatusOK, Body: strings.Replace(strings.Join(events, ""), "end_turn", "schema_enforcement_failed", 1)}
+	var failure *provider.Error
+	resp, _, _ := call(t, provider.Config{Retry: provider.RetryPolicy{FirstWait: time.Millisecond}}, provider.Request{
+		OnRetry: func(retry provider.Retry) error {
+			assert.ErrorAs(t, retry.Err, &failure)
+			return nil
+		},
+	}, failed)
+	assert.Equal(t, []provider.Part{{Text: "Hi"}}, resp.Message.Parts)
+	require.NotNil(t, failure)
+	assert.Equal(t, metrics.Usage{Input: 7, Output: 9}, failure.Usage)
+	assert.True(t, failure.Accepted)
 }
 
 func TestWhatTheModelRejectsIsLeftOutWithAWarning(t *testing.T) {
@@ -141,6 +189,7 @@ func TestAnthropicItselfNeedsAKeyAndIsCheckedForFree(t *testing.T) {
 	require.NoError(t, provider.Check(t.Context(), p))
 	sent := server.Requests()[0]
 	assert.Equal(t, []string{"/v1/models/" + DefaultModel, "Bearer short-lived"}, []string{sent.URL, sent.Header.Get("Authorization")})
+	assert.Equal(t, "oauth-2025-04-20", sent.Header.Get("Anthropic-Beta"))
 }
 
 func FuzzStream(f *testing.F) { imitation.Fuzz(f, "/messages", read) }

@@ -83,6 +83,11 @@ func (w *writer) write(ctx context.Context, call *wire.Call) (wire.Body, error) 
 	if len(draft.Tools) > 0 {
 		body["tools"], fixed = draft.Tools, draft.Tools
 	}
+	if w.official { // The server would hold back each argument until it is whole, and a long one outlasts the timeout.
+		for _, tool := range draft.Tools {
+			tool["eager_input_streaming"] = json.RawMessage("true")
+		}
+	}
 	if draft.System != nil {
 		fixed = []block{{"type": wire.Quote("text"), "text": draft.System}}
 		body["system"] = fixed
@@ -185,27 +190,31 @@ func legalID(id string) json.RawMessage { return wire.Quote(unsafeInID.ReplaceAl
 // enforceable fits a subschema to what the server can enforce: objects are closed, and any other
 // constraint moves into the description, where the model still reads it.
 func enforceable(node wire.Object) wire.Object {
-	var kept, moved wire.Object
-	for _, member := range node {
-		switch member.Key {
-		case "$schema", "$id":
-		case "oneOf":
-			kept = append(kept, wire.Member{Key: "anyOf", Value: member.Value})
-		case "$ref", "$defs", "definitions", "type", "anyOf", "allOf", "title", "description", "enum", "const",
-			"properties", "additionalProperties", "required", "items":
-			kept = append(kept, member)
-		default:
-			moved = append(moved, member)
+	node = slices.DeleteFunc(node, wire.Keyed("$schema", "$id"))
+	for i := range node {
+		if node[i].Key == "oneOf" {
+			node[i].Key = "anyOf"
 		}
 	}
-	if wire.IsObjectSchema(kept) && kept.Get("properties") != nil && kept.Get("additionalProperties") == nil {
-		kept = kept.With("additionalProperties", json.RawMessage("false"))
+	if wire.IsObjectSchema(node) && node.Get("properties") != nil && node.Get("additionalProperties") == nil {
+		node = node.With("additionalProperties", json.RawMessage("false"))
 	}
-	if len(moved) > 0 {
-		description := wire.Unquote(kept.Get("description")) + " " + string(moved.JSON())
-		kept = kept.With("description", wire.Quote(strings.TrimSpace(description)))
+	return wire.Describe(node, unenforced)
+}
+
+// unenforced holds for a pattern too: one that the server finds too complex would cost the whole schema.
+func unenforced(member wire.Member) bool {
+	switch member.Key {
+	case "$ref", "$defs", "definitions", "type", "anyOf", "allOf", "title", "description", "enum", "const",
+		"properties", "additionalProperties", "required", "items":
+		return false
+	case "format":
+		known := []string{"date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid"}
+		return !slices.Contains(known, wire.Unquote(member.Value))
+	case "minItems":
+		return string(member.Value) != "0" && string(member.Value) != "1"
 	}
-	return kept
+	return true
 }
 
 func fallbacks() []wire.Fallback {
@@ -216,8 +225,17 @@ func fallbacks() []wire.Fallback {
 		// A signature covers the system prompt, the tools and the earlier turns, so it is void once one changes.
 		{Words: []string{"signature", "cannot be modified"}, ThisCallOnly: true, Apply: dropThinking,
 			Warning: "the conversation has changed since the earlier reasoning was signed, so that is left out"},
+		// Sonnet 5.5 has a name of its own for no reasoning, and gives it in the refusal.
+		{Words: []string{"between_tools"}, Apply: func(body wire.Body) bool {
+			had := dropOfType(body, "thinking", "disabled")
+			if had {
+				body["thinking"] = wire.Body{"type": "between_tools"}
+			}
+			return had
+		}},
 		{Words: []string{"thinking"}, Warning: "the model cannot turn its reasoning off, so it decides",
 			Apply: func(body wire.Body) bool { return dropOfType(body, "thinking", "disabled") }},
+		wire.PlainTools(),
 		{Words: []string{"output_config.format", "output format", "schema", "grammar"}, ThisCallOnly: true, Apply: askForSchema,
 			Warning: "the server cannot enforce this output schema, so it is only a guide"},
 	}

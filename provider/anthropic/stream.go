@@ -69,6 +69,9 @@ func (s *stream) read(data []byte) error {
 		}
 	case "message_delta":
 		s.count(event.Usage)
+		if event.Delta.StopReason == "schema_enforcement_failed" { // Anthropic says to discard the reply and ask again.
+			return &provider.Error{Kind: provider.ErrUnavailable, Message: "the model's output never matched the schema"}
+		}
 		if event.Delta.StopReason != "" {
 			s.reply.Stop = stopReason(event.Delta.StopReason)
 		}

@@ -3,7 +3,9 @@ package ollama
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
+	"github.com/tenon-go/tenon/internal/seam"
 	"github.com/tenon-go/tenon/internal/wire"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
@@ -32,6 +34,7 @@ type chat struct {
 	client    *wire.Client
 	window    int
 	reasoning string
+	cloud     bool
 }
 
 func (c *chat) write(_ context.Context, call *wire.Call) (wire.Body, error) {
@@ -39,9 +42,13 @@ func (c *chat) write(_ context.Context, call *wire.Call) (wire.Body, error) {
 	if estimate := provider.EstimateTokens(call.Request); c.window > 0 && (estimate > 2*c.window || wire.Words(call.Request) > c.window) {
 		return nil, c.client.Errorf(provider.ErrContextOverflow, "the prompt has about %d tokens, and the window holds %d", estimate, c.window)
 	}
+	req := *call.Request
+	if c.cloud && !strings.Contains(req.System, string(req.Output)) { // The cloud ignores format, so a schema cannot be hidden.
+		req.System = strings.TrimSpace(req.System + "\n\n" + seam.SchemaPrompt + string(req.Output))
+	}
 	options := wire.Body{"num_predict": call.MaxTokens}
 	body := wire.Body{
-		"model": c.client.Info.Model, "messages": messages(call.Request), "options": options,
+		"model": c.client.Info.Model, "messages": messages(&req), "options": options,
 		"stream": true, "truncate": false, "shift": false,
 	}
 	if c.window > 0 {
@@ -52,7 +59,7 @@ func (c *chat) write(_ context.Context, call *wire.Call) (wire.Body, error) {
 	}
 	switch {
 	case len(call.Output) > 0:
-		// To think before a constrained answer the server generates twice, with the whole limit each time.
+		// To think before a constrained answer an older server generates twice, with the whole limit each time.
 		body["format"], body["think"] = call.Output, false
 		if c.reasoning != "" && c.reasoning != "none" {
 			call.Warn("reasoning is off while an output schema binds the answer")
@@ -69,12 +76,46 @@ func (c *chat) write(_ context.Context, call *wire.Call) (wire.Body, error) {
 		var tools []wire.Body
 		for _, tool := range call.Tools {
 			tools = append(tools, wire.Body{"type": "function", "function": wire.Body{
-				"name": tool.Name, "description": tool.Description, "parameters": tool.Schema,
+				"name": tool.Name, "description": tool.Description, "parameters": wire.MapSchema(tool.Schema, readable),
 			}})
 		}
 		body["tools"] = tools
 	}
 	return body, nil
+}
+
+// readable fits a subschema of a tool to the struct that the server decodes it into. That has no place for
+// the keywords below, which may be all that is said of an argument, and fails on true or false as a schema.
+func readable(node wire.Object) wire.Object {
+	for i, member := range node {
+		switch member.Key {
+		case "properties":
+			properties, _ := wire.ParseObject(member.Value)
+			for j := range properties {
+				properties[j].Value = asObject(properties[j].Value)
+			}
+			node[i].Value = properties.JSON()
+		case "anyOf":
+			var choices []json.RawMessage
+			if json.Unmarshal(member.Value, &choices) == nil {
+				for j := range choices {
+					choices[j] = asObject(choices[j])
+				}
+				node[i].Value, _ = json.Marshal(choices) // They came from JSON.
+			}
+		}
+	}
+	return wire.Describe(node, wire.Keyed("$ref", "const", "oneOf", "allOf"))
+}
+
+func asObject(schema json.RawMessage) json.RawMessage {
+	switch string(schema) {
+	case "true":
+		return json.RawMessage(`{}`)
+	case "false":
+		return json.RawMessage(`{"description":"Not allowed."}`)
+	}
+	return schema
 }
 
 func messages(req *provider.Request) []message {
@@ -83,7 +124,7 @@ func messages(req *provider.Request) []message {
 		all = append(all, message{Role: "system", Content: req.System})
 	}
 	for _, turn := range req.Messages {
-		if turn.Role == provider.Tools {
+		if turn.Role == provider.RoleTool {
 			for _, result := range turn.Results() {
 				all = append(all, message{Role: "tool", Content: wire.ResultText(result), ToolName: result.Name, ToolCallID: result.CallID})
 			}
@@ -109,6 +150,7 @@ func read(reply *wire.Reply) wire.EventFunc {
 			Done       bool
 			DoneReason string `json:"done_reason"`
 			Prompt     int    `json:"prompt_eval_count"`
+			Cached     int    `json:"prompt_eval_cached_count"`
 			Output     int    `json:"eval_count"`
 		}
 		if err := wire.Decode(event, &chunk); err != nil {
@@ -124,7 +166,8 @@ func read(reply *wire.Reply) wire.EventFunc {
 		if !chunk.Done {
 			return nil
 		}
-		reply.Usage, reply.Stop = metrics.Usage{Input: chunk.Prompt, Output: chunk.Output}, provider.StopEnd
+		reply.Usage = metrics.Usage{Input: chunk.Prompt - chunk.Cached, CacheRead: chunk.Cached, Output: chunk.Output}
+		reply.Stop = provider.StopEnd
 		if chunk.DoneReason == "length" {
 			reply.Stop = provider.StopLength
 		}

@@ -60,7 +60,7 @@ func New(cfg provider.Config) (provider.Provider, error) {
 			client.Info.Price = &provider.Price{}
 		}
 	}
-	c := &chat{client: client, window: cfg.ContextWindow, reasoning: cfg.Reasoning}
+	c := &chat{client: client, window: cfg.ContextWindow, reasoning: cfg.Reasoning, cloud: cloud}
 	return client.Provider(wire.Dialect{
 		Path: "/api/chat", Write: c.write, Read: read, Truncates: true,
 		Probe: func(ctx context.Context) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/internal/imitation"
+	"github.com/tenon-go/tenon/internal/wire"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 )
@@ -21,7 +22,7 @@ func generate(t *testing.T, cfg provider.Config, prompt string, replies ...imita
 	cfg.BaseURL = server.URL
 	p, err := New(cfg)
 	require.NoError(t, err)
-	_, err = p.Generate(metrics.WithObserver(t.Context(), trace), &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.User, prompt)}})
+	_, err = p.Generate(metrics.WithObserver(t.Context(), trace), &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.RoleUser, prompt)}})
 	return server.Requests(), trace.Events(metrics.Warning), err
 }
 
@@ -62,6 +63,12 @@ func TestReasoningIsLeftOutForAModelThatCannotThink(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{`"high"`, ""}, []string{sent[0].Field("think"), sent[1].Field("think")})
 	assert.Len(t, warnings, 1)
+}
+
+func TestWhatTheServerWouldDropOfAToolsSchemaIsDescribed(t *testing.T) {
+	const schema = `{"properties":{"any":true,"who":{"$ref":"#/$defs/User"},"n":{"type":"integer"}}}`
+	assert.JSONEq(t, `{"properties":{"any":{},"who":{"description":"{\"$ref\":\"#/$defs/User\"}"},"n":{"type":"integer"}}}`,
+		string(wire.MapSchema([]byte(schema), readable)))
 }
 
 func TestOnlyALocalModelIsFree(t *testing.T) {
@@ -139,11 +146,25 @@ func TestAHiddenSchemaBindsButIsNotInThePrompt(t *testing.T) {
 	require.NoError(t, err)
 	for _, hide := range []bool{false, true} {
 		_, err = p.Generate(t.Context(), &provider.Request{
-			Messages: []provider.Message{provider.TextMessage(provider.User, "Hi")},
+			Messages: []provider.Message{provider.TextMessage(provider.RoleUser, "Hi")},
 			Output:   []byte(`{"type":"object","required":["marker"]}`), HideSchema: hide,
 		})
 		require.NoError(t, err)
 	}
 	assert.Equal(t, 2, strings.Count(server.Requests()[0].Body, "marker"))
 	assert.Equal(t, 1, strings.Count(server.Requests()[1].Body, "marker"))
+}
+
+func TestACloudModelIsShownTheSchemaSinceNothingBindsIt(t *testing.T) {
+	server := imitation.Start(t, imitation.InOrder(reads(20)))
+	p, err := New(provider.Config{BaseURL: server.URL, Model: "m:cloud"})
+	require.NoError(t, err)
+	for i, hide := range []bool{false, true} {
+		_, err = p.Generate(t.Context(), &provider.Request{
+			Messages: []provider.Message{provider.TextMessage(provider.RoleUser, "Hi")},
+			Output:   []byte(`{"type":"object","required":["marker"]}`), HideSchema: hide,
+		})
+		require.NoError(t, err)
+		assert.Equal(t, 1, strings.Count(server.Requests()[i].System, "marker"))
+	}
 }

@@ -22,9 +22,14 @@ type chatMessage struct {
 
 // chatReasoning is the fields in which servers give reasoning, and want it back.
 type chatReasoning struct {
+	Reasoning        string            `json:"reasoning,omitempty"`
 	ReasoningContent string            `json:"reasoning_content,omitempty"`
 	ReasoningDetails []json.RawMessage `json:"reasoning_details,omitempty"`
 }
+
+// inReasoning is the Opaque of reasoning that came in the field of that name, as vLLM's and Ollama's does.
+// Those servers ignore reasoning_content.
+const inReasoning = "reasoning"
 
 type chatToolCall struct {
 	ID       string `json:"id"`
@@ -64,6 +69,7 @@ func (s *server) writeChat(ctx context.Context, call *wire.Call) (wire.Body, err
 		body["max_tokens"] = call.MaxTokens
 	}
 	s.sample(call, body)
+	s.declineCache(body)
 	if s.reasoning != "" {
 		body["reasoning_effort"] = s.reasoning
 	}
@@ -71,7 +77,8 @@ func (s *server) writeChat(ctx context.Context, call *wire.Call) (wire.Body, err
 		body["response_format"] = wire.Body{"type": "json_schema", "json_schema": outputFormat(call.Output)}
 	}
 	if len(call.Tools) > 0 && (len(call.Output) == 0 || s.official) {
-		body["tools"], body["parallel_tool_calls"] = draft.Tools, true // llama.cpp allows one call unless told.
+		body["tools"] = wire.MapTools(draft.Tools, withProperties)
+		body["parallel_tool_calls"] = true // llama.cpp allows one call unless told.
 		if call.ToolChoice != provider.ToolsAuto {
 			body["tool_choice"] = call.ToolChoice
 		}
@@ -89,7 +96,7 @@ func patchChat(draft []chatMessage, history []provider.Message) {
 		draft = draft[1:]
 	}
 	for _, turn := range history {
-		if turn.Role == provider.Tools {
+		if turn.Role == provider.RoleTool {
 			for _, result := range turn.Results() {
 				draft[0].Content, draft = wire.ResultText(result), draft[1:]
 			}
@@ -103,7 +110,11 @@ func patchChat(draft []chatMessage, history []provider.Message) {
 			}
 		}
 		for _, part := range turn.Parts {
-			if part.Reasoning != nil && json.Unmarshal([]byte(part.Reasoning.Opaque), &message.ReasoningDetails) != nil {
+			switch {
+			case part.Reasoning == nil:
+			case part.Reasoning.Opaque == inReasoning:
+				message.Reasoning += part.Reasoning.Text
+			case json.Unmarshal([]byte(part.Reasoning.Opaque), &message.ReasoningDetails) != nil:
 				message.ReasoningContent += part.Reasoning.Text
 			}
 		}
@@ -121,16 +132,17 @@ func chatFallbacks() []wire.Fallback {
 			return had
 		}},
 		wire.Without("temperature", wire.NoTemperature),
-		wire.Without("reasoning_effort", "the server does not accept this reasoning setting, so none is sent"),
+		wire.Without("reasoning_effort", noEffort),
 		wire.Without("stream_options", ""),
 		wire.Without("parallel_tool_calls", ""),
 		wire.Without("cache_control", "the server does not accept the request for prompt caching"),
+		wire.PlainTools(),
 		{Words: []string{"invalid schema", "strict"}, Warning: notStrict, ThisCallOnly: true, Apply: func(body wire.Body) bool {
 			format, _ := body["response_format"].(wire.Body)
 			return relax(format["json_schema"])
 		}},
 		thisCallOnly(wire.Without("response_format", notStrict)),
-		{Words: []string{"reasoning_content", "reasoning_details"}, Apply: dropChatReasoning,
+		{Words: []string{"reasoning"}, Apply: dropChatReasoning,
 			Warning: "the server does not take earlier reasoning back, so it is left out"},
 	}
 }
@@ -143,7 +155,7 @@ func thisCallOnly(fallback wire.Fallback) wire.Fallback {
 func dropChatReasoning(body wire.Body) bool {
 	messages, had := body["messages"].([]chatMessage), false
 	for i, message := range messages {
-		had = had || message.ReasoningContent != "" || len(message.ReasoningDetails) > 0
+		had = had || message.Reasoning+message.ReasoningContent != "" || len(message.ReasoningDetails) > 0
 		messages[i].chatReasoning = chatReasoning{}
 	}
 	return had

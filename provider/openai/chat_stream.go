@@ -21,18 +21,43 @@ type chatChunk struct {
 	Usage  *struct {
 		Prompt        int           `json:"prompt_tokens"`
 		Output        int           `json:"completion_tokens"`
+		Total         int           `json:"total_tokens"`
 		PromptDetails promptDetails `json:"prompt_tokens_details"`
 		OutputDetails outputDetails `json:"completion_tokens_details"`
 	}
 }
 
 type chatDelta struct {
-	Content, Refusal, Reasoning string
+	Content chatContent
+	Refusal string
 	chatReasoning
 	ToolCalls []struct {
 		Index int
 		chatToolCall
 	} `json:"tool_calls"`
+}
+
+// chatContent is a string or, from Mistral's reasoning models, a list of pieces.
+type chatContent struct{ text, thinking string }
+
+func (c *chatContent) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, &c.text)
+	}
+	var pieces []struct {
+		Text     string
+		Thinking []struct{ Text string }
+	}
+	err := json.Unmarshal(data, &pieces)
+	var text, thinking strings.Builder
+	for _, piece := range pieces {
+		text.WriteString(piece.Text)
+		for _, thought := range piece.Thinking {
+			thinking.WriteString(thought.Text)
+		}
+	}
+	c.text, c.thinking = text.String(), thinking.String()
+	return err
 }
 
 type chatStream struct {
@@ -57,7 +82,9 @@ func (s *chatStream) read(event []byte) error {
 		return err
 	}
 	if usage := chunk.Usage; usage != nil && usage.Prompt+usage.Output > 0 { // Counts are totals, not increments.
-		s.reply.Usage = normalUsage(usage.Prompt, usage.Output, usage.PromptDetails, usage.OutputDetails)
+		// xAI and Gemini count reasoning only in the total.
+		s.reply.Apart = max(usage.Total-usage.Prompt-usage.Output, 0)
+		s.reply.Usage = normalUsage(usage.Prompt, usage.Output+s.reply.Apart, usage.PromptDetails, usage.OutputDetails)
 	}
 	for _, choice := range chunk.Choices {
 		if wire.Present(choice.Error) {
@@ -77,11 +104,14 @@ func (s *chatStream) read(event []byte) error {
 }
 
 func (s *chatStream) add(delta *chatDelta) {
-	s.reply.Write(wire.Reasoning, cmp.Or(delta.ReasoningContent, delta.Reasoning))
+	s.reply.Write(wire.Reasoning, cmp.Or(delta.ReasoningContent, delta.Reasoning, delta.Content.thinking))
+	if delta.ReasoningContent == "" && delta.Reasoning != "" {
+		s.reply.Only(wire.Reasoning).Opaque = inReasoning
+	}
 	for _, detail := range delta.ReasoningDetails {
 		s.addDetail(detail)
 	}
-	s.reply.Write(wire.Text, delta.Content+delta.Refusal)
+	s.reply.Write(wire.Text, delta.Content.text+delta.Refusal)
 	s.refused = s.refused || delta.Refusal != ""
 	for _, piece := range delta.ToolCalls {
 		name, arguments := piece.Function.Name, wire.Unquote(piece.Function.Arguments)

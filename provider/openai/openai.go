@@ -32,7 +32,11 @@ const (
 // minOutputTokens is the least limit that the Responses API takes.
 const minOutputTokens = 16
 
-var reasoningModel = regexp.MustCompile(`^(openai/)?(o\d|gpt-([5-9]|\d\d+\.))`)
+var (
+	reasoningModel = regexp.MustCompile(`^(openai/)?(o\d|gpt-([5-9]|\d\d+\.))`)
+	// paidCacheModel matches GPT-5.6 and later, which charge for a cache write and can be told to make none.
+	paidCacheModel = regexp.MustCompile(`^gpt-(5\.[6-9]|[6-9]|\d\d+\.)`)
+)
 
 // New returns the provider "openai", which speaks the Responses API. It asks the server to store
 // nothing, and carries encrypted reasoning in the history instead. OpenAI itself needs a key; a server
@@ -43,7 +47,7 @@ func New(cfg provider.Config) (provider.Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	dialect := wire.Dialect{Path: "/responses", Write: s.writeResponses, Read: readResponses, Fallbacks: responsesFallbacks()}
+	dialect := wire.Dialect{Path: "/responses", Write: s.writeResponses, Read: readResponses, Fallbacks: s.responsesFallbacks()}
 	if s.official || reasoningModel.MatchString(cfg.Model) {
 		dialect.MinTokens = minOutputTokens
 	}
@@ -115,6 +119,21 @@ func (s *server) sample(call *wire.Call, body wire.Body) {
 	}
 }
 
+// declineCache turns the prompt cache off where that was asked for and is possible.
+func (s *server) declineCache(body wire.Body) {
+	if !s.cache && s.official && paidCacheModel.MatchString(s.model) {
+		body["prompt_cache_options"] = wire.Body{"mode": "explicit"} // And nothing is marked.
+	}
+}
+
+// withProperties adds the member without which the server refuses the schema of an object.
+func withProperties(schema wire.Object) wire.Object {
+	if wire.IsObjectSchema(schema) && schema.Get("properties") == nil {
+		return schema.With("properties", json.RawMessage("{}"))
+	}
+	return schema
+}
+
 // outputFormat describes a schema. Strict mode takes only closed objects whose fields are all required.
 func outputFormat(schema json.RawMessage) wire.Body {
 	strict := true
@@ -141,7 +160,10 @@ func relax(format any) bool {
 	return true
 }
 
-const notStrict = "the server cannot enforce this output schema, so it is only a guide"
+const (
+	notStrict = "the server cannot enforce this output schema, so it is only a guide"
+	noEffort  = "the server does not accept this reasoning setting, so none is sent"
+)
 
 // promptDetails and outputDetails break down the token counts of both formats.
 type (

@@ -23,7 +23,7 @@ func call(t *testing.T, construct constructor, cfg provider.Config, req provider
 	cfg.HTTPClient = server.Client()
 	p, err := construct(cfg)
 	require.NoError(t, err)
-	req.Messages = append([]provider.Message{provider.TextMessage(provider.User, "Hello")}, req.Messages...)
+	req.Messages = append([]provider.Message{provider.TextMessage(provider.RoleUser, "Hello")}, req.Messages...)
 	resp, err := p.Generate(t.Context(), &req)
 	require.NoError(t, err)
 	return resp, server.Requests()
@@ -85,7 +85,7 @@ func TestAGatewaysSignaturesGoBack(t *testing.T) {
 		`{"reasoning":"a","reasoning_details":[{"type":"reasoning.text","index":0,"text":"a"}]}`,
 		`{"reasoning":"b","reasoning_details":[{"type":"reasoning.text","index":0,"text":"b","signature":"s1"}]}`,
 		`{"tool_calls":[{"id":"p","function":{"name":"read"},"extra_content":{"google":{"thought_signature":"s2"}}}]}`))
-	history := []provider.Message{resp.Message, {Role: provider.Tools, Parts: []provider.Part{{Result: &provider.ToolResult{CallID: "p"}}}}}
+	history := []provider.Message{resp.Message, {Role: provider.RoleTool, Parts: []provider.Part{{Result: &provider.ToolResult{CallID: "p"}}}}}
 	_, sent := call(t, NewCompatible, gateway, provider.Request{Messages: history}, rejects("reasoning_details is not allowed"))
 	assert.JSONEq(t, `[{"role":"user","content":"Hello"},
 		{"role":"assistant","content":"","reasoning_details":[{"type":"reasoning.text","index":0,"text":"ab","signature":"s1"}],
@@ -130,6 +130,64 @@ func TestResponsesStoresNothingAndReplaysItems(t *testing.T) {
 	assert.NotEmpty(t, sent[0].Field("prompt_cache_key"))
 	assert.Equal(t, `{"effort":"low"}`, sent[1].Field("reasoning"))
 	assert.NotContains(t, sent[2].Body, "rs_1")
+}
+
+func TestAnEffortThatTheModelLacksIsLeftOut(t *testing.T) {
+	unsupported := imitation.Reply{Status: http.StatusBadRequest,
+		Body: `{"error":{"message":"Unsupported value: 'none' is not supported with this model.","param":"reasoning.effort"}}`}
+	_, sent := call(t, New, provider.Config{Reasoning: "none"}, provider.Request{}, unsupported)
+	assert.Equal(t, []string{`{"summary":"auto"}`, `["reasoning.encrypted_content"]`}, []string{sent[1].Field("reasoning"), sent[1].Field("include")})
+
+	_, sent = call(t, New, provider.Config{Model: "gpt-4.1", Reasoning: "low"}, provider.Request{}, rejects("Unsupported parameter: 'reasoning.effort'"))
+	assert.NotContains(t, sent[1].Body, "reasoning")
+}
+
+func TestNoCacheAvoidsTheChargeForCacheWrites(t *testing.T) {
+	const off = `{"mode":"explicit"}`
+	for _, construct := range []constructor{New, NewCompatible} {
+		for model, want := range map[string]string{DefaultModel: off, "gpt-5.6-luna": off, "gpt-5.5": "", "gpt-4.1": ""} {
+			_, sent := call(t, construct, provider.Config{BaseURL: DefaultBaseURL, Model: model, NoCache: true}, provider.Request{})
+			assert.Equal(t, want, sent[0].Field("prompt_cache_options"), model)
+		}
+		_, sent := call(t, construct, provider.Config{BaseURL: DefaultBaseURL, Model: DefaultModel}, provider.Request{})
+		assert.Empty(t, sent[0].Field("prompt_cache_options"))
+	}
+}
+
+func TestAResponseThatFailedForGoodIsNotAskedForAgain(t *testing.T) {
+	for code, kind := range map[string]error{
+		"bio_policy": provider.ErrInvalidRequest, "misalignment_policy_violation": provider.ErrInvalidRequest,
+		"data_residency_mismatch": provider.ErrInvalidRequest, "credit_balance_exhausted": provider.ErrQuota,
+	} {
+		server := imitation.Start(t, imitation.InOrder(events(`{"type":"response.failed","response":{"error":{"code":"`+code+`","message":"No"}}}`)))
+		p, err := New(provider.Config{BaseURL: server.URL})
+		require.NoError(t, err)
+		_, err = p.Generate(t.Context(), &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.RoleUser, "Hello")}})
+		require.ErrorIs(t, err, kind, code)
+		assert.Len(t, server.Requests(), 1)
+	}
+}
+
+func TestReasoningGoesBackInTheFieldThatItCameIn(t *testing.T) {
+	for _, field := range []string{"reasoning", "reasoning_content"} {
+		resp, _ := call(t, NewCompatible, gateway, provider.Request{}, deltas(`{"`+field+`":"a"}`, `{"`+field+`":"b"}`, `{"content":"c"}`))
+		_, sent := call(t, NewCompatible, gateway, provider.Request{Messages: []provider.Message{resp.Message}}, rejects(field+" is not allowed"))
+		assert.JSONEq(t, `[{"role":"user","content":"Hello"},{"role":"assistant","content":"c","`+field+`":"ab"}]`, sent[0].Field("messages"))
+		assert.NotContains(t, sent[1].Body, "reasoning")
+	}
+}
+
+func TestContentMayBeAListOfPieces(t *testing.T) {
+	resp, _ := call(t, NewCompatible, gateway, provider.Request{}, deltas(
+		`{"content":[{"type":"thinking","thinking":[{"type":"text","text":"Hmm."}]}]}`, `{"content":[{"type":"text","text":"Ye"}]}`, `{"content":"s"}`))
+	assert.Equal(t, []provider.Part{{Reasoning: &provider.Reasoning{Text: "Hmm.", Format: "openai-compatible"}}, {Text: "Yes"}}, resp.Message.Parts)
+}
+
+func TestReasoningThatIsCountedOnlyInTheTotalIsOutput(t *testing.T) {
+	resp, _ := call(t, NewCompatible, gateway, provider.Request{MaxTokens: 50}, events(
+		`{"usage":{"prompt_tokens":30,"completion_tokens":10,"total_tokens":130,"completion_tokens_details":{"reasoning_tokens":90}}}`, "[DONE]"))
+	assert.Equal(t, metrics.Usage{Input: 30, Output: 100, Reasoning: 90}, resp.Usage)
+	assert.Equal(t, provider.StopEnd, resp.Stop, "the limit may not cover it")
 }
 
 func TestStrictModeIsOnWhereTheSchemaAllowsIt(t *testing.T) {

@@ -20,17 +20,8 @@ func (s *server) writeResponses(_ context.Context, call *wire.Call) (wire.Body, 
 		body["instructions"] = call.System
 	}
 	s.sample(call, body)
-	if s.reasoning != "" || reasoningModel.MatchString(s.model) {
-		reasoning := wire.Body{}
-		if s.reasoning != "" {
-			reasoning["effort"] = s.reasoning
-		}
-		if s.reasoning != "none" {
-			// Summaries also keep the stream from going silent while the model thinks.
-			reasoning["summary"], body["include"] = "auto", []string{"reasoning.encrypted_content"}
-		}
-		body["reasoning"] = reasoning
-	}
+	s.declineCache(body)
+	s.reason(body, s.reasoning)
 	if len(call.Output) > 0 {
 		format := outputFormat(call.Output)
 		format["type"] = "json_schema"
@@ -39,8 +30,9 @@ func (s *server) writeResponses(_ context.Context, call *wire.Call) (wire.Body, 
 	if len(call.Tools) > 0 {
 		var tools []wire.Body
 		for _, tool := range call.Tools {
+			schema, _ := wire.ParseObject(tool.Schema)
 			tools = append(tools, wire.Body{
-				"type": "function", "name": tool.Name, "description": tool.Description, "parameters": withProperties(tool.Schema),
+				"type": "function", "name": tool.Name, "description": tool.Description, "parameters": withProperties(schema).JSON(),
 				"strict": false, // Strict mode would make every optional argument required.
 			})
 		}
@@ -56,12 +48,20 @@ func (s *server) writeResponses(_ context.Context, call *wire.Call) (wire.Body, 
 	return body, nil
 }
 
-// withProperties adds the member without which the server refuses the schema of an object.
-func withProperties(schema json.RawMessage) json.RawMessage {
-	if node, _ := wire.ParseObject(schema); wire.IsObjectSchema(node) && node.Get("properties") == nil {
-		return node.With("properties", json.RawMessage("{}")).JSON()
+// reason sets how the model reasons. An empty effort leaves that to the server.
+func (s *server) reason(body wire.Body, effort string) {
+	if effort == "" && !reasoningModel.MatchString(s.model) {
+		return
 	}
-	return schema
+	reasoning := wire.Body{}
+	if effort != "" {
+		reasoning["effort"] = effort
+	}
+	if effort != "none" {
+		// Summaries also keep the stream from going silent while the model thinks.
+		reasoning["summary"], body["include"] = "auto", []string{"reasoning.encrypted_content"}
+	}
+	body["reasoning"] = reasoning
 }
 
 // inputItems holds reasoning items as json.RawMessage, and all others as wire.Body.
@@ -88,7 +88,7 @@ func inputItems(history []provider.Message) []any {
 
 func messageItem(role provider.Role, part provider.Part) wire.Body {
 	kind := "input_text"
-	if role == provider.Assistant {
+	if role == provider.RoleAssistant {
 		kind = "output_text"
 	}
 	item := wire.Body{"type": "message", "role": role, "content": []wire.Body{{"type": kind, "text": part.Text}}}
@@ -98,13 +98,23 @@ func messageItem(role provider.Role, part provider.Part) wire.Body {
 	return item
 }
 
-func responsesFallbacks() []wire.Fallback {
+func (s *server) responsesFallbacks() []wire.Fallback {
 	return []wire.Fallback{
 		wire.Without("temperature", wire.NoTemperature),
+		{Words: []string{"reasoning.effort"}, Warning: noEffort, Apply: func(body wire.Body) bool {
+			if s.reasoning == "" {
+				return false
+			}
+			delete(body, "reasoning")
+			delete(body, "include")
+			s.reason(body, "")
+			return true
+		}},
 		{Words: []string{"reasoning.summary", "reasoning summaries"}, Apply: func(body wire.Body) bool {
 			reasoning, _ := body["reasoning"].(wire.Body)
 			return wire.Without("summary", "").Apply(reasoning)
 		}},
+		wire.PlainTools(),
 		{Words: []string{"invalid schema"}, Warning: notStrict, ThisCallOnly: true, Apply: func(body wire.Body) bool {
 			text, _ := body["text"].(wire.Body)
 			return relax(text["format"])

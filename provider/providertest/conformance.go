@@ -12,13 +12,13 @@ import (
 	"github.com/tenon-go/tenon/provider"
 )
 
-// Conformance checks that p keeps the contract of [provider.Provider], one subtest for each promise.
+// TestProvider checks that p keeps the contract of [provider.Provider], one subtest for each promise.
 //
 // It makes about 15 short calls that any model able to call tools can answer, so it runs against a
 // real service, which charges for them, as well as against a test server. Some subtests need the model
 // to do as it is asked, so a very small one can fail them without a fault in p. Leave those out with
 // the -skip flag of go test.
-func Conformance(t *testing.T, p provider.Provider) {
+func TestProvider(t *testing.T, p provider.Provider) {
 	for _, check := range []struct {
 		name string
 		run  func(suite)
@@ -45,7 +45,7 @@ type suite struct {
 }
 
 func ask(prompt string) *provider.Request {
-	return &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.User, prompt)}}
+	return &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.RoleUser, prompt)}}
 }
 
 func (s suite) expect(ok bool, format string, args ...any) {
@@ -79,7 +79,7 @@ func (s suite) generate(req *provider.Request) *provider.Response {
 		s.Fatalf("Generate: %v", err)
 	}
 	s.expect(snapshot(req) == before, "Generate changed the request")
-	s.expect(resp.Message.Role == provider.Assistant, "the reply has the role %q", resp.Message.Role)
+	s.expect(resp.Message.Role == provider.RoleAssistant, "the reply has the role %q", resp.Message.Role)
 	s.expect(strings.HasSuffix(streamed.String(), resp.Message.Text()), "the deltas gave %q, and the reply is %q", streamed.String(), resp.Message.Text())
 	usage := resp.Usage
 	s.expect(usage.Prompt() > 0 && usage.Output > 0, "usage must be reported or estimated: %+v", usage)
@@ -122,7 +122,7 @@ func (s suite) text() {
 func (s suite) history() {
 	req := ask("My boat is called Heron.")
 	req.Messages = append(req.Messages,
-		provider.TextMessage(provider.Assistant, "Noted."), provider.TextMessage(provider.User, "What is my boat called?"))
+		provider.TextMessage(provider.RoleAssistant, "Noted."), provider.TextMessage(provider.RoleUser, "What is my boat called?"))
 	s.expectText(s.generate(req), "heron")
 }
 
@@ -144,7 +144,7 @@ func (s suite) tools(keys ...string) {
 	if len(calls) != len(keys) {
 		s.Fatalf("want %d calls, got %+v and the text %q", len(keys), calls, resp.Message.Text())
 	}
-	results, seen := provider.Message{Role: provider.Tools}, map[string]bool{"": true}
+	results, seen := provider.Message{Role: provider.RoleTool}, map[string]bool{"": true}
 	for _, call := range calls {
 		var args struct{ Key string }
 		err := json.Unmarshal([]byte(call.Arguments), &args)

@@ -52,7 +52,7 @@ func TestStockProvidersConform(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p, err := construct(provider.Config{BaseURL: imitation.Start(t, obey).URL})
 			require.NoError(t, err)
-			providertest.Conformance(t, p)
+			providertest.TestProvider(t, p)
 		})
 	}
 }
@@ -73,5 +73,5 @@ func TestLive(t *testing.T) {
 		MaxTokens: 4096,
 	})
 	require.NoError(t, err)
-	providertest.Conformance(t, p)
+	providertest.TestProvider(t, p)
 }

@@ -23,7 +23,7 @@ func Say(text string) Reply {
 	if text == "" {
 		return Respond(provider.Response{})
 	}
-	return Respond(provider.Response{Message: provider.TextMessage(provider.Assistant, text)})
+	return Respond(provider.Response{Message: provider.TextMessage(provider.RoleAssistant, text)})
 }
 
 // Call replies with one tool call. The arguments are passed on as they are, valid JSON or not.
@@ -103,7 +103,7 @@ func (s *Scripted) Generate(ctx context.Context, req *provider.Request) (*provid
 	}
 	turns := 0
 	for _, message := range req.Messages {
-		if message.Role == provider.Assistant {
+		if message.Role == provider.RoleAssistant {
 			turns++
 		}
 	}
@@ -155,7 +155,7 @@ func (s *Scripted) record(req *provider.Request) int {
 
 func complete(response provider.Response, req *provider.Request, turn int) *provider.Response {
 	message := &response.Message
-	message.Role = cmp.Or(message.Role, provider.Assistant)
+	message.Role = cmp.Or(message.Role, provider.RoleAssistant)
 	message.Parts = slices.Clone(message.Parts)
 	for i, part := range message.Parts {
 		if part.Reasoning != nil {

@@ -28,9 +28,9 @@ func ExampleScript() {
 }
 
 func requestAfterTurns(turns int) *provider.Request {
-	req := &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.User, "Hi")}}
+	req := &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.RoleUser, "Hi")}}
 	for range turns {
-		req.Messages = append(req.Messages, provider.TextMessage(provider.Assistant, "..."))
+		req.Messages = append(req.Messages, provider.TextMessage(provider.RoleAssistant, "..."))
 	}
 	return req
 }
@@ -43,7 +43,7 @@ func TestScriptPlaysInOrderAndRunsOut(t *testing.T) {
 	got, err := model.Generate(t.Context(), req)
 	require.NoError(t, err)
 	assert.Equal(t, &provider.Response{
-		Message: provider.TextMessage(provider.Assistant, "Hello"), Stop: provider.StopEnd,
+		Message: provider.TextMessage(provider.RoleAssistant, "Hello"), Stop: provider.StopEnd,
 		Usage: metrics.Usage{Input: provider.EstimateTokens(req), Output: 2},
 	}, got)
 	assert.Equal(t, metrics.Cost{}, model.Info().Price.Cost(got.Usage))
@@ -53,7 +53,7 @@ func TestScriptPlaysInOrderAndRunsOut(t *testing.T) {
 
 	got, err = model.Generate(t.Context(), req)
 	require.NoError(t, err)
-	given.Message.Role = provider.Assistant
+	given.Message.Role = provider.RoleAssistant
 	assert.Equal(t, &given, got)
 
 	_, err = model.Generate(t.Context(), req)
