@@ -44,7 +44,7 @@ type Options struct {
 	// TrustHints believes a server that calls a tool read-only or idempotent. Without it every tool
 	// runs alone, and at most once across a crash.
 	TrustHints bool
-	// ConnectTimeout bounds the start and the listing of tools, and CallTimeout each call.
+	// ConnectTimeout bounds each start with its listing of tools, and CallTimeout each call.
 	ConnectTimeout, CallTimeout time.Duration
 }
 
@@ -74,7 +74,8 @@ type Client struct {
 	closeOnce  sync.Once
 }
 
-func connect(ctx context.Context, wire *tap, child *process, opts Options) (*Client, error) {
+// connect asks for a version of the protocol, or for the newest if that is empty.
+func connect(ctx context.Context, wire *tap, child *process, opts Options, version string) (*Client, error) {
 	c := &Client{opts: opts, wire: wire, process: child}
 	c.closing, c.beginClose = context.WithCancel(context.Background())
 	timed, cancel := context.WithTimeout(ctx, opts.ConnectTimeout)
@@ -82,7 +83,7 @@ func connect(ctx context.Context, wire *tap, child *process, opts Options) (*Cli
 
 	client := sdk.NewClient(&sdk.Implementation{Name: "tenon", Version: "1"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
 	var err error
-	if c.session, err = client.Connect(timed, wire, nil); err == nil {
+	if c.session, err = client.Connect(timed, wire, &sdk.ClientSessionOptions{ProtocolVersion: version}); err == nil {
 		err = c.list(timed)
 	}
 	if err == nil {
@@ -149,15 +150,16 @@ func (c *Client) list(ctx context.Context) error {
 			Tools      []json.RawMessage `json:"tools"`
 			NextCursor string            `json:"nextCursor"`
 		}
-		err := exchange(ctx, &page, func(ctx context.Context) error {
-			_, err := c.session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
+		var checked *sdk.ListToolsResult
+		err := exchange(ctx, &page, func(ctx context.Context) (err error) {
+			checked, err = c.session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
 			return err
 		})
 		if err != nil {
 			return err
 		}
 		for _, listed := range page.Tools {
-			if err := c.add(listed); err != nil {
+			if err := c.add(listed, checked); err != nil {
 				c.warn(ctx, "a tool is left out: %v", err)
 			}
 		}
@@ -168,10 +170,14 @@ func (c *Client) list(ctx context.Context) error {
 	return nil
 }
 
-func (c *Client) add(listed json.RawMessage) error {
+// add takes one tool of a page. checked is what the SDK kept of that page, or nil if it could not read it.
+func (c *Client) add(listed json.RawMessage, checked *sdk.ListToolsResult) error {
 	t, err := newRemoteTool(c, listed)
 	if err != nil {
 		return err
+	}
+	if c.wire.overHTTP && checked != nil && !slices.ContainsFunc(checked.Tools, func(kept *sdk.Tool) bool { return kept.Name == t.name }) {
+		return fmt.Errorf("%q has an invalid x-mcp-header", t.name)
 	}
 	at, found := slices.BinarySearchFunc(c.tools, t.spec.Name, func(t tool.Tool, name string) int { return cmp.Compare(t.Spec().Name, name) })
 	if found {

@@ -33,7 +33,7 @@ func Dial(ctx context.Context, endpoint Endpoint, opts Options) (*Client, error)
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" {
 		return nil, errors.New("mcp: the endpoint must be a URL that starts with http:// or https://")
 	}
-	wire := &tap{}
+	wire := &tap{overHTTP: true}
 	client := *cmp.Or(endpoint.Client, http.DefaultClient)
 	next := client.Transport
 	if next == nil {
@@ -43,7 +43,7 @@ func Dial(ctx context.Context, endpoint Endpoint, opts Options) (*Client, error)
 	wire.transport = &sdk.StreamableClientTransport{
 		Endpoint: endpoint.URL, HTTPClient: &client, DisableStandaloneSSE: true, MaxEventSize: maxMessageBytes,
 	}
-	return connect(ctx, wire, nil, opts)
+	return connect(ctx, wire, nil, opts, "")
 }
 
 type roundTripper struct {
@@ -64,8 +64,13 @@ func (r *roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 		req.Header.Set("Authorization", "Bearer "+string(r.token))
 	}
 	resp, err := r.next.RoundTrip(req)
-	if err == nil {
-		resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessageBytes)
+	if err != nil {
+		return nil, err
 	}
-	return resp, err
+	// The session has ended. The SDK misses that if the body is a JSON-RPC error, as the TypeScript SDK's is.
+	if resp.StatusCode == http.StatusNotFound && req.Header.Get("Mcp-Session-Id") != "" {
+		r.wire.broken.Store(true)
+	}
+	resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessageBytes)
+	return resp, nil
 }

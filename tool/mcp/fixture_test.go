@@ -46,6 +46,10 @@ type fixture struct {
 	Results map[string]string
 	// Noisy logs 1 MB, and prints other lines, before each reply.
 	Noisy bool
+	// Unknown is what it does at a method that it does not know: "exit", "ignore", or else answer with an error.
+	Unknown string
+	// Batches puts each reply over stdio in a batch.
+	Batches bool
 }
 
 func listing(name, schema string) string {
@@ -83,6 +87,12 @@ func (f fixture) reply(request []byte) string {
 			next = req.Params.Cursor
 		}
 		result = fmt.Sprintf(`{"tools":[%s],"nextCursor":%q}`, strings.Join(f.Tools[start:min(start+2, len(f.Tools))], ","), next)
+	case req.Method != "tools/call" && f.Unknown == "exit":
+		os.Exit(1)
+	case req.Method != "tools/call" && f.Unknown == "ignore":
+		return ""
+	case strings.HasPrefix(req.Params.Name, "code"):
+		return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":%s,"message":"over the quota"}}`, req.ID, req.Params.Name[len("code"):])
 	case req.Method != "tools/call" || req.Params.Name == "reject":
 		return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":-32601,"message":"not here"}}`, req.ID)
 	case req.Params.Name == "picky":
@@ -108,7 +118,11 @@ func (f fixture) serveStdio() {
 			fmt.Fprintln(os.Stderr, strings.Repeat("a line of log\n", 1<<20/14))
 			fmt.Print("Listening!\n{\"level\":\"info\"}\n{half\n\ufeff")
 		}
-		fmt.Print(f.reply(lines.Bytes()), "\r\n")
+		reply := f.reply(lines.Bytes())
+		if f.Batches && reply != "" {
+			reply = "[" + reply + "]"
+		}
+		fmt.Print(reply, "\r\n")
 	}
 }
 

@@ -65,6 +65,8 @@ func newRemoteTool(c *Client, raw json.RawMessage) (*remoteTool, error) {
 	}}
 	if compiled, err := schema.Compile(original); err == nil {
 		t.schema = compiled
+	} else if outside := outsideReference.FindSubmatch(offered); outside != nil {
+		return nil, fmt.Errorf("%q: its schema refers to %s, which is not fetched", listed.Name, outside[1])
 	}
 	return t, tool.Check(t)
 }
@@ -119,8 +121,12 @@ type block struct {
 }
 
 func (a answer) result() (tool.Result, error) {
-	if a.ResultType == "input_required" {
-		return tool.Result{}, errors.New("the tool asks for input from a person, which this client cannot give")
+	switch a.ResultType {
+	case "", "complete":
+	case "input_required":
+		return tool.Result{}, errors.New("the tool has not finished: it asks for input, which this client cannot give")
+	default:
+		return tool.Result{}, fmt.Errorf("the server's answer is of the unknown type %q", a.ResultType)
 	}
 	var result tool.Result
 	var texts []string

@@ -19,10 +19,11 @@ type object = map[string]json.RawMessage
 const largeBound = `"max(?:Length|Items)":\d{4,}[\d.eE+]*`
 
 var (
-	laterBound     = regexp.MustCompile(`,` + largeBound)
-	firstBound     = regexp.MustCompile(`\{` + largeBound + `,?`)
-	localReference = regexp.MustCompile(`"\$ref":"(#/[^"\\]*)"`)
-	intoChoice     = regexp.MustCompile(`("\$ref":"#/)((?:one|any|all)Of/)`)
+	laterBound       = regexp.MustCompile(`,` + largeBound)
+	firstBound       = regexp.MustCompile(`\{` + largeBound + `,?`)
+	localReference   = regexp.MustCompile(`"\$ref":"(#/[^"\\]*)"`)
+	outsideReference = regexp.MustCompile(`"\$ref":"([^"#][^"]*)"`)
+	intoChoice       = regexp.MustCompile(`("\$ref":"#/)((?:one|any|all)Of/)`)
 )
 
 // ofObject says of a schema without a type what the protocol implies: that arguments are an object.

@@ -148,7 +148,7 @@ func TestStdioAnswersAllThatWasPipedIn(t *testing.T) {
 	var replies strings.Builder
 	require.NoError(t, sampleServer().ServeStdio(t.Context(), strings.NewReader(requests), &replies))
 	assert.Equal(t, 6, strings.Count(replies.String(), "\n"))
-	for want, count := range map[string]int{"serverInfo": 1, "-32700": 1, "-32600": 2, `{\"id\":42}`: 1, `"HI"`: 1} {
+	for want, count := range map[string]int{"serverInfo": 1, `"id":null`: 0, "-32700": 1, "-32600": 2, `{\"id\":42}`: 1, `"HI"`: 1} {
 		assert.Equal(t, count, strings.Count(replies.String(), want), want)
 	}
 }

@@ -73,7 +73,7 @@ func (r *requestReader) Read(p []byte) (int, error) {
 		if code := faultOf(line); code == 0 {
 			r.rest.Write(line)
 			r.rest.WriteByte('\n')
-		} else if _, err := fmt.Fprintf(r.replies, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":"want one JSON-RPC 2.0 message a line"}}`+"\n", code); err != nil {
+		} else if _, err := fmt.Fprintf(r.replies, `{"jsonrpc":"2.0","error":{"code":%d,"message":"want one JSON-RPC 2.0 message a line"}}`+"\n", code); err != nil {
 			return 0, err
 		}
 	}

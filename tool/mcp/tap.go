@@ -13,17 +13,22 @@ import (
 
 // tap is a transport that hands over results as the server wrote them. The SDK's own decoding rounds
 // large integers, reorders schemas, and refuses a whole answer for one block of a kind it does not know.
+// It also takes two error codes that servers are free to use for the end of the connection.
 type tap struct {
 	sdk.Connection
 	transport sdk.Transport
 	waiting   sync.Map // jsonrpc.ID to *rawResult
 	broken    atomic.Bool
-	// version is the protocol version that the handshake settled on.
+	// answered says that the server has replied to some request.
+	answered atomic.Bool
+	// overHTTP is set for streamable HTTP.
+	overHTTP bool
+	// version is the protocol version that the handshake settled on. From 2026-07-28 on there is none.
 	version atomic.Pointer[string]
 }
 
 type (
-	rawResult    = atomic.Pointer[json.RawMessage]
+	rawResult    = atomic.Pointer[jsonrpc.Response]
 	rawResultKey struct{}
 )
 
@@ -33,12 +38,17 @@ func exchange(ctx context.Context, target any, send func(context.Context) error)
 	defer cancel()
 	var result rawResult
 	err := send(context.WithValue(ctx, rawResultKey{}, &result))
-	if raw := result.Load(); raw != nil {
-		if err = json.Unmarshal(*raw, target); err != nil {
+	switch resp := result.Load(); {
+	case resp == nil:
+		return err
+	case resp.Error != nil:
+		return resp.Error
+	default:
+		if err := json.Unmarshal(resp.Result, target); err != nil {
 			return fmt.Errorf("the server's answer cannot be read: %w", err)
 		}
+		return nil
 	}
-	return err
 }
 
 func (t *tap) Connect(ctx context.Context) (_ sdk.Connection, err error) {
@@ -47,12 +57,16 @@ func (t *tap) Connect(ctx context.Context) (_ sdk.Connection, err error) {
 }
 
 func (t *tap) Write(ctx context.Context, message jsonrpc.Message) error {
-	if req, ok := message.(*jsonrpc.Request); ok && req.IsCall() {
-		if result, ok := ctx.Value(rawResultKey{}).(*rawResult); ok {
-			result.Store(nil)
-			t.waiting.Store(req.ID, result)
-			context.AfterFunc(ctx, func() { t.waiting.Delete(req.ID) })
-		}
+	req, _ := message.(*jsonrpc.Request)
+	result, _ := ctx.Value(rawResultKey{}).(*rawResult)
+	switch {
+	case req == nil:
+	case req.IsCall() && result != nil:
+		result.Store(nil)
+		t.waiting.Store(req.ID, result)
+		context.AfterFunc(ctx, func() { t.waiting.Delete(req.ID) })
+	case req.Method == "notifications/cancelled" && t.overHTTP && t.version.Load() == nil:
+		return nil // Without a session, hanging up is what cancels, and a refusal of this would end the connection.
 	}
 	// A write to a server that has stopped reading ends only when the connection is closed.
 	written := make(chan error, 1)
@@ -70,12 +84,13 @@ func (t *tap) Read(ctx context.Context) (jsonrpc.Message, error) {
 	if err != nil {
 		t.broken.Store(true)
 	}
-	if resp, ok := message.(*jsonrpc.Response); ok && resp.Error == nil {
+	if resp, ok := message.(*jsonrpc.Response); ok {
+		t.answered.Store(true)
 		var handshake struct {
 			ProtocolVersion string `json:"protocolVersion"`
 		}
 		if result, ok := t.waiting.Load(resp.ID); ok {
-			result.(*rawResult).Store(&resp.Result)
+			result.(*rawResult).Store(resp)
 		} else if t.version.Load() == nil && json.Unmarshal(resp.Result, &handshake) == nil && handshake.ProtocolVersion != "" {
 			t.version.Store(&handshake.ProtocolVersion)
 		}

@@ -176,7 +176,10 @@ func (c *Cluster) open(ctx context.Context, id string) (bool, error) {
 	if unknown(err) {
 		return false, nil
 	}
-	return err == nil && described.Status == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING, err
+	if err != nil {
+		return false, err
+	}
+	return described.Status == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING || described.Status == enumspb.WORKFLOW_EXECUTION_STATUS_PAUSED, nil
 }
 
 // unknown reports a workflow that never started, or that Temporal has forgotten.

@@ -62,6 +62,7 @@ func TestWithServers(t *testing.T) {
 			"LongPause":      longPause,
 			"CloneIsRebuilt": cloneIsRebuilt,
 			"Drain":          drain,
+			"Operator":       pausedByAnOperator,
 			"Batch":          batch,
 			"BatchBudget":    batchBudget,
 			"BatchCancelled": batchCancelled,

@@ -89,6 +89,9 @@ func scheduleRun(ctx workflow.Context, o order) error {
 			return err
 		}
 	}
+	if ctx.Err() != nil { // It came with an answer. The next execution would not inherit it.
+		return ctx.Err()
+	}
 	return workflow.NewContinueAsNewError(ctx, name, o)
 }
 

@@ -54,7 +54,7 @@ func (j Job[In, Out]) RegisterOnClone(w worker.Registry, options func(In) worksp
 		}
 		defer func() {
 			if err := ws.Close(); err != nil {
-				runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: err.Error()})
+				runs.Warnf(ctx, "%v", err)
 			}
 		}()
 		if ctx, err = ws.Join(ctx); err != nil {
@@ -84,6 +84,10 @@ func (j Job[In, Out]) attempt(activityCtx context.Context, o order, run func(con
 	case err == nil:
 		return result, nil
 	case errors.Is(context.Cause(ctx), errHandOver):
+		// A result would complete the activity that an operator has paused, and the next would start at once.
+		if cause := context.Cause(activityCtx); errors.Is(cause, activity.ErrActivityPaused) {
+			return "", cause
+		}
 		return handedOver, nil
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
