@@ -44,7 +44,7 @@ type Configurer struct {
 // Check reports each file as Compliant, Missing, Drifted or Failed, and writes nothing. Drift is no error.
 //
 // As with Ensure and Propose, the Report is never nil. A file that fails does not stop the others, and the
-// error then matches [ErrFailed]. An error that is agent.Fatal, such as a budget's, stops at that file.
+// error then matches [ErrFailed]. An error that is agent.IsFatal, such as a budget's, stops at that file.
 func (c *Configurer) Check(ctx context.Context, ws *workspace.Workspace) (*Report, error) {
 	return c.run(ctx, ws, checking)
 }
@@ -93,7 +93,7 @@ func (c *Configurer) run(ctx context.Context, ws *workspace.Workspace, m mode) (
 	for i, t := range targets {
 		j := job{Configurer: c, target: t, ws: ws, mode: m, varsHash: workspace.Hash(vars)}
 		result, patch, err := j.run(runs.Scope(ctx, strconv.Itoa(i+1)))
-		if agent.Fatal(ctx, err) {
+		if agent.IsFatal(ctx, err) {
 			return report, err
 		} else if err != nil {
 			result = Result{Status: Failed, Drift: result.Drift, Reason: runs.Redact(ctx, err.Error())}

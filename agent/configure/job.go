@@ -112,8 +112,12 @@ func (j job) judgeByCode(ctx context.Context) (Result, error) {
 	if err != nil || s.have == nil {
 		return Result{Status: Missing}, err
 	}
+	differences, err := document.Compare(s.have, s.want)
+	if err != nil {
+		return Result{}, err
+	}
 	result := Result{Status: Compliant}
-	for _, difference := range document.Compare(s.have, s.want) {
+	for _, difference := range differences {
 		result.Status, result.Drift = Drifted, append(result.Drift, Drift(difference))
 	}
 	return result, nil

@@ -13,7 +13,6 @@ import (
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/configure/internal/document"
 	"github.com/tenon-go/tenon/agent/validate"
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -123,7 +122,7 @@ func (j job) remember(ctx context.Context, key string, verdict Verdict) error {
 }
 
 func (j job) warn(ctx context.Context, what string, err error) {
-	runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: fmt.Sprintf("the verdict on %s %s: %v", j.path, what, err)})
+	runs.Warnf(ctx, "the verdict on %s %s: %v", j.path, what, err)
 }
 
 func (j job) create(ctx context.Context, v view) (patch, error) {

@@ -5,12 +5,15 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"index/suffixarray"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tenon-go/tenon/agent/configure/internal/document"
 )
+
+var errLongTemplate = fmt.Errorf("the template gives over %d bytes", MaxFileBytes)
 
 // render returns the document that a file must hold, and its text.
 //
@@ -22,13 +25,16 @@ func (t target) render(ctx context.Context, vars map[string]any) (*document.Docu
 	if err != nil {
 		return nil, "", err
 	}
+	if len(direct) > MaxFileBytes {
+		return nil, "", errLongTemplate
+	}
 	m, err := newMasker(t, vars, direct)
 	if err != nil {
 		return nil, "", err
 	}
 	masked, computed := m.mask(ctx)
-	if len(masked) > MaxFileBytes || len(direct) > MaxFileBytes {
-		return nil, "", fmt.Errorf("the template gives over %d bytes", MaxFileBytes)
+	if len(masked) > MaxFileBytes {
+		return nil, "", errLongTemplate
 	}
 	parsed, err := document.Parse(string(t.format), masked)
 	if err != nil {
@@ -58,14 +64,16 @@ type leaf struct {
 type masker struct {
 	target
 	direct string
-	vars   any
-	leaves []leaf
+	// lowered is direct in lower case.
+	lowered *suffixarray.Index
+	vars    any
+	leaves  []leaf
 	// values holds the text for each placeholder that is in use.
 	values map[string]string
 }
 
 func newMasker(t target, vars map[string]any, direct string) (*masker, error) {
-	m := &masker{target: t, direct: direct, values: map[string]string{}}
+	m := &masker{target: t, direct: direct, lowered: suffixarray.New([]byte(strings.ToLower(direct))), values: map[string]string{}}
 	data, err := json.Marshal(vars)
 	if err != nil {
 		return nil, err
@@ -90,7 +98,7 @@ func (m *masker) collect(name string, value any, set func(string)) {
 			m.collect(fmt.Sprintf("%s[%d]", name, i), item, func(text string) { value[i] = text })
 		}
 	case string:
-		if containsFold(m.direct, value) {
+		if value == "" || m.lowered.Lookup([]byte(strings.ToLower(value)), 1) != nil {
 			m.leaves = append(m.leaves, leaf{name, value, fmt.Sprintf("73910482615%07d", len(m.leaves)), set})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -83,7 +84,7 @@ func formatOf(name string) Format {
 }
 
 // ParseSpec reads a spec in TOML, YAML or JSON, as the extension of name says. The error matches
-// [ErrInvalidSpec], and names every unknown key and wrong type with its line.
+// [ErrInvalidSpec], and names up to 100 unknown keys and wrong types, each with its line.
 func ParseSpec(name string, data []byte) (Spec, error) {
 	spec, err := parseSpec(formatOf(name), data)
 	if err == nil {
@@ -115,7 +116,18 @@ func parseSpec(format Format, data []byte) (Spec, error) {
 	}
 	r := specReader{Document: parsed}
 	spec := r.spec(parsed.Root.Members[0])
-	return spec, errors.Join(r.problems...)
+	return spec, joinSome(r.problems)
+}
+
+const maxProblems = 100
+
+// joinSome joins the first problems that are not nil, and counts the rest.
+func joinSome(problems []error) error {
+	problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })
+	if rest := len(problems) - maxProblems; rest > 0 {
+		problems = append(problems[:maxProblems], fmt.Errorf("and %d more", rest))
+	}
+	return errors.Join(problems...)
 }
 
 // specReader collects every problem, so that one reading shows them all.

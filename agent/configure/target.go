@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing/fstest"
 
 	"github.com/tenon-go/tenon/agent/template"
@@ -43,9 +44,12 @@ func (s Spec) targets(ctx context.Context) ([]target, error) {
 	instructions, err := s.expand(ctx, "instructions", s.Instructions, options)
 	problems := []error{err}
 	var targets []target
-	seen := map[string]bool{}
+	seen, parsed := map[string]bool{}, map[string]func() (*template.Template, error){}
+	for name, source := range s.Templates { // Each is parsed once, however many files name it.
+		parsed[name] = sync.OnceValues(func() (*template.Template, error) { return template.Parse(name, source, options) })
+	}
 	for i, file := range s.Files {
-		t, err := s.target(ctx, file, options)
+		t, err := s.target(ctx, file, parsed[file.Template], options)
 		if err == nil && seen[t.path] {
 			err = errors.New("the path is given twice")
 		}
@@ -55,7 +59,7 @@ func (s Spec) targets(ctx context.Context) ([]target, error) {
 		t.instructions, seen[t.path] = instructions, true
 		targets = append(targets, t)
 	}
-	return targets, errors.Join(problems...)
+	return targets, joinSome(problems)
 }
 
 func (s Spec) expand(ctx context.Context, name, source string, options template.Options) (string, error) {
@@ -67,7 +71,8 @@ func (s Spec) expand(ctx context.Context, name, source string, options template.
 	return strings.TrimSpace(text), err
 }
 
-func (s Spec) target(ctx context.Context, file File, options template.Options) (t target, err error) {
+// target settles one file. named gives the template that it names, and is nil if it names none.
+func (s Spec) target(ctx context.Context, file File, named func() (*template.Template, error), options template.Options) (t target, err error) {
 	if t.path, err = s.expand(ctx, "path", file.Path, options); err != nil {
 		return t, err
 	} else if t.path == "" {
@@ -84,10 +89,9 @@ func (s Spec) target(ctx context.Context, file File, options template.Options) (
 	if t.description, err = s.expand(ctx, "description", file.Description, options); err != nil {
 		return t, err
 	}
-	source, isNamed := s.Templates[file.Template]
 	switch {
-	case isNamed:
-		t.template, err = template.Parse(file.Template, source, options)
+	case named != nil:
+		t.template, err = named()
 	case templateName.MatchString(file.Template):
 		err = fmt.Errorf("there is no template named %q", file.Template)
 	case strings.TrimSpace(file.Template) != "":

@@ -138,7 +138,7 @@ func TestAProposalIsAPatchOnItsBase(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := repository(t, map[string]string{"app.json": "{\"port\": 80}\n"})
-			patch, _, _ := propose(open(t, dir, workspace.Options{MaxPatchSize: 10}))
+			patch, _, _ := propose(open(t, dir, workspace.Options{MaxPatchBytes: 10}))
 			assert.Empty(t, patch, "past the limit of size")
 
 			ws := open(t, dir, workspace.Options{})

@@ -143,7 +143,7 @@ func TestTwentyBranchesKeepToTheLowestOfTenantRunAndStep(t *testing.T) {
 			})
 		})
 		require.NoError(t, err)
-		tenant, manager := runs.NewLedger(runs.Amount{Tokens: limit.tenant}), inMemory()
+		tenant, manager := runs.NewMemoryLedger(runs.Amount{Tokens: limit.tenant}), inMemory()
 		_, err = runs.Execute(t.Context(), manager, runs.Options{Name: "review", ID: "a", Budget: runs.Budget{Tokens: limit.run, Parent: tenant}},
 			slices.Repeat([]agent.Request{{Prompt: "Go."}}, 20), func(ctx context.Context, in []agent.Request) ([]*agent.Result, error) {
 				return branches.With(workflow.Options{Concurrency: 20}).Run(runs.WithBudget(ctx, runs.Budget{Tokens: limit.step}), in)
@@ -173,7 +173,7 @@ func TestSummariesRetriesAndSubAgentsAreChargedToTheTenant(t *testing.T) {
 	lead.Middleware = []agent.Middleware{middleware.Summarization(middleware.SummarizationOptions{
 		TriggerTokens: 1000, KeepMessages: 2, Provider: billed(&summaries, pt.Say("So far, so good.")),
 	})}
-	tenant, manager := runs.NewLedger(runs.Amount{USD: 100}), inMemory()
+	tenant, manager := runs.NewMemoryLedger(runs.Amount{USD: 100}), inMemory()
 	res, err := review(runs.WithBudget(t.Context(), runs.Budget{Parent: tenant}), manager, "a", lead)
 	require.NoError(t, err)
 	assert.Positive(t, summaries.Load())
@@ -181,7 +181,7 @@ func TestSummariesRetriesAndSubAgentsAreChargedToTheTenant(t *testing.T) {
 	assert.GreaterOrEqual(t, tenant.Balance().Spent.Tokens, int(summaries.Load()+delegated.Load()+own.Load()))
 	assert.Equal(t, res.Summary.Usage.Total(), tenant.Balance().Spent.Tokens)
 
-	restarted := runs.NewLedger(runs.Amount{USD: 100})
+	restarted := runs.NewMemoryLedger(runs.Amount{USD: 100})
 	require.NoError(t, manager.Charge(t.Context(), "a", restarted))
 	require.NoError(t, manager.Charge(t.Context(), "a", restarted))
 	_, err = review(runs.WithBudget(t.Context(), runs.Budget{Parent: restarted}), manager, "a", lead)

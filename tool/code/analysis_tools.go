@@ -91,7 +91,7 @@ func OutlineTool(ws *workspace.Workspace) tool.Tool {
 	}
 	spec := tool.Spec{Name: "get_outline", Description: "Lists the definitions in a source file, with their line ranges.", ReadOnly: true}
 	return tool.New(spec, func(ctx context.Context, in input) (string, error) {
-		text, err := ws.ReadText(literal(in.Path))
+		text, err := source.TextAt(ws, literal(in.Path))
 		if err != nil {
 			return "", err
 		}

@@ -83,6 +83,9 @@ func globMatcher(ws *workspace.Workspace, dir, pattern string) (func(name string
 	if path.IsAbs(pattern) || strings.HasPrefix(pattern, "../") {
 		return nil, fmt.Errorf("%s: %w; use a pattern relative to its root", pattern, workspace.ErrOutside)
 	}
+	if alternatives(pattern) > maxAlternatives {
+		return nil, fmt.Errorf("the braces of the glob give more than %d alternatives; use fewer", maxAlternatives)
+	}
 	anyDepth := !strings.Contains(pattern, "/")
 	pattern = strings.TrimPrefix(pattern, "./")
 	patterns := []string{strings.NewReplacer(`[`, `\[`, `]`, `\]`).Replace(pattern)} // For app/[id]/*.ts.
@@ -102,4 +105,31 @@ func globMatcher(ws *workspace.Workspace, dir, pattern string) (func(name string
 	return func(name string) bool {
 		return match(name) || dir != "." && match(strings.TrimPrefix(name, dir+"/")) || anyDepth && match(path.Base(name))
 	}, nil
+}
+
+// maxAlternatives bounds a glob, whose matcher tries every choice of its braces on every name.
+const maxAlternatives = 1024
+
+// alternatives counts those choices, up to one more than the bound.
+func alternatives(pattern string) int {
+	// A group has the choices before its last comma, and those of the sequence since.
+	type group struct{ earlier, current int }
+	open := []group{{0, 1}}
+	for i := 0; i < len(pattern); i++ {
+		switch top := &open[len(open)-1]; {
+		case pattern[i] == '\\':
+			i++
+		case pattern[i] == '{':
+			open = append(open, group{0, 1})
+		case pattern[i] == ',' && len(open) > 1:
+			top.earlier, top.current = top.earlier+top.current, 1
+		case pattern[i] == '}' && len(open) > 1:
+			open = open[:len(open)-1]
+			open[len(open)-1].current *= top.earlier + top.current
+		}
+		if top := open[len(open)-1]; top.earlier+top.current > maxAlternatives {
+			return maxAlternatives + 1
+		}
+	}
+	return open[0].current
 }

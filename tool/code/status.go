@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
 )
@@ -20,7 +19,7 @@ func ProgressTool() tool.Tool {
 	return tool.New(spec, func(ctx context.Context, args struct {
 		Message string `json:"message"`
 	}) (string, error) {
-		runs.Emit(ctx, metrics.Event{Kind: metrics.Progress, Text: args.Message})
+		runs.Progressf(ctx, "%s", args.Message)
 		return "Reported.", nil
 	})
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -131,7 +130,7 @@ func (c cache) sweep() {
 
 func warnOfCache(ctx context.Context, err error) {
 	if err != nil {
-		runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: "the search cache was not saved: " + err.Error()})
+		runs.Warnf(ctx, "the search cache was not saved: %v", err)
 	}
 }
 

@@ -104,7 +104,7 @@ func (x *Index) list(ctx context.Context, under string) ([]workspace.Entry, work
 	skipped, err := x.workspace.Walk(ctx, workspace.WalkOptions{Path: under}, func(entry workspace.Entry) error {
 		switch {
 		case entry.Kind != workspace.File:
-		case entry.Size > x.maxFileSize:
+		case entry.Size > x.maxFileBytes:
 			tooLarge++
 		case int64(len(entries)+1)*listedFileSize > x.maxMemory:
 			return x.tooLarge()

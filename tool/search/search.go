@@ -27,20 +27,20 @@ import (
 
 // The bounds of a search.
 const (
-	DefaultLimit       = 10
-	DefaultMaxFileSize = 1 << 20
-	DefaultMaxMemory   = 512 << 20
-	DefaultMaxEmbedded = 20_000
-	MaxPhrasings       = 5
-	// MaxQuerySize is in bytes, for each phrasing.
-	MaxQuerySize = 64 << 10
+	DefaultLimit        = 10
+	DefaultMaxFileBytes = 1 << 20
+	DefaultMaxMemory    = 512 << 20
+	DefaultMaxEmbedded  = 20_000
+	MaxPhrasings        = 5
+	// MaxQueryBytes is in bytes, for each phrasing.
+	MaxQueryBytes = 64 << 10
 )
 
 // Options configures an [Index]. The zero value works, and writes nothing.
 type Options struct {
-	// MaxFileSize leaves out larger files, which are seldom written by hand. Zero means
-	// DefaultMaxFileSize.
-	MaxFileSize int64
+	// MaxFileBytes leaves out larger files, which are seldom written by hand. Zero means
+	// DefaultMaxFileBytes.
+	MaxFileBytes int64
 	// MaxMemory is the most bytes that the index and its list of files may take, without vectors. A search
 	// that needs more fails with workspace.ErrTooLarge, and one with a narrower Query.Path may still work.
 	// Zero means DefaultMaxMemory.
@@ -99,12 +99,12 @@ type Result struct {
 
 // An Index searches one workspace. It is safe for concurrent use.
 type Index struct {
-	workspace   *workspace.Workspace
-	maxFileSize int64
-	maxMemory   int64
-	maxEmbedded int
-	cache       cache
-	vectors     *vectorStore
+	workspace    *workspace.Workspace
+	maxFileBytes int64
+	maxMemory    int64
+	maxEmbedded  int
+	cache        cache
+	vectors      *vectorStore
 
 	// turn guards segments.
 	turn     turn
@@ -115,7 +115,7 @@ type Index struct {
 func New(ws *workspace.Workspace, opts Options) *Index {
 	x := &Index{
 		workspace: ws, turn: newTurn(), maxMemory: cmp.Or(opts.MaxMemory, DefaultMaxMemory),
-		maxFileSize: cmp.Or(opts.MaxFileSize, DefaultMaxFileSize), maxEmbedded: cmp.Or(opts.MaxEmbedded, DefaultMaxEmbedded),
+		maxFileBytes: cmp.Or(opts.MaxFileBytes, DefaultMaxFileBytes), maxEmbedded: cmp.Or(opts.MaxEmbedded, DefaultMaxEmbedded),
 	}
 	if opts.CacheDir != "" && !ws.Cloned() && !within(opts.CacheDir, ws.Dir()) {
 		x.cache = openCache(opts.CacheDir, "workspace "+ws.Dir())
@@ -145,8 +145,8 @@ func (x *Index) Search(ctx context.Context, q Query) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if x.maxFileSize < 0 || x.maxMemory < 0 || x.maxEmbedded < 0 {
-		return Result{}, errors.New("search: MaxFileSize, MaxMemory and MaxEmbedded must not be negative")
+	if x.maxFileBytes < 0 || x.maxMemory < 0 || x.maxEmbedded < 0 {
+		return Result{}, errors.New("search: MaxFileBytes, MaxMemory and MaxEmbedded must not be negative")
 	}
 	files, err := x.refresh(ctx, q.Path)
 	if err != nil {

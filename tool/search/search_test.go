@@ -36,7 +36,7 @@ func open(t *testing.T, dir string, hide ...string) *workspace.Workspace {
 func index(t *testing.T, tree files) (*search.Index, string) {
 	dir := t.TempDir()
 	tree.write(t, dir)
-	return search.New(open(t, dir), search.Options{MaxFileSize: 1000}), dir
+	return search.New(open(t, dir), search.Options{MaxFileBytes: 1000}), dir
 }
 
 func places(t *testing.T, x *search.Index, phrasings ...string) string {
@@ -94,7 +94,7 @@ func TestBadQueries(t *testing.T) {
 	x, _ := index(t, nil)
 	for want, q := range map[string]search.Query{
 		"empty": {Phrasings: []string{" "}}, "limit is 5": {Phrasings: strings.Fields("a b c d e f")},
-		"65536 bytes": {Phrasings: []string{strings.Repeat("a", search.MaxQuerySize+1)}},
+		"65536 bytes": {Phrasings: []string{strings.Repeat("a", search.MaxQueryBytes+1)}},
 		"negative":    {Phrasings: []string{"a"}, Limit: -1}, "outside": {Phrasings: []string{"a"}, Path: ".."},
 	} {
 		_, err := x.Search(t.Context(), q)

@@ -7,12 +7,11 @@ import (
 	"io/fs"
 	"path"
 
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
 
-// DefaultMaxPatchSize is the size of the largest patch, unless [Options] says otherwise.
-const DefaultMaxPatchSize = 16 << 20
+// DefaultMaxPatchBytes is the size of the largest patch, unless [Options] says otherwise.
+const DefaultMaxPatchBytes = 16 << 20
 
 // The reasons why a transaction changes nothing. Creating a file that exists matches fs.ErrExist.
 var (
@@ -38,18 +37,21 @@ var (
 // In a run it is a journaled call, like every method that returns a [Diff]: a resume does not make it
 // twice, and a replay writes nothing.
 func (w *Workspace) Apply(ctx context.Context, ops ...Operation) (Diff, error) {
-	return w.transact(ctx, runs.Call{Name: "apply", Input: ops}, func(p *plan) error { return p.operations(ops) })
+	return w.transact(ctx, runs.Call{Name: "apply", Input: ops}, func(p *plan) error { return p.operations(ctx, ops) })
 }
 
 // Preview returns what [Workspace.Apply] would, and changes nothing.
 func (w *Workspace) Preview(ctx context.Context, ops ...Operation) (Diff, error) {
-	return w.preview(ctx, runs.Call{Name: "preview", Input: ops}, func(p *plan) error { return p.operations(ops) })
+	return w.preview(ctx, runs.Call{Name: "preview", Input: ops}, func(p *plan) error { return p.operations(ctx, ops) })
 }
 
 // ApplyPatch applies a unified diff, such as git's, as one transaction. A hunk may have moved, and its
 // line ends may differ, but its text must match ([ErrNoMatch]). A blank patch changes nothing.
 func (w *Workspace) ApplyPatch(ctx context.Context, patch string) (Diff, error) {
-	return w.transact(ctx, runs.Call{Name: "apply-patch", Input: Hash([]byte(patch))}, func(p *plan) error { return p.patch(patch) })
+	if len(patch) > w.maxPatchBytes {
+		return Diff{}, w.patchTooLarge(len(patch))
+	}
+	return w.transact(ctx, runs.Call{Name: "apply-patch", Input: Hash([]byte(patch))}, func(p *plan) error { return p.patch(ctx, patch) })
 }
 
 // ApplyDiff applies the result of a preview, or of a scratch copy, as one transaction. If one of its
@@ -101,7 +103,7 @@ func (w *Workspace) transact(ctx context.Context, call runs.Call, build func(*pl
 			return Diff{}, err
 		}
 		defer unlock()
-		key, err := transactionKey(ctx, call)
+		key, err := w.transactionKey(ctx, call)
 		if diff, done := w.live.applied[key]; err != nil || done {
 			return diff, err
 		}
@@ -130,8 +132,11 @@ func (w *Workspace) prepare(ctx context.Context, build func(*plan) error) (Diff,
 }
 
 func (w *Workspace) diffOf(ctx context.Context, revisions []revision) (Diff, error) {
+	if least := leastPatchSize(revisions); least > w.maxPatchBytes {
+		return Diff{}, w.patchTooLarge(least)
+	}
 	patch := formatPatch(w.prefix, revisions)
-	if len(patch) > w.maxPatchSize {
+	if len(patch) > w.maxPatchBytes {
 		return Diff{}, w.patchTooLarge(len(patch))
 	}
 	return Diff{
@@ -156,17 +161,13 @@ func (w *Workspace) submodulesOf(revisions []revision) (submodules []string) {
 func (w *Workspace) base(ctx context.Context) string {
 	commit, err := w.Commit(ctx)
 	if err != nil && ctx.Err() == nil {
-		warn(ctx, "the patch has no base commit: %v", err)
+		runs.Warnf(ctx, "the patch has no base commit: %v", err)
 	}
 	return commit
 }
 
-func warn(ctx context.Context, format string, args ...any) {
-	runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: fmt.Sprintf(format, args...)})
-}
-
 func (w *Workspace) patchTooLarge(size int) error {
-	return fmt.Errorf("%w: the patch has %d bytes, and the limit is %d", ErrChangeTooLarge, size, w.maxPatchSize)
+	return fmt.Errorf("%w: the patch has at least %d bytes, and the limit is %d", ErrChangeTooLarge, size, w.maxPatchBytes)
 }
 
 func fileTooLarge(size, limit int64) error {

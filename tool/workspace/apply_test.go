@@ -55,7 +55,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		"latin": "caf\xE9\nx\n", "bin": "\x00a", "a.txt": "a", "b.txt": "b", ".env": "K=1", "ci/run.yml": "r", "x_test.go": "t",
 		"alias": "-> x_test.go", "hooks": "-> .git", "deep/up": "-> ../a.txt",
 	})
-	ws := open(t, dir, workspace.Options{Protect: []string{"*_test.go", "/ci/"}, MaxPatchSize: 2000})
+	ws := open(t, dir, workspace.Options{Protect: []string{"*_test.go", "/ci/"}, MaxPatchBytes: 2000})
 	before := state(t, parent, fs.ModePerm)
 	for _, c := range []struct {
 		op   op

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -75,15 +76,36 @@ func Clone(ctx context.Context, repoURL string, opts Options) (*Workspace, error
 	return w, nil
 }
 
-// fetch does what "git clone" would, but takes a commit id too and does not save the URL.
+var (
+	sha256ID = regexp.MustCompile(`^[0-9a-fA-F]{64}$`)
+	// otherHash is how git, in each version of its protocol, refuses a server with another hash function.
+	otherHash = regexp.MustCompile(`mismatched algorithms|this repository's object format`)
+)
+
+// fetch does what "git clone" would, but takes a commit id too and does not save the URL. Unlike a clone,
+// it must choose the hash function before it hears from the server.
 func (w *Workspace) fetch(ctx context.Context, dir, repoURL, ref string) error {
+	if sha256ID.MatchString(ref) {
+		return w.fetchAs(ctx, "sha256", dir, repoURL, ref)
+	}
+	err := w.fetchAs(ctx, "sha1", dir, repoURL, ref)
+	if failed, ok := errors.AsType[*GitError](err); !ok || !otherHash.MatchString(failed.Output) {
+		return err
+	}
+	if err := os.RemoveAll(filepath.Join(dir, ".git")); err != nil {
+		return err
+	}
+	return w.fetchAs(ctx, "sha256", dir, repoURL, ref)
+}
+
+func (w *Workspace) fetchAs(ctx context.Context, hash, dir, repoURL, ref string) error {
 	for _, args := range [][]string{
 		{"--git-dir=" + filepath.Join(dir, ".git"), "init", "--quiet", "--template="},
 		{"fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", repoURL, ref},
 		{"checkout", "--quiet", "--detach", "FETCH_HEAD"},
 	} {
 		cmd := gitIn(dir, dir, args...)
-		cmd.Env = append(cmd.Env, "GIT_ALLOW_PROTOCOL=https:http:ssh:git:file")
+		cmd.Env = append(cmd.Env, "GIT_ALLOW_PROTOCOL=https:http:ssh:git:file", "GIT_DEFAULT_HASH="+hash)
 		cmd.Timeout = cloneTimeout
 		if _, err := w.output(ctx, cmd); err != nil {
 			return err

@@ -138,3 +138,25 @@ func TestRedactURL(t *testing.T) {
 		assert.Equal(t, want, workspace.RedactURL(source))
 	}
 }
+
+func TestClonesAndCopiesOfEachKindOfRepository(t *testing.T) {
+	sha256 := t.TempDir()
+	git(t, sha256, "init", "-q", "--object-format=sha256")
+	commit(t, sha256, files{"v": "1"})
+	plain, shallow, linked := repository(t, files{"v": "0"}), t.TempDir(), t.TempDir()
+	commit(t, plain, files{"v": "1"})
+	git(t, shallow, "clone", "-q", "--depth=1", "file://"+filepath.ToSlash(plain), ".")
+	git(t, plain, "worktree", "add", "-q", "--detach", linked, "HEAD~")
+
+	opts := workspace.Options{Executor: &shell.Host{Env: []string{"GIT_DEFAULT_HASH=sha256"}}} // The default of git 3.
+	for kind, dir := range map[string]string{"SHA-256": sha256, "shallow": shallow, "linked": linked} {
+		clone, err := workspace.Clone(t.Context(), dir, opts)
+		require.NoError(t, err, kind)
+		scratch, err := open(t, dir, opts).Scratch(t.Context(), workspace.ScratchOptions{})
+		require.NoError(t, err, kind)
+		for _, ws := range []*workspace.Workspace{clone, scratch} {
+			assert.Equal(t, git(t, dir, "rev-parse", "HEAD"), git(t, ws.Dir(), "rev-parse", "HEAD"), kind)
+			require.NoError(t, ws.Close())
+		}
+	}
+}

@@ -193,7 +193,9 @@ func changedError(name string, want, got Version) error {
 	return fmt.Errorf("%w: %s %s", ErrConflict, name, what)
 }
 
-func splitLines(content []byte) []string { return slices.Collect(strings.Lines(string(content))) }
+func splitLines(content []byte) []string {
+	return slices.AppendSeq(make([]string, 0, bytes.Count(content, []byte("\n"))+1), strings.Lines(string(content)))
+}
 
 // diffLines returns the ranges that differ. The library gives up after 100 differences and leaves the
 // middle as one block, so that block is compared again.

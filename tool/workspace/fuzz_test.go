@@ -18,7 +18,7 @@ func fuzzedTree(f *testing.F) *Workspace {
 	for name, text := range map[string]string{"a": "1\n2\n3\n", "d/b": "1\r\n2\r\n3", "c": "\x00\x01", "e": "", ".env": "KEY=1\n"} {
 		require.NoError(f, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
 	}
-	w, err := Open(dir, Options{MaxFileSize: 1 << 16})
+	w, err := Open(dir, Options{MaxFileBytes: 1 << 16})
 	require.NoError(f, err)
 	f.Cleanup(func() { require.NoError(f, w.Close()) })
 	return w
@@ -44,7 +44,7 @@ func requireSound(t *testing.T, p *plan) {
 		require.Equal(t, string(revisions[i].before.content), string(before.content))
 	}
 	patch, again := formatPatch("", revisions), p.workspace.newPlan()
-	require.NoError(t, again.patch(patch), patch)
+	require.NoError(t, again.patch(t.Context(), patch), patch)
 	require.Equal(t, outcome(revisions), outcome(again.revisions()), patch)
 }
 
@@ -65,7 +65,7 @@ func FuzzOperations(f *testing.F) {
 		again, err := ParseOperations(written)
 		require.NoError(t, err)
 		require.Equal(t, ops, again)
-		if p := w.newPlan(); p.operations(ops) == nil && p.check() == nil {
+		if p := w.newPlan(); p.operations(t.Context(), ops) == nil && p.check() == nil {
 			requireSound(t, p)
 		}
 	})
@@ -80,7 +80,7 @@ func FuzzPatch(f *testing.F) {
 	f.Add(formatFile("c", newBlob([]byte("\x00\x01"), 0o644), newBlob([]byte("\x00\x02"), 0o644)))
 	w := fuzzedTree(f)
 	f.Fuzz(func(t *testing.T, patch string) {
-		if p := w.newPlan(); p.patch(patch) == nil && p.check() == nil {
+		if p := w.newPlan(); p.patch(t.Context(), patch) == nil && p.check() == nil {
 			requireSound(t, p)
 		}
 	})
@@ -89,7 +89,7 @@ func FuzzPatch(f *testing.F) {
 func FuzzAPatchGivesTheNewContent(f *testing.F) {
 	f.Add("a b", "1\n2\n3", "1\r\n3\n")
 	f.Add("é/\"", "-- a/x\n\\ x\n", "\xff\x00")
-	w := &Workspace{maxPatchSize: DefaultMaxPatchSize}
+	w := &Workspace{maxPatchBytes: DefaultMaxPatchBytes}
 	f.Fuzz(func(t *testing.T, name, before, after string) {
 		if before == after || !filepath.IsLocal(name) || filepath.Clean(name) != name || strings.Contains(name, "\x00") {
 			return

@@ -91,6 +91,11 @@ func gitIn(top, dir string, args ...string) shell.Command {
 		"core.hooksPath=" + os.DevNull, "core.fsmonitor=", "core.quotePath=false", "color.ui=false",
 		"log.showSignature=false", "commit.gpgSign=false", "tag.gpgSign=false",
 		"gc.auto=0", "maintenance.auto=false", "submodule.recurse=false", "diff.submodule=short",
+		// The user's taste must not change what programs read.
+		"diff.relative=false", "diff.interHunkContext=0", "diff.suppressBlankEmpty=false", "diff.orderFile=" + os.DevNull,
+		"i18n.logOutputEncoding=UTF-8",
+		// Earlier versions, the default of git 2.27 among them, fetch no commit but the tip of a ref.
+		"protocol.version=2",
 	} {
 		line = append(line, "-c", setting)
 	}

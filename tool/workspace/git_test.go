@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
@@ -75,4 +76,31 @@ func TestCommitIsEmptyWhereThereIsNone(t *testing.T) {
 	require.NoError(t, ws.Close())
 	_, err = os.Stat(ws.Dir())
 	assert.NoError(t, err, "closing must not remove a user's directory")
+}
+
+func TestTheUsersSettingsChangeNoOutput(t *testing.T) {
+	dir := repository(t, files{"a": "1\n\n2\n", "sub/z": "1\n"})
+	first := git(t, dir, "rev-parse", "HEAD")
+	git(t, write(t, dir, files{"a": "3\n\n4\n", "sub/z": "2\n"}), "commit", "-qam", "Größe")
+	home := write(t, t.TempDir(), files{"order": "sub/*\n", ".gitconfig": `[diff]
+relative = true
+interHunkContext = 5
+suppressBlankEmpty = true
+orderFile = ~/order
+[i18n]
+logOutputEncoding = latin1
+[protocol]
+version = 0
+`})
+	opts := workspace.Options{Executor: &shell.Host{Env: []string{"HOME=" + home}}}
+	ws := open(t, filepath.Join(dir, "sub"), opts)
+	for _, args := range [][]string{{"diff", first}, {"diff", "--unified=0", first}, {"log", "--format=%s"}} {
+		out, err := ws.Git(t.Context(), args...)
+		require.NoError(t, err)
+		assert.Equal(t, git(t, dir, args...)+"\n", string(out))
+	}
+	opts.Ref = first
+	clone, err := workspace.Clone(t.Context(), dir, opts)
+	require.NoError(t, err)
+	require.NoError(t, clone.Close())
 }

@@ -33,17 +33,7 @@ func nearest(view, find string) string {
 		reason = ": only whitespace differs, so copy the tabs, spaces and line breaks exactly"
 	}
 
-	scores := make([]float64, len(lines))
-	for offset, want := range wanted[:min(len(wanted), maxComparedLines)] {
-		pairs := map[string]bool{}
-		want = withoutSpace(want)
-		for i := range len(want) - 1 {
-			pairs[want[i:i+2]] = true
-		}
-		for i := offset; i < len(lines); i++ {
-			scores[i-offset] += likeness(withoutSpace(lines[i]), pairs, len(want))
-		}
-	}
+	scores := likenesses(lines, wanted[:min(len(wanted), maxComparedLines)])
 	best := slices.Max(scores)
 	if best == 0 {
 		return reason + "; no line is like it"
@@ -58,15 +48,39 @@ func nearest(view, find string) string {
 	return fmt.Sprintf("%s. The nearest text, from line %d, is:\n%s", reason, first+1, strings.ToValidUTF8(strings.Join(shown, "\n"), "\uFFFD"))
 }
 
-func withoutSpace(text string) string { return strings.Join(strings.Fields(text), "") }
+func withoutSpace(text string) string { return string(appendWithoutSpace(nil, text)) }
 
-// likeness is the Dice coefficient of two lines' pairs of bytes.
-func likeness(line string, pairs map[string]bool, length int) float64 {
-	shared := 0
-	for i := range len(line) - 1 {
-		if pairs[line[i:i+2]] {
-			shared++
+func appendWithoutSpace(to []byte, text string) []byte {
+	for field := range strings.FieldsSeq(text) {
+		to = append(to, field...)
+	}
+	return to
+}
+
+// likenesses scores each line as the first of those wanted. Two lines are as alike as the Dice coefficient
+// of their pairs of bytes.
+func likenesses(lines, wanted []string) []float64 {
+	pairs, lengths := make([][256][256]bool, len(wanted)), make([]int, len(wanted))
+	for offset, want := range wanted {
+		want = withoutSpace(want)
+		lengths[offset] = len(want)
+		for i := range len(want) - 1 {
+			pairs[offset][want[i]][want[i+1]] = true
 		}
 	}
-	return 2 * float64(min(shared, length)) / float64(len(line)+length+1)
+	scores := make([]float64, len(lines))
+	var line []byte
+	for number := range lines {
+		line = appendWithoutSpace(line[:0], lines[number])
+		for offset, length := range lengths[:min(len(lengths), number+1)] {
+			shared := 0
+			for i := range len(line) - 1 {
+				if pairs[offset][line[i]][line[i+1]] {
+					shared++
+				}
+			}
+			scores[number-offset] += 2 * float64(min(shared, length)) / float64(len(line)+length+1)
+		}
+	}
+	return scores
 }

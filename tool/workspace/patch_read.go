@@ -3,7 +3,9 @@ package workspace
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
+	"hash/maphash"
 	"io/fs"
 	"slices"
 	"strings"
@@ -29,7 +31,7 @@ func (w *Workspace) PatchPaths(patch string) ([]string, error) {
 }
 
 func (w *Workspace) parsePatch(patch string) ([]*gitdiff.File, error) {
-	if len(patch) > w.maxPatchSize {
+	if len(patch) > w.maxPatchBytes {
 		return nil, w.patchTooLarge(len(patch))
 	}
 	patch = strings.TrimPrefix(patch, utf8BOM)
@@ -70,13 +72,13 @@ func trimNames(files []*gitdiff.File, prefix string) {
 	}
 }
 
-func (p *plan) patch(patch string) error {
+func (p *plan) patch(ctx context.Context, patch string) error {
 	files, err := p.workspace.parsePatch(patch)
 	if err != nil {
 		return err
 	}
 	for _, file := range files {
-		if err := p.patchFile(file); err != nil {
+		if err := cmp.Or(p.patchFile(file), p.mayGoOn(ctx)); err != nil {
 			return err
 		}
 	}
@@ -99,7 +101,7 @@ func (p *plan) patchFile(file *gitdiff.File) (err error) {
 	}
 	mode := source.after.Mode
 	if file.IsDelete || file.IsRename {
-		source.after = blob{}
+		p.set(source, blob{})
 	}
 	if file.IsDelete {
 		if len(content) > 0 {
@@ -125,7 +127,7 @@ func (p *plan) patchFile(file *gitdiff.File) (err error) {
 	if target != source && target.after.Exists() {
 		return existsError(file.NewName)
 	}
-	target.after = newBlob(content, mode)
+	p.set(target, newBlob(content, mode))
 	return nil
 }
 
@@ -134,7 +136,9 @@ func patchContent(file *gitdiff.File, content []byte) ([]byte, error) {
 		return patchBinary(file, content)
 	}
 	lines, done, shift := splitLines(content), 0, 0
+	sums := runningSums(lines)
 	var out bytes.Buffer
+	out.Grow(len(content))
 	for number, hunk := range file.TextFragments {
 		var old []string
 		for _, line := range hunk.Lines {
@@ -143,7 +147,7 @@ func patchContent(file *gitdiff.File, content []byte) ([]byte, error) {
 			}
 		}
 		stated := int(hunk.OldPosition) - min(1, len(old))
-		at, ok := locate(lines, old, done, stated+shift)
+		at, ok := locate(lines, sums, old, done, stated+shift)
 		if !ok {
 			return nil, fmt.Errorf("hunk %d, for line %d: %w%s", number+1, hunk.OldPosition, ErrNoMatch, nearest(toLF(string(content)), toLF(strings.Join(old, ""))))
 		}
@@ -168,16 +172,36 @@ func patchContent(file *gitdiff.File, content []byte) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-// locate finds a hunk's lines as near to the stated place as it can, whatever their line ends.
-func locate(lines, old []string, from, stated int) (at int, ok bool) {
+// sumBase is the odd base of a polynomial hash.
+const sumBase = 0x9E3779B97F4A7C15
+
+var sumSeed = maphash.MakeSeed()
+
+// runningSums returns a hash of the first n lines for each n, whatever their line ends.
+func runningSums(lines []string) []uint64 {
+	sums := make([]uint64, len(lines)+1)
+	for i, line := range lines {
+		sums[i+1] = sums[i]*sumBase + maphash.String(sumSeed, strings.TrimRight(line, "\r\n"))
+	}
+	return sums
+}
+
+// locate finds a hunk's lines as near to the stated place as it can, whatever their line ends. With the
+// sums of lines, it rules out a place in one step, even among lines that are all alike.
+func locate(lines []string, sums []uint64, old []string, from, stated int) (at int, ok bool) {
 	last := len(lines) - len(old)
 	if len(old) == 0 {
 		return stated, from <= stated && stated <= last
 	}
+	wanted, scale := runningSums(old)[len(old)], uint64(1)
+	for range old {
+		scale *= sumBase
+	}
 	stated = max(from, min(stated, last))
 	for distance := 0; stated-distance >= from || stated+distance <= last; distance++ {
 		for _, at := range []int{stated + distance, stated - distance} {
-			if from <= at && at <= last && slices.EqualFunc(lines[at:at+len(old)], old, func(a, b string) bool { return toLF(a) == toLF(b) }) {
+			if from <= at && at <= last && sums[at+len(old)]-sums[at]*scale == wanted &&
+				slices.EqualFunc(lines[at:at+len(old)], old, func(a, b string) bool { return toLF(a) == toLF(b) }) {
 				return at, true
 			}
 		}
@@ -189,7 +213,7 @@ func patchBinary(file *gitdiff.File, content []byte) ([]byte, error) {
 	switch {
 	case file.BinaryFragment == nil:
 		return nil, fmt.Errorf(`%w: it says only that binary files differ; make it with "git diff --binary"`, ErrBadPatch)
-	case file.BinaryFragment.Size > DefaultMaxFileSize:
+	case file.BinaryFragment.Size > DefaultMaxFileBytes:
 		return nil, ErrTooLarge
 	case !file.IsNew && !strings.HasPrefix(gitID(newBlob(content, 0)), file.OldOIDPrefix):
 		return nil, fmt.Errorf("%w: the binary file is not the one that the patch was made from", ErrNoMatch)

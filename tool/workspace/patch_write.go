@@ -20,6 +20,17 @@ const (
 	gitLink       fs.FileMode = 0o120000
 )
 
+// leastPatchSize is by how much the text grows or shrinks. It spares the writing of a patch that is too large.
+func leastPatchSize(revisions []revision) int {
+	growth := 0
+	for _, r := range revisions {
+		if isText(r.before.content) && isText(r.after.content) {
+			growth += len(r.after.content) - len(r.before.content)
+		}
+	}
+	return max(growth, -growth)
+}
+
 // formatPatch writes revisions for "git apply", with prefix before each path.
 func formatPatch(prefix string, revisions []revision) string {
 	deleted := map[Version]string{}
@@ -92,7 +103,10 @@ func gitID(b blob) string {
 	if !b.Exists() {
 		return strings.Repeat("0", 2*sha1.Size)
 	}
-	return fmt.Sprintf("%x", sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(b.content)), b.content...)))
+	id := sha1.New()
+	fmt.Fprintf(id, "blob %d\x00", len(b.content))
+	id.Write(b.content)
+	return fmt.Sprintf("%x", id.Sum(nil))
 }
 
 func literal(content []byte) *gitdiff.BinaryFragment {

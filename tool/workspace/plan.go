@@ -1,6 +1,8 @@
 package workspace
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tenon-go/tenon/runs"
 )
 
 // A plan works out a transaction in memory.
@@ -17,6 +21,8 @@ type plan struct {
 	files     map[string]*revision
 	// spellings has the path that was seen for each lower-case one.
 	spellings map[string]string
+	// held is the size of the content in files, both versions counted.
+	held int64
 }
 
 func (w *Workspace) newPlan() *plan {
@@ -68,7 +74,7 @@ func (w *Workspace) read(name string, info fs.FileInfo) (blob, error) {
 		target, err := w.root.Readlink(name)
 		return newBlob([]byte(filepath.ToSlash(target)), fs.ModeSymlink), err
 	}
-	content, err := readRegular(w.root.OpenFile, name, w.maxFileSize)
+	content, err := readRegular(w.root.OpenFile, name, w.maxFileBytes)
 	return newBlob(content, info.Mode().Perm()), err
 }
 
@@ -90,7 +96,22 @@ func (p *plan) at(name string) (*revision, error) {
 		file.within, err = w.parentOf(name)
 	}
 	p.files[name] = file
+	p.held += 2 * int64(len(current.content))
 	return file, err
+}
+
+// set gives a file its next version.
+func (p *plan) set(file *revision, after blob) {
+	p.held += int64(len(after.content) - len(file.after.content))
+	file.after = after
+}
+
+// mayGoOn is asked after each step, since a few bytes of one can load or make a large file.
+func (p *plan) mayGoOn(ctx context.Context) error {
+	if p.held > maxSnapshotDiff && p.held/2 > p.workspace.maxFileBytes {
+		return fmt.Errorf("%w: the changed files pass %d MiB; change fewer at once", ErrChangeTooLarge, maxSnapshotDiff>>20)
+	}
+	return ctx.Err()
 }
 
 // itself returns the entry for a path whose last part, if it is a link, is not followed.
@@ -115,13 +136,16 @@ func (p *plan) open(name string, follow bool) (*revision, error) {
 	return p.at(resolved)
 }
 
-func (p *plan) operations(ops []Operation) error {
+func (p *plan) operations(ctx context.Context, ops []Operation) error {
 	if len(ops) > MaxOperations {
 		return fmt.Errorf("%w: there are %d, and the limit is %d", ErrBadOperation, len(ops), MaxOperations)
 	}
 	for i, op := range ops {
 		if err := p.operation(op); err != nil {
 			return operationError(i, op, err)
+		}
+		if err := p.mayGoOn(ctx); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -130,6 +154,9 @@ func (p *plan) operations(ops []Operation) error {
 func (p *plan) operation(op Operation) error {
 	if err := op.check(); err != nil {
 		return err
+	}
+	if size := int64(len(op.Content)); size > p.workspace.maxFileBytes {
+		return fileTooLarge(size, p.workspace.maxFileBytes)
 	}
 	file, err := p.itself(op.File)
 	if err == nil && file.after.isLink() && (op.Type == OpEdit || op.Type == OpWrite) {
@@ -147,12 +174,12 @@ func (p *plan) operation(op Operation) error {
 	case op.Type == OpCreate && file.after.Exists():
 		return existsError(op.File)
 	case op.Type == OpCreate:
-		file.after = newBlob([]byte(op.Content), 0)
+		p.set(file, newBlob([]byte(op.Content), 0))
 		return checkMarker(string(file.before.content), op.Content)
 	case !file.after.Exists():
 		return fs.ErrNotExist
 	case op.Type == OpDelete:
-		file.after = blob{}
+		p.set(file, blob{})
 		return nil
 	case op.Type == OpRename:
 		return p.rename(file, op.To)
@@ -184,9 +211,9 @@ func (p *plan) changeText(file *revision, op Operation) error {
 	if op.Type == OpWrite {
 		content, err = doc.rewrite(op.Content)
 	} else {
-		content, err = doc.edit(op.Find, op.Replace, op.All, p.workspace.maxFileSize)
+		content, err = doc.edit(op.Find, op.Replace, op.All, p.workspace.maxFileBytes)
 	}
-	file.after = newBlob(content, file.after.Mode)
+	p.set(file, newBlob(content, file.after.Mode))
 	return err
 }
 
@@ -208,20 +235,24 @@ func (p *plan) changes(changes []Change) error {
 
 // checkForeign holds changes that were made elsewhere to the rules that operations obey.
 func (p *plan) checkForeign() error {
-	var before, after strings.Builder
+	added := 0
 	for _, r := range p.revisions() {
 		if err := checkLink(&r); err != nil {
 			return err
 		}
-		before.Write(r.before.content)
-		after.Write(r.after.content)
+		added += bytes.Count(r.after.content, []byte(runs.Redacted)) - bytes.Count(r.before.content, []byte(runs.Redacted))
 	}
-	return checkMarker(before.String(), after.String())
+	if added > 0 {
+		return errMarker
+	}
+	return nil
 }
 
 func checkLink(r *revision) error {
-	target := string(r.after.content)
-	if r.after.isLink() && (path.IsAbs(target) || filepath.VolumeName(target) != "" || !filepath.IsLocal(path.Join(path.Dir(r.path), target))) {
+	if !r.after.isLink() {
+		return nil
+	}
+	if target := string(r.after.content); path.IsAbs(target) || filepath.VolumeName(target) != "" || !filepath.IsLocal(path.Join(path.Dir(r.path), target)) {
 		return fmt.Errorf("%s: the link would lead %w", r.path, ErrOutside)
 	}
 	return nil
@@ -246,8 +277,8 @@ func (p *plan) check() error {
 		if err := w.permits(r.path); err != nil {
 			return err
 		}
-		if size := int64(len(r.after.content)); size > w.maxFileSize {
-			return pathError(r.path, fileTooLarge(size, w.maxFileSize))
+		if size := int64(len(r.after.content)); size > w.maxFileBytes {
+			return pathError(r.path, fileTooLarge(size, w.maxFileBytes))
 		}
 		for dir := path.Dir(r.path); dir != "." && r.after.Exists(); dir = path.Dir(dir) {
 			if p.leavesFileAt(dir) {

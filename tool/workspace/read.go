@@ -66,7 +66,7 @@ func (w *Workspace) ReadText(name string) (Text, error) {
 
 // ReadFile is [Workspace.ReadFile] without resolving the path again.
 func (e Entry) ReadFile() ([]byte, error) {
-	content, err := readRegular(e.workspace.root.OpenFile, e.resolved, e.workspace.maxFileSize)
+	content, err := readRegular(e.workspace.root.OpenFile, e.resolved, e.workspace.maxFileBytes)
 	if err != nil {
 		return nil, pathError(e.Path, err)
 	}
@@ -79,7 +79,7 @@ func (e Entry) ReadText() (Text, error) {
 	if err != nil {
 		return Text{}, err
 	}
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	decoded, err := withoutBOM(raw)
 	if err != nil {
 		return Text{}, pathError(e.Path, err)
 	}
@@ -92,6 +92,15 @@ func (e Entry) ReadText() (Text, error) {
 		text.Lossy = strings.Contains(text.Content, "\uFFFD")
 	}
 	return text, nil
+}
+
+// withoutBOM returns text in UTF-8 if it has a byte order mark, and else the same bytes, with no copy.
+func withoutBOM(text []byte) (decoded []byte, err error) {
+	if len(text) == 0 || text[0] < 0xEF { // No mark starts with these.
+		return text, nil
+	}
+	decoded, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	return decoded, err
 }
 
 type openFunc func(name string, flag int, perm os.FileMode) (*os.File, error)

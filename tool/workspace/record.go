@@ -72,8 +72,11 @@ func journaled[T any](ctx context.Context, w *Workspace, call runs.Call, fn func
 	return runs.Do(ctx, call, fn)
 }
 
-// transactionKey is the same when a resume makes the call again.
-func transactionKey(ctx context.Context, call runs.Call) (string, error) {
+// transactionKey is the same when a resume makes the call again. It is empty if there is no journal.
+func (w *Workspace) transactionKey(ctx context.Context, call runs.Call) (string, error) {
+	if !w.journals(ctx) {
+		return "", nil
+	}
 	input, err := json.Marshal(call.Input)
 	return Hash(append(input, runs.IdempotencyKey(ctx)...))[:32], err
 }

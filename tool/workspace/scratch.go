@@ -299,7 +299,7 @@ func (w *Workspace) include(ctx context.Context, parent *Workspace, name string)
 	var hidden []string
 	defer func() {
 		if len(hidden) > 0 {
-			warn(ctx, "may hold secrets, and so left out of the scratch copy: %s", listSome(hidden))
+			runs.Warnf(ctx, "may hold secrets, and so left out of the scratch copy: %s", listSome(hidden))
 		}
 	}()
 	return fs.WalkDir(parent.root.FS(), start, func(name string, entry fs.DirEntry, err error) error {

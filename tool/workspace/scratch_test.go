@@ -91,7 +91,7 @@ func TestIncludedFilesMayBeLargeAndSecretsAreNamed(t *testing.T) {
 	write(t, dir, files{"deps/tool": large, "deps/bin/tool": "-> ../tool", "deps/ca.pem": "k"})
 	var warnings string
 	ctx := metrics.WithObserver(t.Context(), metrics.ObserverFunc(func(_ context.Context, e metrics.Event) { warnings += e.Text }))
-	scratch, err := open(t, dir, workspace.Options{MaxFileSize: 100}).Scratch(ctx, workspace.ScratchOptions{Include: []string{"deps"}})
+	scratch, err := open(t, dir, workspace.Options{MaxFileBytes: 100}).Scratch(ctx, workspace.ScratchOptions{Include: []string{"deps"}})
 	require.NoError(t, err)
 	want := state(t, dir, 0o100)
 	delete(want, "deps/ca.pem")

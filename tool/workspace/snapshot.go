@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tenon-go/tenon/runs"
 )
 
 const (
@@ -175,7 +177,7 @@ func (s *contentStore) compare(before, after snapshot) (revisions []revision, un
 
 func warnUnread(ctx context.Context, from string, names []string) {
 	if len(names) > 0 {
-		warn(ctx, "too large or unreadable, and so left out of %s: %s", from, listSome(names))
+		runs.Warnf(ctx, "too large or unreadable, and so left out of %s: %s", from, listSome(names))
 	}
 }
 

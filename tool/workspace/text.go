@@ -3,6 +3,7 @@ package workspace
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -17,37 +18,56 @@ const utf8BOM = "\uFEFF"
 
 // A document is a text file that is being edited.
 type document struct {
-	encoding encoding.Encoding
-	bom      string
+	// utf16 is nil for any other encoding.
+	utf16 encoding.Encoding
+	bom   string
 	// body has the file's own line ends, and its own bytes where they are not UTF-8.
 	body string
+	// breaks has the offset of each LF, if the body has a CRLF.
+	breaks []int
 }
 
 func decodeDocument(raw []byte) (document, error) {
-	d := document{encoding: encoding.Nop}
+	var d document
 	switch {
 	case bytes.HasPrefix(raw, []byte("\xFF\xFE")):
-		d.encoding = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+		d.utf16 = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 	case bytes.HasPrefix(raw, []byte("\xFE\xFF")):
-		d.encoding = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+		d.utf16 = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	}
-	text, err := d.encoding.NewDecoder().String(string(raw))
-	if err != nil {
-		return d, err
+	text := string(raw)
+	if d.utf16 != nil {
+		var err error
+		if text, err = d.utf16.NewDecoder().String(text); err != nil {
+			return d, err
+		}
 	}
 	if strings.Contains(text, "\x00") {
 		return d, ErrBinary
 	}
 	d.body = strings.TrimPrefix(text, utf8BOM)
 	d.bom = text[:len(text)-len(d.body)]
-	if again, err := d.encode(d.body); err != nil || !bytes.Equal(again, raw) {
-		return d, fmt.Errorf("%w: the file is not valid UTF-16", ErrLossy)
+	if d.utf16 != nil {
+		if again, err := d.encode(d.body); err != nil || !bytes.Equal(again, raw) {
+			return d, fmt.Errorf("%w: the file is not valid UTF-16", ErrLossy)
+		}
+	}
+	if strings.Contains(d.body, "\r\n") {
+		for i := range len(d.body) {
+			if d.body[i] == '\n' {
+				d.breaks = append(d.breaks, i)
+			}
+		}
 	}
 	return d, nil
 }
 
 func (d document) encode(body string) ([]byte, error) {
-	return d.encoding.NewEncoder().Bytes([]byte(d.bom + body))
+	text := []byte(d.bom + body)
+	if d.utf16 == nil {
+		return text, nil
+	}
+	return d.utf16.NewEncoder().Bytes(text)
 }
 
 func toLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
@@ -89,10 +109,15 @@ func (d document) edit(find, replace string, all bool, limit int64) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
-	if size := int64(len(view)) + int64(len(matches))*int64(len(replace)-len(find)); size > limit {
+	size := int64(len(view)) + int64(len(matches))*int64(len(replace)-len(find))
+	if size > limit {
 		return nil, fileTooLarge(size, limit)
 	}
+	if d.breaks == nil {
+		return d.encode(strings.Replace(d.body, find, replace, len(matches)))
+	}
 	var out strings.Builder
+	out.Grow(int(size) + len(d.breaks))
 	inView, inBody := 0, 0
 	advance := func(to int) int {
 		for ; inView < to; inView, inBody = inView+1, inBody+1 {
@@ -108,20 +133,20 @@ func (d document) edit(find, replace string, all bool, limit int64) ([]byte, err
 		out.WriteString(d.body[from:start])
 		out.WriteString(d.replacement(start, advance(match+len(find)), replace))
 	}
-	return d.encode(out.String() + d.body[inBody:])
+	out.WriteString(d.body[inBody:])
+	return d.encode(out.String())
 }
 
 // replacement returns text, which has LF, with the line ends that it takes in place of body[start:end].
 // A line that stays keeps its own, and another takes that of the line that it displaces.
 func (d document) replacement(start, end int, text string) string {
-	if !strings.Contains(text, "\n") {
+	if d.breaks == nil || !strings.Contains(text, "\n") {
 		return text
 	}
 	old, lines := splitLines([]byte(d.body[start:end])), splitLines([]byte(text))
-	local := d.body[:strings.LastIndexByte(d.body[:end], '\n')+1]
-	if next := strings.IndexByte(d.body[end:], '\n'); next >= 0 && !strings.HasSuffix(d.body[start:end], "\n") {
-		local = d.body[:end+next+1]
-	}
+	// local ends as the line of the last byte does or, if that has no end, as the line before it.
+	last, _ := slices.BinarySearch(d.breaks, end-1)
+	local := d.body[:d.breaks[min(last, len(d.breaks)-1)]+1]
 	var out strings.Builder
 	at := 0
 	for _, diff := range diffLines(splitLines([]byte(toLF(d.body[start:end]))), lines) {
@@ -173,10 +198,12 @@ func lineNumbers(view string, offsets []int) string {
 	return strings.Join(numbers, ", ")
 }
 
+var errMarker = fmt.Errorf("%w: %s stands for a secret that was hidden; change only the text around it", ErrRedacted, runs.Redacted)
+
 // checkMarker refuses text that a model copied from a view in which a secret was redacted.
 func checkMarker(before, after string) error {
 	if strings.Count(after, runs.Redacted) > strings.Count(before, runs.Redacted) {
-		return fmt.Errorf("%w: %s stands for a secret that was hidden; change only the text around it", ErrRedacted, runs.Redacted)
+		return errMarker
 	}
 	return nil
 }

@@ -9,9 +9,6 @@ import (
 	"path"
 	"runtime"
 	"sync"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const (
@@ -148,16 +145,13 @@ func (r *parallelRead[T]) read(file listedFile, buffer *[]byte) (text []byte, er
 	if file.in == nil {
 		text, err = r.workspace.ReadFile(file.path)
 	} else {
-		text, err = file.in.read(path.Base(file.path), *buffer, r.workspace.maxFileSize)
+		text, err = file.in.read(path.Base(file.path), *buffer, r.workspace.maxFileBytes)
 	}
 	if err != nil {
 		return nil, err
 	}
 	*buffer = text
-	if len(text) > 0 && text[0] >= 0xEF { // Only these can start a byte order mark; the rest need no copy.
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	}
-	if err == nil && bytes.IndexByte(text, 0) >= 0 {
+	if text, err = withoutBOM(text); err == nil && bytes.IndexByte(text, 0) >= 0 {
 		err = ErrBinary
 	}
 	return text, err

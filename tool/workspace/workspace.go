@@ -42,8 +42,8 @@ import (
 	"github.com/tenon-go/tenon/tool/shell"
 )
 
-// DefaultMaxFileSize is the size of the largest file that is read, unless [Options] says otherwise.
-const DefaultMaxFileSize = 32 << 20
+// DefaultMaxFileBytes is the size of the largest file that is read, unless [Options] says otherwise.
+const DefaultMaxFileBytes = 32 << 20
 
 // The reasons why a file cannot be read. A missing file matches fs.ErrNotExist.
 var (
@@ -65,28 +65,28 @@ type Options struct {
 	// Hide adds patterns, in .gitignore syntax and of any case, to those of secret files.
 	// "!.npmrc" lifts one and "!*" lifts all. Nothing reveals .git or .tenon.
 	Hide []string
-	// MaxFileSize is DefaultMaxFileSize when zero.
-	MaxFileSize int64
+	// MaxFileBytes is DefaultMaxFileBytes when zero.
+	MaxFileBytes int64
 	// Protect has the patterns of files that transactions may not change, as in [Restriction].
 	Protect []string
-	// MaxPatchSize bounds the patch of a transaction or a scratch copy. It is DefaultMaxPatchSize when zero.
-	MaxPatchSize int
+	// MaxPatchBytes bounds the patch of a transaction or a scratch copy. It is DefaultMaxPatchBytes when zero.
+	MaxPatchBytes int
 	// Name tells apart the workspaces of a run that changes more than one. Scratch copies need none.
 	Name string
 }
 
 // A Workspace is one confined directory. It is safe for concurrent use.
 type Workspace struct {
-	root        *os.Root
-	dir         string
-	source      string
-	cloned      bool
-	executor    shell.Executor
-	secrets     *gitignore.Matcher
-	maxFileSize int64
+	root         *os.Root
+	dir          string
+	source       string
+	cloned       bool
+	executor     shell.Executor
+	secrets      *gitignore.Matcher
+	maxFileBytes int64
 
-	maxPatchSize int
-	restrictions []restriction
+	maxPatchBytes int
+	restrictions  []restriction
 	// prefix is the path from the top of the repository, if the workspace is only a part of one.
 	prefix string
 	// temporary is the directory that Close removes, if any.
@@ -131,15 +131,15 @@ func Open(dir string, opts Options) (*Workspace, error) {
 		return nil, errors.New(`workspace: no directory given; "." is the current one`)
 	case opts.Ref != "":
 		return nil, fmt.Errorf("workspace: ref %q needs a git URL; a directory is read as it is", opts.Ref)
-	case opts.MaxFileSize < 0 || opts.MaxPatchSize < 0:
-		return nil, errors.New("workspace: MaxFileSize and MaxPatchSize must not be negative")
+	case opts.MaxFileBytes < 0 || opts.MaxPatchBytes < 0:
+		return nil, errors.New("workspace: MaxFileBytes and MaxPatchBytes must not be negative")
 	}
-	w := &Workspace{executor: opts.Executor, maxFileSize: opts.MaxFileSize, maxPatchSize: cmp.Or(opts.MaxPatchSize, DefaultMaxPatchSize)}
+	w := &Workspace{executor: opts.Executor, maxFileBytes: opts.MaxFileBytes, maxPatchBytes: cmp.Or(opts.MaxPatchBytes, DefaultMaxPatchBytes)}
 	if w.executor == nil {
 		w.executor = &shell.Host{}
 	}
-	if w.maxFileSize == 0 {
-		w.maxFileSize = DefaultMaxFileSize
+	if w.maxFileBytes == 0 {
+		w.maxFileBytes = DefaultMaxFileBytes
 	}
 	var err error
 	if w.secrets, err = secretMatcher(opts.Hide); err != nil {

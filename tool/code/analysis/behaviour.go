@@ -115,7 +115,7 @@ const (
 // DescribeBehaviour tells what the functions of a file call and are called by, how they branch, loop
 // and fail, what I/O they do, and which slow patterns they show.
 func DescribeBehaviour(ctx context.Context, ws *workspace.Workspace, opts BehaviourOptions) (Behaviour, error) {
-	text, err := ws.ReadText(opts.Path)
+	text, err := source.TextAt(ws, opts.Path)
 	if err != nil {
 		return Behaviour{}, err
 	}
@@ -123,9 +123,6 @@ func DescribeBehaviour(ctx context.Context, ws *workspace.Workspace, opts Behavi
 	b := Behaviour{Path: target.path, Language: outline.Language(target.path), Basis: Approximate}
 	if !among("Go Python JavaScript TypeScript Java", b.Language) {
 		return Behaviour{}, fmt.Errorf("%s is not Go, Python, JavaScript, TypeScript or Java", source.Printable(b.Path))
-	}
-	if len(target.text) > source.MaxSize {
-		return Behaviour{}, fmt.Errorf("%s: %w", source.Printable(b.Path), workspace.ErrTooLarge)
 	}
 	wanted, err := chooseFunctions(target, opts.Function)
 	if err != nil {

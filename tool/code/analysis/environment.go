@@ -145,10 +145,7 @@ func (s *survey) read(entry workspace.Entry) error {
 	if parse == nil {
 		return nil
 	}
-	if entry.Size > source.MaxSize {
-		return fmt.Errorf("%s: %w", source.Printable(entry.Path), workspace.ErrTooLarge)
-	}
-	text, err := entry.ReadText()
+	text, err := source.Text(entry)
 	if err != nil {
 		return err
 	}

@@ -14,8 +14,27 @@ type Difference struct {
 	Missing bool
 }
 
+// maxComparisons bounds the pairing of list items. Those without names are each held against all the others,
+// and so are the lists in them.
+const maxComparisons = 4_000_000
+
+// A matcher pairs the members of two trees. Once it has an error, its answers mean nothing.
+type matcher struct {
+	comparisons int
+	err         error
+}
+
+// spend counts one comparison, and reports whether it may be made.
+func (m *matcher) spend() bool {
+	if m.comparisons++; m.comparisons == maxComparisons {
+		m.err = fmt.Errorf("pairing its list items with the template's takes over %d comparisons; give each item a name", maxComparisons)
+	}
+	return m.err == nil
+}
+
 // Compare returns what have lacks of want, in the order of want.
-func Compare(have, want *Document) (differences []Difference) {
+func Compare(have, want *Document) (differences []Difference, err error) {
+	var m matcher
 	var visit func(have, want *Node, path string)
 	visit = func(have, want *Node, path string) {
 		switch {
@@ -26,13 +45,16 @@ func Compare(have, want *Document) (differences []Difference) {
 				differences = append(differences, Difference{Key: rootName(path)})
 			}
 		default:
-			for i, partner := range pair(have, want) {
+			for i, partner := range m.pair(have, want) {
 				visit(partner, want.Members[i], memberPath(path, want, i))
 			}
 		}
 	}
 	visit(have.Root, want.Root, "")
-	return differences
+	if m.err != nil {
+		return nil, m.err
+	}
+	return differences, nil
 }
 
 func rootName(path string) string {
@@ -107,15 +129,18 @@ func counterpart(parent, member *Node, index int) *Node {
 }
 
 // likeness counts the values of want that have holds, and those that it does not.
-func likeness(have, want *Node) (held, lacking int) {
+func (m *matcher) likeness(have, want *Node) (held, lacking int) {
+	if !m.spend() {
+		return 0, 1
+	}
 	if have == nil || !byMember(have, want) {
 		if equal(have, want) {
 			return 1, 0
 		}
 		return 0, 1
 	}
-	for i, partner := range pair(have, want) {
-		h, l := likeness(partner, want.Members[i])
+	for i, partner := range m.pair(have, want) {
+		h, l := m.likeness(partner, want.Members[i])
 		held, lacking = held+h, lacking+l
 	}
 	return held, lacking
@@ -139,7 +164,7 @@ func identity(n *Node) (kind, name string) {
 }
 
 // pair returns, for each member of want, the member of have that answers to it, or nil.
-func pair(have, want *Node) []*Node {
+func (m *matcher) pair(have, want *Node) []*Node {
 	partners := make([]*Node, len(want.Members))
 	if want.Kind == Map {
 		for i, member := range want.Members {
@@ -155,21 +180,25 @@ func pair(have, want *Node) []*Node {
 			return []*Node{have.Members[0]}
 		}
 	}
-	return pairItems(have, want, partners)
+	return m.pairItems(have, want, partners)
 }
 
 // pairItems first gives as many wanted items as it can one that holds all of it, and then each of the
 // rest the most similar that is left.
-func pairItems(have, want *Node, partners []*Node) []*Node {
+func (m *matcher) pairItems(have, want *Node, partners []*Node) []*Node {
 	type candidate struct{ wanted, item, held int }
 	var partial []candidate
 	complete := make([][]int, len(want.Members))
+	possible := possiblePartners(have)
 	for w, wanted := range want.Members {
-		for h, item := range have.Members {
-			if !mayPair(item, wanted, want.parent == nil) {
+		for _, h := range possible(wanted) {
+			item := have.Members[h]
+			if !m.spend() {
+				return partners
+			} else if !m.mayPair(item, wanted, want.parent == nil) {
 				continue
 			}
-			if held, lacking := likeness(item, wanted); lacking == 0 {
+			if held, lacking := m.likeness(item, wanted); lacking == 0 {
 				complete[w] = append(complete[w], h)
 			} else if !wanted.scalar() {
 				partial = append(partial, candidate{w, h, held})
@@ -180,7 +209,9 @@ func pairItems(have, want *Node, partners []*Node) []*Node {
 	var assign func(w int, tried map[int]bool) bool
 	assign = func(w int, tried map[int]bool) bool {
 		for _, h := range complete[w] {
-			if tried[h] {
+			if !m.spend() {
+				return false
+			} else if tried[h] {
 				continue
 			}
 			tried[h] = true
@@ -203,7 +234,26 @@ func pairItems(have, want *Node, partners []*Node) []*Node {
 	return partners
 }
 
-func mayPair(item, wanted *Node, documents bool) bool {
+// possiblePartners returns a function that gives, in order, the items of a list that a wanted one need be held
+// against: if it has a name, those with the same or none.
+func possiblePartners(list *Node) func(wanted *Node) []int {
+	all, named := make([]int, len(list.Members)), map[string][]int{}
+	for i, item := range list.Members {
+		_, name := identity(item)
+		all[i], named[name] = i, append(named[name], i)
+	}
+	return func(wanted *Node) []int {
+		_, name := identity(wanted)
+		if name == "" {
+			return all
+		}
+		items := slices.Concat(named[name], named[""])
+		slices.Sort(items)
+		return items
+	}
+}
+
+func (m *matcher) mayPair(item, wanted *Node, documents bool) bool {
 	if item.Kind != wanted.Kind || item.Kind != Map {
 		return item.Kind == wanted.Kind
 	}
@@ -213,35 +263,35 @@ func mayPair(item, wanted *Node, documents bool) bool {
 	case documents && kind != "" && itemKind != "" && kind != itemKind:
 		return false
 	case name != "" && itemName == "":
-		held, lacking := likeness(item, wanted)
+		held, lacking := m.likeness(item, wanted)
 		return held > 0 && lacking == 1 // all but the name
 	case name != "":
 		return name == itemName
 	}
 	// Sharing keys is not enough where there is a choice: the steps of a CI job all have the same few.
 	sole := len(item.parent.Members) == 1 && len(wanted.parent.Members) == 1
-	return len(wanted.Members) == 0 || slices.ContainsFunc(wanted.Members, func(m *Node) bool {
-		other := item.Get(m.Key.Value)
-		return other != nil && (sole || related(other, m))
+	return len(wanted.Members) == 0 || slices.ContainsFunc(wanted.Members, func(member *Node) bool {
+		other := item.Get(member.Key.Value)
+		return other != nil && (sole || m.related(other, member))
 	})
 }
 
 var version = regexp.MustCompile(`@.*|[0-9.]+`)
 
 // related reports whether have holds some value of want, or one that differs only in a number or version.
-func related(have, want *Node) bool {
+func (m *matcher) related(have, want *Node) bool {
 	switch {
-	case have == nil || have.Kind != want.Kind:
+	case have == nil || have.Kind != want.Kind || !m.spend():
 		return false
 	case have.Kind == String:
-		return version.ReplaceAllString(have.Value, "") == version.ReplaceAllString(want.Value, "")
+		return have.Value == want.Value || version.ReplaceAllString(have.Value, "") == version.ReplaceAllString(want.Value, "")
 	case have.Kind == Number || len(want.Members) == 0 && !want.scalar():
 		return true
 	case !byMember(have, want):
 		return equal(have, want)
 	}
-	for i, partner := range pair(have, want) {
-		if related(partner, want.Members[i]) {
+	for i, partner := range m.pair(have, want) {
+		if m.related(partner, want.Members[i]) {
 			return true
 		}
 	}
@@ -249,14 +299,14 @@ func related(have, want *Node) bool {
 }
 
 // merged returns the values that have should hold after a repair.
-func merged(have, want *Node) *Node {
+func (m *matcher) merged(have, want *Node) *Node {
 	if !byMember(have, want) {
 		return want.withKey(have.Key)
 	}
 	result := &Node{Kind: have.Kind, Key: have.Key, tag: have.tag}
 	wantedOf := map[*Node]*Node{}
 	var missing []*Node
-	for i, partner := range pair(have, want) {
+	for i, partner := range m.pair(have, want) {
 		if partner == nil {
 			missing = append(missing, want.Members[i])
 		}
@@ -264,7 +314,7 @@ func merged(have, want *Node) *Node {
 	}
 	for _, member := range slices.Concat(have.Members, missing) {
 		if wanted := wantedOf[member]; wanted != nil {
-			member = merged(member, wanted)
+			member = m.merged(member, wanted)
 		}
 		result.add(member.withKey(member.Key))
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -117,6 +118,8 @@ type Document struct {
 	// keys holds every key as it is written; a TOML key may be written many times.
 	keys   []*Node
 	editor editor
+	// lineStarts holds the offset at which each line starts.
+	lineStarts []int
 }
 
 var loneCR = regexp.MustCompile(`\r([^\n]|$)`)
@@ -127,7 +130,12 @@ func Parse(format, text string) (*Document, error) {
 		return nil, errors.New("it is UTF-16; save it as UTF-8")
 	}
 	src := strings.TrimPrefix(text, BOM)
-	d := &Document{Root: &Node{Kind: List}, format: format, bom: text[:len(text)-len(src)], src: src}
+	d := &Document{Root: &Node{Kind: List}, format: format, bom: text[:len(text)-len(src)], src: src, lineStarts: []int{0}}
+	for i := range len(src) {
+		if src[i] == '\n' {
+			d.lineStarts = append(d.lineStarts, i+1)
+		}
+	}
 	if format != Env && !utf8.ValidString(src) {
 		valid := 0
 		for line := range strings.Lines(src) {
@@ -158,7 +166,8 @@ func Parse(format, text string) (*Document, error) {
 func (d *Document) Line(n *Node) int { return d.lineOf(n.start) }
 
 func (d *Document) lineOf(offset int) int {
-	return 1 + strings.Count(d.src[:min(offset, len(d.src))], "\n")
+	line, _ := slices.BinarySearch(d.lineStarts, offset+1)
+	return line
 }
 
 func (d *Document) errorAt(offset int, format string, args ...any) error {

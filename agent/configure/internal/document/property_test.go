@@ -142,7 +142,7 @@ func TestRepairLeavesOtherValuesAndCommentsAlone(t *testing.T) {
 		t.Run(format, rapid.MakeCheck(func(t *rapid.T) {
 			have, want := tree(t, 2), tree(t, 2)
 			text, template := written(t, format, have), parse(t, format, written(t, format, want))
-			require.Empty(t, Compare(parse(t, format, written(t, format, want)), template), "style makes no difference")
+			require.Empty(t, compare(t, parse(t, format, written(t, format, want)), template), "style makes no difference")
 
 			result, err := Repair(context.Background(), parse(t, format, text), template)
 			require.NoError(t, err, text)

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,15 +26,19 @@ type editor interface {
 // Repair returns the text of have, changed to hold all of want. It fails unless the result parses,
 // complies, and has every other value as it was.
 func Repair(ctx context.Context, have, want *Document) (string, error) {
-	expected := merged(have.Root, want.Root)
+	var m matcher
+	expected := m.merged(have.Root, want.Root)
+	if m.err != nil {
+		return "", m.err
+	}
 	for range maxRounds {
 		if err := ctx.Err(); err != nil {
 			return "", err
 		}
 		p := planner{editor: have.editor}
 		p.visit(have.Root, want.Root, "")
-		if p.err != nil {
-			return "", p.err
+		if err := cmp.Or(p.match.err, p.err); err != nil {
+			return "", err
 		}
 		if len(p.edits) == 0 {
 			p.edits = p.unsharing
@@ -73,6 +78,7 @@ func apart(edits []edit) (splices []splice) {
 
 type planner struct {
 	editor editor
+	match  matcher
 	edits  []edit
 	// unsharing holds the edits that override a YAML alias or merge key. They come last, because the
 	// repair of the anchor may make them needless.
@@ -91,17 +97,17 @@ func (p *planner) plan(into *[]edit, e edit, path string) {
 func (p *planner) visit(have, want *Node, path string) {
 	switch {
 	case have.inherited || have.layout == alias:
-		if _, lacking := likeness(have, want); lacking == 0 {
+		if _, lacking := p.match.likeness(have, want); lacking == 0 {
 			return
 		}
-		if value := merged(have, want); have.inherited {
+		if value := p.match.merged(have, want); have.inherited {
 			p.plan(&p.unsharing, p.editor.insert(have.parent, len(have.parent.Members), []*Node{value}), path)
 		} else {
 			p.plan(&p.unsharing, p.editor.replace(have, value), path)
 		}
 	case byMember(have, want):
 		var missing []*Node
-		for i, partner := range pair(have, want) {
+		for i, partner := range p.match.pair(have, want) {
 			if partner == nil {
 				missing = append(missing, want.Members[i])
 			} else {

@@ -62,10 +62,10 @@ func TestRepairChangesOnlyWhatDiffers(t *testing.T) {
 				func(s string) string { return BOM + strings.ReplaceAll(s, "\n", "\r\n") },
 			} {
 				have, want := parse(t, c.format, saved(c.have)), parse(t, c.format, c.want)
-				assert.NotEmpty(t, Compare(have, want))
+				assert.NotEmpty(t, compare(t, have, want))
 				result, err := Repair(t.Context(), have, want)
 				require.NoError(t, err)
-				assert.Empty(t, Compare(parse(t, c.format, result), want))
+				assert.Empty(t, compare(t, parse(t, c.format, result), want))
 				if strings.Contains(c.have, "\n") {
 					assert.Equal(t, saved(c.result), result)
 				} else {
@@ -96,7 +96,7 @@ func TestRepairRefusesToChangeOtherValues(t *testing.T) {
 func TestCompareNamesKeys(t *testing.T) {
 	have := parse(t, YAML, "kind: B\n---\nkind: A\nmetadata: {name: n}\nc: [{name: x, p: [{q: 1}]}]")
 	want := parse(t, YAML, "kind: A\nmetadata: {name: n, a.b: 1}\nc: [{name: x, p: [{q: 2}]}]\n---\nkind: C")
-	assert.Equal(t, []Difference{{`A/n:metadata."a.b"`, true}, {"A/n:c[name=x].p[0].q", false}, {"C", true}}, Compare(have, want))
+	assert.Equal(t, []Difference{{`A/n:metadata."a.b"`, true}, {"A/n:c[name=x].p[0].q", false}, {"C", true}}, compare(t, have, want))
 }
 
 func TestParseNamesTheCause(t *testing.T) {
@@ -138,8 +138,14 @@ func FuzzRepair(f *testing.F) {
 				continue
 			}
 			if result, err := Repair(t.Context(), have, want); err == nil {
-				require.Empty(t, Compare(parse(t, format, result), want))
+				require.Empty(t, compare(t, parse(t, format, result), want))
 			}
 		}
 	})
+}
+
+func compare(t require.TestingT, have, want *Document) []Difference {
+	differences, err := Compare(have, want)
+	require.NoError(t, err)
+	return differences
 }

@@ -36,9 +36,7 @@ func (d *Document) crlfAt(offset int) bool {
 	return strings.HasSuffix(d.src[:d.lineStart(offset)], "\r\n")
 }
 
-func (d *Document) lineStart(offset int) int {
-	return strings.LastIndexByte(d.src[:offset], '\n') + 1
-}
+func (d *Document) lineStart(offset int) int { return d.lineStarts[d.lineOf(offset)-1] }
 
 // lineEnd returns where the line break after offset starts, or the end of the source.
 func (d *Document) lineEnd(offset int) int {

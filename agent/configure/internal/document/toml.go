@@ -23,7 +23,31 @@ type tomlTable struct {
 
 type tomlFormat struct{ *Document }
 
+// maxTOMLKeys is far below what the size of a file allows: the decoder takes time in the square of their number.
+const maxTOMLKeys = 10_000
+
+// countTOMLKeys stops at a syntax error, or once past the bound.
+func countTOMLKeys(src string) (count int) {
+	var visit func(*unstable.Node)
+	visit = func(n *unstable.Node) {
+		if n.Kind == unstable.Key {
+			count++
+		}
+		for children := n.Children(); children.Next(); {
+			visit(children.Node())
+		}
+	}
+	var parser unstable.Parser
+	for parser.Reset([]byte(src)); count <= maxTOMLKeys && parser.NextExpression(); {
+		visit(parser.Expression())
+	}
+	return count
+}
+
 func parseTOML(d *Document) error {
+	if countTOMLKeys(d.src) > maxTOMLKeys {
+		return fmt.Errorf("it has over %d keys", maxTOMLKeys)
+	}
 	// The decoder checks what the parser does not: keys given twice, ranges and dates.
 	if err := toml.Unmarshal([]byte(d.src), new(map[string]any)); err != nil {
 		message := strings.TrimPrefix(err.Error(), "toml: ")

@@ -101,13 +101,14 @@ func (f tomlFormat) sections(path string, n *Node) string {
 	}), "")
 }
 
-func (f tomlFormat) subsections(path string, members []*Node) (text string) {
+func (f tomlFormat) subsections(path string, members []*Node) string {
+	var text strings.Builder
 	for _, member := range members {
 		if hasHeader(member) {
-			text += f.sections(f.join(path, member.Key), member)
+			text.WriteString(f.sections(f.join(path, member.Key), member))
 		}
 	}
-	return text
+	return text.String()
 }
 
 func (f tomlFormat) member(n *Node) string {

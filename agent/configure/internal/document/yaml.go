@@ -26,7 +26,7 @@ type yamlReader struct {
 }
 
 func parseYAML(d *Document) error {
-	d.editor = yamlFormat{d}
+	d.editor = yamlFormat{d, map[Kind]string{}}
 	r := yamlReader{Document: d, lines: []int{0}, anchors: map[*yaml.Node]*Node{}, sizes: map[*yaml.Node]int{}}
 	for offset, char := range d.src {
 		r.offsets = append(r.offsets, offset)

@@ -12,7 +12,11 @@ import (
 // blockHeader is what the first line of a block scalar is made of.
 const blockHeader = "|>+-0123456789"
 
-type yamlFormat struct{ *Document }
+type yamlFormat struct {
+	*Document
+	// steps remembers each step, whose search may pass every node.
+	steps map[Kind]string
+}
 
 // column returns as many spaces as there are characters before offset on its line.
 func (f yamlFormat) column(offset int) string {
@@ -21,6 +25,13 @@ func (f yamlFormat) column(offset int) string {
 
 // step returns by how much the file indents a collection of that kind under a key.
 func (f yamlFormat) step(kind Kind) string {
+	if _, known := f.steps[kind]; !known {
+		f.steps[kind] = f.findStep(kind)
+	}
+	return f.steps[kind]
+}
+
+func (f yamlFormat) findStep(kind Kind) string {
 	for queue := slices.Clone(f.Root.Members); len(queue) > 0; queue = queue[1:] {
 		n := queue[0]
 		if n.layout != block || n.inherited {
@@ -41,13 +52,15 @@ func (f yamlFormat) replace(old, value *Node) edit {
 	if old.layout == block {
 		return f.empty(old, value)
 	}
-	indent := f.column(old.lead)
-	head, body := f.inline(value, old.layout, old.inFlow), ""
-	if !old.inFlow && (old.Key != nil || value.scalar()) && old.parent != f.Root {
-		head, body = f.value(value, old.layout)
-	}
-	if next := f.skip(f.lineEnd(old.end), yamlSpace); body != "" && value.scalar() && f.at(next, "#") && len(f.column(next)) > len(indent) {
-		head, body = f.inline(value, doubleQuoted, false), "" // a block scalar would swallow that comment
+	head, body, indent := f.inline(value, old.layout, old.inFlow), "", ""
+	if !old.inFlow { // Between brackets there is no body, and a line may be the whole file.
+		indent = f.column(old.lead)
+		if (old.Key != nil || value.scalar()) && old.parent != f.Root {
+			head, body = f.value(value, old.layout)
+		}
+		if next := f.skip(f.lineEnd(old.end), yamlSpace); body != "" && value.scalar() && f.at(next, "#") && len(f.column(next)) > len(indent) {
+			head, body = f.inline(value, doubleQuoted, false), "" // a block scalar would swallow that comment
+		}
 	}
 	start := old.start
 	if tag := strings.LastIndex(f.src[old.lead:start], old.tag); old.tag != "" && old.layout != alias && tag >= 0 {

@@ -3,6 +3,7 @@ package source
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"path"
 	"runtime"
@@ -21,6 +22,23 @@ import (
 
 // MaxSize is the size of the largest source file that is read. Larger ones are data.
 const MaxSize = 2 << 20
+
+// Text reads a source file, or refuses one past MaxSize unread.
+func Text(entry workspace.Entry) (workspace.Text, error) {
+	if entry.Size > MaxSize {
+		return workspace.Text{}, fmt.Errorf("%s: %w as source: the limit is %d bytes", Printable(entry.Path), workspace.ErrTooLarge, MaxSize)
+	}
+	return entry.ReadText()
+}
+
+// TextAt is Text for a path.
+func TextAt(ws *workspace.Workspace, name string) (workspace.Text, error) {
+	entry, err := ws.Stat(name)
+	if err != nil {
+		return workspace.Text{}, err
+	}
+	return Text(entry)
+}
 
 // Walk visits the regular files below dir, but not those in directories of other people's code or of
 // test data, unless dir itself is in one.
