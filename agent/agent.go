@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
@@ -72,10 +73,18 @@ var (
 	ErrRefused = runs.NewError("refused", "the model refused")
 )
 
-// Fatal reports whether an error from a tool or a validator must end the agent's run instead of going
+// IsFatal reports whether an error from a tool or a validator must end the agent's run instead of going
 // back to the model: a cancellation, a pause, a budget, a run that has stopped, or tool.ErrFatal.
 // Code that retries or swallows errors should let these through.
-func Fatal(ctx context.Context, err error) bool {
+func IsFatal(ctx context.Context, err error) bool {
 	return err != nil && (ctx.Err() != nil || runs.Stopped(ctx) != nil || errors.Is(err, tool.ErrFatal) ||
 		errors.Is(err, runs.ErrPaused) || errors.Is(err, runs.ErrBudget) || errors.Is(err, runs.ErrNoPrice))
+}
+
+// FellShort reports whether err is a model that was not up to a request: it gave no valid answer, refused,
+// got stuck, or ran out of turns or of room. A resume would most likely meet that again, so a job of many
+// requests can note it and go on. Any other error, such as a server that is down, should end the run.
+func FellShort(ctx context.Context, err error) bool {
+	shortfalls := []error{ErrInvalidOutput, ErrRefused, ErrStuck, ErrTurnLimit, ErrCutOff, provider.ErrContextOverflow}
+	return !IsFatal(ctx, err) && slices.ContainsFunc(shortfalls, func(kind error) bool { return errors.Is(err, kind) })
 }

@@ -19,7 +19,7 @@ const DefaultMaxAttempts = 4
 const maxProblemBytes = 8 << 10
 
 // A Validator judges an answer. Its error goes back to the model, so say what is wrong and what is
-// wanted; one that is [Fatal] ends the run instead. Verdicts are journaled, so a validator may read
+// wanted; one that is [IsFatal] ends the run instead. Verdicts are journaled, so a validator may read
 // files or run commands. [Transcript] gives it the conversation.
 type Validator[T any] func(ctx context.Context, value T) error
 
@@ -103,7 +103,7 @@ func (t Typed[T]) validate(ctx context.Context, value T) (string, error) {
 	return runs.Do(ctx, runs.Call{Name: "validate", Effect: runs.Idempotent}, func(ctx context.Context) (string, error) {
 		var problems []string
 		for _, validator := range t.Validators {
-			if err := validator(ctx, value); Fatal(ctx, err) {
+			if err := validator(ctx, value); IsFatal(ctx, err) {
 				return "", err
 			} else if err != nil {
 				problems = append(problems, cmp.Or(err.Error(), "a check failed"))

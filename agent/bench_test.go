@@ -13,6 +13,7 @@ import (
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
 )
 
@@ -26,7 +27,7 @@ func (a *adder) Generate(_ context.Context, req *provider.Request) (*provider.Re
 	if turn := len(req.Messages) / 2; turn < len(a.calls) {
 		part = provider.Part{Call: new(a.calls[turn])}
 	}
-	message := provider.Message{Role: provider.Assistant, Parts: []provider.Part{part}}
+	message := provider.Message{Role: provider.RoleAssistant, Parts: []provider.Part{part}}
 	return &provider.Response{Message: message, Stop: provider.StopEnd, Usage: metrics.Usage{Input: 10, Output: 5}}, nil
 }
 
@@ -43,14 +44,35 @@ func addingLoop(turns int) *agent.Loop {
 	return &agent.Loop{Prompt: "Add.", Provider: model, Tools: []tool.Tool{add}, MaxTurns: turns}
 }
 
-func BenchmarkTurn(b *testing.B) {
+func plainRun(turns int) func(context.Context) error {
+	loop := addingLoop(turns)
+	return func(ctx context.Context) error {
+		_, err := loop.Run(ctx, agent.Request{Prompt: "Go."})
+		return err
+	}
+}
+
+func journaledRun(turns int) func(context.Context) error {
+	run, manager := plainRun(turns), &runs.Manager{Store: runs.NewMemoryStore()}
+	return func(ctx context.Context) error {
+		_, err := runs.Execute(ctx, manager, runs.Options{Name: "sums", Cleanup: runs.CleanupOnSuccess}, "",
+			func(ctx context.Context, _ string) (string, error) { return "", run(ctx) })
+		return err
+	}
+}
+
+func BenchmarkTurn(b *testing.B) { benchmarkTurns(b, plainRun) }
+
+func BenchmarkJournaledTurn(b *testing.B) { benchmarkTurns(b, journaledRun) }
+
+func benchmarkTurns(b *testing.B, newRun func(turns int) func(context.Context) error) {
 	for _, turns := range []int{10, 100, 1000} {
 		b.Run(strconv.Itoa(turns), func(b *testing.B) {
-			loop := addingLoop(turns)
+			run := newRun(turns)
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
 			for b.Loop() {
-				if _, err := loop.Run(b.Context(), agent.Request{Prompt: "Go."}); err != nil {
+				if err := run(b.Context()); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -63,13 +85,17 @@ func BenchmarkTurn(b *testing.B) {
 	}
 }
 
+func allocationsOfATurn(t *testing.T, newRun func(turns int) func(context.Context) error, turns int) float64 {
+	run := newRun(turns)
+	return testing.AllocsPerRun(3, func() { require.NoError(t, run(t.Context())) }) / float64(turns)
+}
+
 func TestAllocationsOfATurnAreFewAndFlat(t *testing.T) {
 	for _, turns := range []int{10, 1000} {
-		loop := addingLoop(turns)
-		allocs := testing.AllocsPerRun(3, func() {
-			_, err := loop.Run(t.Context(), agent.Request{Prompt: "Go."})
-			require.NoError(t, err)
-		})
-		assert.LessOrEqual(t, allocs/float64(turns), 40.0)
+		assert.LessOrEqual(t, allocationsOfATurn(t, plainRun, turns), 40.0)
 	}
+}
+
+func TestAllocationsOfAJournaledTurnAreFlat(t *testing.T) {
+	assert.LessOrEqual(t, allocationsOfATurn(t, journaledRun, 400), allocationsOfATurn(t, journaledRun, 10))
 }

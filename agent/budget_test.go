@@ -59,7 +59,7 @@ func (b *budgetBiller) inProcess(*testing.T) provider.Provider {
 			if fails {
 				return &provider.Error{Kind: provider.ErrUnavailable, Accepted: true}
 			}
-			resp = &provider.Response{Message: provider.TextMessage(provider.Assistant, "Done."), Usage: usage}
+			resp = &provider.Response{Message: provider.TextMessage(provider.RoleAssistant, "Done."), Usage: usage}
 			if calls && req.ToolChoice != provider.ToolsNone {
 				resp.Message.Parts = []provider.Part{{Call: new(callOf("", "echo", "{}"))}}
 			}
@@ -179,7 +179,7 @@ func TestSubAgentIsChargedAndMissingUsageIsEstimated(t *testing.T) {
 	inner := providertest.Script(providertest.Say("Found."))
 	inner.Model.Price = budgetPrice()
 	helper := agent.AsTool(loopOf(budgetUncounted{inner}), tool.Spec{Name: "helper"})
-	ledger := runs.NewLedger(runs.Amount{USD: 1})
+	ledger := runs.NewMemoryLedger(runs.Amount{USD: 1})
 	outer := providertest.Script(providertest.Call("helper", `{"task":"Look."}`), providertest.Say("Done."))
 	res, err := budgetAsk(t, runs.Budget{Parent: ledger}, loopOf(outer, helper))
 	require.NoError(t, err)

@@ -36,7 +36,7 @@ type pendingCall struct {
 // admit returns a reply as the history may keep it: with ids that are unique, names that are legal,
 // arguments that are objects, and no blank parts.
 func (s *Session) admit(reply provider.Message) (provider.Message, []pendingCall) {
-	message := provider.Message{Role: provider.Assistant, Parts: make([]provider.Part, 0, len(reply.Parts))}
+	message := provider.Message{Role: provider.RoleAssistant, Parts: make([]provider.Part, 0, len(reply.Parts))}
 	var calls []pendingCall
 	for _, part := range reply.Parts {
 		if part.Call != nil {
@@ -114,7 +114,7 @@ func (s *Session) answer(calls []pendingCall) {
 	for i := range calls {
 		parts[i].Result = new(calls[i].result)
 	}
-	s.transcript.add(provider.Message{Role: provider.Tools, Parts: parts})
+	s.transcript.add(provider.Message{Role: provider.RoleTool, Parts: parts})
 }
 
 func (s *Session) runCalls(ctx context.Context, calls []pendingCall) error {
@@ -190,7 +190,7 @@ func (s *Session) runCall(ctx context.Context, call *pendingCall) {
 		call.result.Text, call.result.Data, call.result.IsError = result.Text, result.Data, false
 		return
 	}
-	if Fatal(ctx, err) {
+	if IsFatal(ctx, err) {
 		call.fatal = err
 		if cause := ctx.Err(); cause != nil && !errors.Is(err, cause) {
 			call.fatal = errors.Join(cause, err)

@@ -212,7 +212,7 @@ func TestMiddlewareNestsRewritesAndCleansUp(t *testing.T) {
 					order = append(order, name)
 				}
 				if name == "inner" && len(req.Messages) > 1 {
-					req.Messages = []provider.Message{provider.TextMessage(provider.User, "Summary.")}
+					req.Messages = []provider.Message{provider.TextMessage(provider.RoleUser, "Summary.")}
 					assert.NoError(t, s.Rewrite(req.Messages))
 				}
 				return next(ctx, req)

@@ -59,12 +59,21 @@ type reply struct {
 	circumstances
 }
 
-func (r reply) String() string { return r.Message.Text() }
+func (r *reply) String() string {
+	if r == nil {
+		return ""
+	}
+	return r.Message.Text()
+}
 
 // DescribeEvent adds the reply to the end of its call.
-func (r reply) DescribeEvent(e *metrics.Event) {
+func (r *reply) DescribeEvent(e *metrics.Event) {
+	if r == nil {
+		return
+	}
+	message := r.Message // Middleware may change the reply before an observer asks.
 	e.Stop, e.RequestID = string(r.Stop), cmp.Or(e.RequestID, r.RequestID)
-	e.Content = func() json.RawMessage { return json.RawMessage(marshal(r.Message)) }
+	e.Content = func() json.RawMessage { return json.RawMessage(marshal(message)) }
 }
 
 // caller makes the model calls of one conversation.
@@ -80,22 +89,29 @@ type caller struct {
 }
 
 func (c *caller) generate(ctx context.Context, req *provider.Request) (*provider.Response, error) {
-	call := runs.Call{Name: "model", Label: c.info.Model, Kind: runs.KindModel, Effect: runs.Idempotent}
 	c.chain.follow(req)
+	a := &attempt{caller: c, req: *req}
+	r, err := runs.Do(ctx, c.record(ctx, req), a.send)
+	if err != nil {
+		return nil, err
+	}
+	if r == nil {
+		return nil, fmt.Errorf("%w: a model call ended with neither a reply nor an error", runs.ErrCorrupt)
+	}
+	c.last = r.circumstances
+	c.chain.measured(r.Usage)
+	return &r.Response, nil
+}
+
+func (c *caller) record(ctx context.Context, req *provider.Request) runs.Call {
+	call := runs.Call{Name: "model", Label: c.info.Model, Kind: runs.KindModel, Effect: runs.Idempotent}
 	if runs.ID(ctx) != "" {
 		call.Hash, call.Input = c.chain.hash(ctx), modelInput{ctx, &c.chain}
 	}
 	if metrics.ObserverFrom(ctx) != nil {
 		call.Describe = c.describe(req.System, req.Messages)
 	}
-	a := &attempt{caller: c, req: *req}
-	var err error
-	if a.reply, err = runs.Do(ctx, call, a.send); err != nil {
-		return nil, err
-	}
-	c.last = a.reply.circumstances
-	c.chain.measured(a.reply.Usage)
-	return &a.reply.Response, nil
+	return call
 }
 
 func (c *caller) describe(system string, messages []provider.Message) func(*metrics.Event) {
@@ -151,49 +167,64 @@ type attempt struct {
 	reply      reply
 }
 
-func (a *attempt) send(ctx context.Context) (r reply, err error) {
+func (a *attempt) send(ctx context.Context) (*reply, error) {
 	a.ctx = ctx
-	if window, fixed := a.info.ContextWindow, a.chain.settingsBytes/provider.BytesPerToken; window > 0 && fixed >= window {
-		return r, fmt.Errorf("%w: the system prompt and the tool definitions alone take about %d tokens of the %d that %s has",
-			provider.ErrContextOverflow, fixed, window, a.info.Model)
+	if err := a.checkWindow(); err != nil {
+		return nil, err
 	}
-	a.quote = a.newQuote()
-	if a.reservation, err = runs.Reserve(ctx, a.quote); err != nil {
-		return r, err
+	a.estimate()
+	if err := a.reserve(); err != nil {
+		return nil, err
 	}
-	a.open = true
 	defer a.settleFailure(nil) // In case the provider panics.
-	r.circumstances = a.adapt()
+	a.reply.circumstances = a.adapt()
 	a.req.OnDelta, a.req.OnRetry = nil, a.retry
 	if metrics.ObserverFrom(ctx) != nil {
 		a.req.OnDelta = a.stream
 	}
+	return a.receive(a.provider.Generate(ctx, &a.req))
+}
 
-	resp, err := a.provider.Generate(ctx, &a.req)
+func (a *attempt) checkWindow() error {
+	if window, fixed := a.info.ContextWindow, a.chain.settingsBytes/provider.BytesPerToken; window > 0 && fixed >= window {
+		return fmt.Errorf("%w: the system prompt and the tool definitions alone take about %d tokens of the %d that %s has",
+			provider.ErrContextOverflow, fixed, window, a.info.Model)
+	}
+	return nil
+}
+
+func (a *attempt) reserve() error {
+	reservation, err := runs.Reserve(a.ctx, a.quote)
+	a.reservation, a.open = reservation, err == nil
+	return err
+}
+
+// receive settles what the provider returned.
+func (a *attempt) receive(resp *provider.Response, err error) (*reply, error) {
 	if resp == nil && err == nil {
 		err = fmt.Errorf("provider %s returned neither a reply nor an error", a.info.Name)
 	}
 	if err != nil {
 		a.settleFailure(err)
-		return reply{}, err
+		return nil, err
 	}
-	r.Response = *resp
-	a.settleReply(&r.Response)
+	a.reply.Response = *resp
+	a.settleReply(&a.reply.Response)
 	if resp.Stop == provider.StopLength && a.reservation.MaxOutput < a.quote.MaxOutput {
-		return reply{}, fmt.Errorf("%w: the reply was cut off at the %d tokens that were left", runs.ErrBudget, a.reservation.MaxOutput)
+		return nil, fmt.Errorf("%w: the reply was cut off at the %d tokens that were left", runs.ErrBudget, a.reservation.MaxOutput)
 	}
-	return r, nil
+	return &a.reply, nil
 }
 
 func (a *attempt) mayCallTools() bool {
 	return len(a.req.Tools) > 0 && a.req.ToolChoice != provider.ToolsNone
 }
 
-func (a *attempt) newQuote() runs.Quote {
-	q := runs.Quote{
-		Provider: a.info.Name, Model: a.info.Model, Unpriced: a.info.Price == nil,
-		Input: a.chain.likelyTokens(), MaxInput: a.chain.mostTokens(), MaxOutput: a.maxTokens(&a.req),
-	}
+// estimate fills in the quote.
+func (a *attempt) estimate() {
+	q := &a.quote
+	q.Provider, q.Model, q.Unpriced = a.info.Name, a.info.Model, a.info.Price == nil
+	q.Input, q.MaxInput, q.MaxOutput = a.chain.likelyTokens(), a.chain.mostTokens(), a.maxTokens(&a.req)
 	q.MaxInput += len(a.req.Output) // The schema may be put into the prompt as well.
 	for _, price := range [...]*provider.Price{a.info.Price, a.info.Price.For(q.MaxInput)} {
 		if price != nil {
@@ -203,7 +234,6 @@ func (a *attempt) newQuote() runs.Quote {
 	if a.mayCallTools() {
 		q.NextInput = a.chain.nextTokens()
 	}
-	return q
 }
 
 // adapt fits the request to the reservation, the window and the model.
@@ -220,7 +250,7 @@ func (a *attempt) adapt() (c circumstances) {
 	}
 	if c.Short != "" {
 		a.req.ToolChoice = provider.ToolsNone
-		a.req.Messages = append(slices.Clip(a.req.Messages), provider.TextMessage(provider.User, concludeNotice))
+		a.req.Messages = append(slices.Clip(a.req.Messages), provider.TextMessage(provider.RoleUser, concludeNotice))
 	}
 	a.req.HideSchema = a.req.HideSchema || a.hideSchema
 	if a.req.Output != nil && !a.info.OutputWithTools && (!a.req.HideSchema || a.mayCallTools()) {

@@ -23,7 +23,7 @@ const (
 
 // Loop is the standard [Agent]. It calls the model, runs the tools that the model asks for, and repeats
 // until a reply asks for none. Neighbouring calls of read-only tools run in parallel, and others in order.
-// A tool's error or panic goes back to the model, unless it is [Fatal].
+// A tool's error or panic goes back to the model, unless it is [IsFatal].
 //
 // Do not change a Loop while it runs.
 type Loop struct {
@@ -90,34 +90,46 @@ func (l *Loop) Run(ctx context.Context, req Request) (*Result, error) {
 	if err := l.invalid(errors.Join(l.check(req.System), req.check())); err != nil {
 		return res, err
 	}
-	info := l.Provider.Info()
-	ctx, section, err := runs.Enter(runs.WithSecrets(withPolicy(ctx, req), info.Secrets...), l.name())
+	s := newSession(l, &req)
+	ctx, section, err := runs.Enter(runs.WithSecrets(withPolicy(ctx, &req), s.caller.info.Secrets...), l.name())
 	if err != nil {
 		return res, err
 	}
 	defer section.Leave()
-	started := time.Now()
-	ctx = runs.EmitStart(ctx, metrics.Event{Kind: metrics.AgentStart, Name: l.name(), Provider: info.Name})
-
-	s := newSession(ctx, l, &req, info)
-	memo := chainMemoOf(ctx)
-	memo.restore(ctx, &s.caller.chain)
+	// An event is large. Steps of their own keep it off the stack of a run that waits for its model.
+	ctx = s.start(ctx, &req)
 	res.Text, err = s.run(ctx)
-	memo.save(ctx, &s.caller.chain)
+	return res, s.end(ctx, section, res, err)
+}
+
+func (s *Session) start(ctx context.Context, req *Request) context.Context {
+	s.started = time.Now()
+	ctx = runs.EmitStart(ctx, metrics.Event{Kind: metrics.AgentStart, Name: s.loop.name(), Provider: s.providerName})
+	s.transcript.start(req.History)
+	if strings.TrimSpace(req.Prompt) != "" {
+		s.transcript.say(runs.Redact(ctx, req.Prompt))
+	}
+	chainMemoOf(ctx).restore(ctx, &s.caller.chain)
+	return ctx
+}
+
+// end completes res, and returns err as the caller may see it.
+func (s *Session) end(ctx context.Context, section *runs.Section, res *Result, err error) error {
+	chainMemoOf(ctx).save(ctx, &s.caller.chain)
 	err = runs.RedactError(ctx, err)
 	res.Messages, res.History = slices.Clip(s.transcript.whole()), slices.Clip(s.transcript.working)
 	res.Concluded, res.Summary = s.concluded, section.Summary()
-	res.Summary.Duration = time.Since(started)
+	res.Summary.Duration = time.Since(s.started)
 	runs.Emit(ctx, metrics.Event{
-		Kind: metrics.AgentEnd, Name: l.name(), Provider: info.Name, Text: res.Text, Messages: len(res.Messages),
+		Kind: metrics.AgentEnd, Name: s.loop.name(), Provider: s.providerName, Text: res.Text, Messages: len(res.Messages),
 		Usage: res.Summary.Usage, Cost: res.Summary.Cost, Duration: res.Summary.Duration, Err: err,
 	})
-	return res, err
+	return err
 }
 
 func (req *Request) check() error {
 	problem := errors.Join(CheckHistory(req.History), checkPatterns(req.Allow), checkPatterns(req.Deny))
-	if strings.TrimSpace(req.Prompt) == "" && (len(req.History) == 0 || req.History[len(req.History)-1].Role == provider.Assistant) {
+	if strings.TrimSpace(req.Prompt) == "" && (len(req.History) == 0 || req.History[len(req.History)-1].Role == provider.RoleAssistant) {
 		problem = errors.Join(problem, errors.New("the request has no Prompt"))
 	}
 	return problem

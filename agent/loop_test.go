@@ -58,7 +58,7 @@ func TestBadDeclarationIsNamedBeforeAnyCall(t *testing.T) {
 		`tool name "["`:      func(_ *agent.Loop, r *agent.Request) { r.Deny = []string{"["} },
 		"of an object":       func(_ *agent.Loop, r *agent.Request) { r.Output = json.RawMessage(`{"type":"array"}`) },
 		"before the result": func(_ *agent.Loop, r *agent.Request) {
-			r.History = []provider.Message{{Role: provider.Assistant, Parts: []provider.Part{{Call: new(callOf("a", "echo", "{}"))}}}}
+			r.History = []provider.Message{{Role: provider.RoleAssistant, Parts: []provider.Part{{Call: new(callOf("a", "echo", "{}"))}}}}
 		},
 	} {
 		p := pt.Script()

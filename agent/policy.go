@@ -20,15 +20,25 @@ func policyOf(ctx context.Context) *policy {
 	return p
 }
 
-func withPolicy(ctx context.Context, req Request) context.Context {
+func withPolicy(ctx context.Context, req *Request) context.Context {
 	if req.Allow == nil && len(req.Deny) == 0 {
 		return ctx
 	}
 	return context.WithValue(ctx, policyKey{}, &policy{req.Allow, req.Deny, policyOf(ctx)})
 }
 
+// WithAllowed returns a context under which the Allow and Deny of req hold, as well as those of ctx. An
+// [Agent] of your own calls its tools under it, so that they bind its sub-agents. A malformed pattern is
+// [ErrInvalid].
+func WithAllowed(ctx context.Context, req Request) (context.Context, error) {
+	if err := checkPatterns(slices.Concat(req.Allow, req.Deny)); err != nil {
+		return ctx, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	return withPolicy(ctx, &req), nil
+}
+
 // Allowed reports whether the requests that ctx runs inside permit a tool. [Loop] obeys it, and so should
-// an [Agent] of your own that can be a sub-agent.
+// an [Agent] of your own: see [WithAllowed].
 func Allowed(ctx context.Context, name string) bool {
 	matches := func(pattern string) bool {
 		ok, _ := path.Match(pattern, name)

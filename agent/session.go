@@ -9,6 +9,7 @@ import (
 	"hash/maphash"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tenon-go/tenon/internal/schema"
 	"github.com/tenon-go/tenon/provider"
@@ -73,6 +74,9 @@ type Session struct {
 	specs      []provider.Tool
 	progress   progress
 	cleanups   []func()
+	started    time.Time
+	// providerName is that of the loop's own provider, which middleware may replace.
+	providerName string
 	// nudges counts the unusable replies in a row.
 	nudges int
 	// answerNow keeps the tools from the next turn.
@@ -102,38 +106,24 @@ func (s *Session) Rewrite(history []provider.Message) error {
 	return nil
 }
 
-func newSession(ctx context.Context, l *Loop, req *Request, info provider.Info) *Session {
+func newSession(l *Loop, req *Request) *Session {
 	s := &Session{Provider: l.Provider, System: l.Prompt, Tools: slices.Concat(l.Tools, req.Tools), loop: l, output: req.Output}
 	if req.System != "" {
 		s.System = strings.TrimSpace(l.Prompt + "\n\n" + req.System)
 	}
-	s.caller = caller{provider: l.Provider, info: info, answerWhenFull: l.AnswerOnLastTurn, hideSchema: l.HideSchema}
+	s.caller = caller{provider: l.Provider, info: l.Provider.Info(), answerWhenFull: l.AnswerOnLastTurn, hideSchema: l.HideSchema}
+	s.providerName = s.caller.info.Name
 	s.Model, s.Tool = s.caller.generate, s.callTool
 	s.progress = progress{seed: maphash.MakeSeed(), limit: cmp.Or(l.MaxStalls, DefaultMaxStalls)}
-	s.transcript.start(req.History)
-	if strings.TrimSpace(req.Prompt) != "" {
-		s.transcript.say(runs.Redact(ctx, req.Prompt))
-	}
 	return s
 }
 
 func (s *Session) run(ctx context.Context) (answer string, err error) {
 	defer runs.Recover(&err)
-	defer func() {
-		for _, cleanup := range s.cleanups {
-			defer cleanup()
-		}
-	}()
-	for _, middleware := range slices.Backward(s.loop.Middleware) {
-		if err := middleware(ctx, s); err != nil {
-			return "", err
-		}
-	}
-	if err := s.loop.invalid(s.prepare(ctx)); err != nil {
+	defer s.cleanUp()
+	if ctx, err = s.setUp(ctx); err != nil {
 		return "", err
 	}
-	ctx = runs.WithSecrets(ctx, s.caller.info.Secrets...)
-	s.System = runs.Redact(ctx, s.System)
 	maxTurns := cmp.Or(s.loop.MaxTurns, DefaultMaxTurns)
 	for number := 1; number <= maxTurns; number++ {
 		if answer, done, err := s.turn(ctx, number, number == maxTurns); done || err != nil {
@@ -141,6 +131,28 @@ func (s *Session) run(ctx context.Context) (answer string, err error) {
 		}
 	}
 	return "", fmt.Errorf("%w: %s had %d", ErrTurnLimit, s.loop.name(), maxTurns)
+}
+
+// cleanUp calls the clean-ups in reverse order, and all of them even if one panics.
+func (s *Session) cleanUp() {
+	for _, cleanup := range s.cleanups {
+		defer cleanup()
+	}
+}
+
+// setUp applies the middleware, and returns the context of the turns.
+func (s *Session) setUp(ctx context.Context) (context.Context, error) {
+	for _, middleware := range slices.Backward(s.loop.Middleware) {
+		if err := middleware(ctx, s); err != nil {
+			return ctx, err
+		}
+	}
+	if err := s.loop.invalid(s.prepare(ctx)); err != nil {
+		return ctx, err
+	}
+	ctx = runs.WithSecrets(ctx, s.caller.info.Secrets...)
+	s.System = runs.Redact(ctx, s.System)
+	return ctx, nil
 }
 
 // prepare checks what the middleware has left, and keeps the tools that are allowed.

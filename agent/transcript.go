@@ -36,7 +36,7 @@ func (t *transcript) add(message provider.Message) {
 	}
 }
 
-func (t *transcript) say(text string) { t.add(provider.TextMessage(provider.User, text)) }
+func (t *transcript) say(text string) { t.add(provider.TextMessage(provider.RoleUser, text)) }
 
 func (t *transcript) rewrite(history []provider.Message) {
 	t.all, t.working = t.whole(), slices.Clip(history)
@@ -76,7 +76,7 @@ func CheckHistory(history []provider.Message) error {
 		problem := func(format string, args ...any) error {
 			return fmt.Errorf("message %d of the history %s", i+1, fmt.Sprintf(format, args...))
 		}
-		if message.Role != provider.User && message.Role != provider.Assistant && message.Role != provider.Tools {
+		if message.Role != provider.RoleUser && message.Role != provider.RoleAssistant && message.Role != provider.RoleTool {
 			return problem("has the role %q", message.Role)
 		}
 		if message.Size() == 0 {
@@ -84,7 +84,7 @@ func CheckHistory(history []provider.Message) error {
 		}
 		for _, result := range message.Results() {
 			at := slices.Index(unanswered, result.CallID)
-			if at < 0 || message.Role != provider.Tools {
+			if at < 0 || message.Role != provider.RoleTool {
 				return problem("has a result for %q, which is no call of the message before", result.CallID)
 			}
 			unanswered = slices.Delete(unanswered, at, at+1)
@@ -93,7 +93,7 @@ func CheckHistory(history []provider.Message) error {
 			return problem("lacks the result of call %q", unanswered[0])
 		}
 		for _, call := range message.Calls() {
-			if call.ID == "" || ids[call.ID] || message.Role != provider.Assistant || !isObject([]byte(call.Arguments)) {
+			if call.ID == "" || ids[call.ID] || message.Role != provider.RoleAssistant || !isObject([]byte(call.Arguments)) {
 				return problem("has a call %q that is not the assistant's, or lacks an id of its own or an object for arguments", call.ID)
 			}
 			ids[call.ID], unanswered = true, append(unanswered, call.ID)

@@ -36,7 +36,16 @@ func (s *Session) turn(ctx context.Context, number int, last bool) (answer strin
 	}
 	defer section.Leave()
 
-	s.lastTurn = last
+	resp, err := s.Model(ctx, s.startTurn(ctx, number, last))
+	if err != nil {
+		return "", false, err
+	}
+	return s.react(ctx, resp)
+}
+
+// startTurn announces a turn, and returns its request.
+func (s *Session) startTurn(ctx context.Context, number int, last bool) *provider.Request {
+	s.lastTurn, s.caller.last = last, circumstances{}
 	if last && s.loop.AnswerOnLastTurn && len(s.specs) > 0 && !s.answerNow {
 		s.transcript.say(concludeNotice)
 		s.conclude(ctx, shortOfTurns)
@@ -48,16 +57,7 @@ func (s *Session) turn(ctx context.Context, number int, last bool) (answer strin
 		req.ToolChoice = provider.ToolsNone
 	}
 	runs.Emit(ctx, metrics.Event{Kind: metrics.Turn, Name: s.loop.name(), Number: number, Messages: len(req.Messages)})
-	s.caller.last = circumstances{}
-	resp, err := s.Model(ctx, req)
-	if err != nil {
-		return "", false, err
-	}
-	if short := s.caller.last.Short; short != "" {
-		s.transcript.say(concludeNotice)
-		s.conclude(ctx, short)
-	}
-	return s.react(ctx, resp)
+	return req
 }
 
 func (s *Session) conclude(ctx context.Context, short shortage) {
@@ -69,6 +69,10 @@ func (s *Session) conclude(ctx context.Context, short shortage) {
 }
 
 func (s *Session) react(ctx context.Context, resp *provider.Response) (answer string, done bool, err error) {
+	if short := s.caller.last.Short; short != "" {
+		s.transcript.say(concludeNotice)
+		s.conclude(ctx, short)
+	}
 	message, calls := s.admit(resp.Message)
 	text := message.Text()
 	if len(calls) > 0 || strings.TrimSpace(text) != "" {

@@ -96,7 +96,7 @@ func (b Budget) open(outer []account, like account) []account {
 		accounts = append(accounts, like)
 	}
 	if b.USD != 0 || b.Tokens != 0 {
-		like.ledger = NewLedger(Amount{b.USD, b.Tokens})
+		like.ledger = NewMemoryLedger(Amount{b.USD, b.Tokens})
 		accounts = append(accounts, like)
 	}
 	return accounts

@@ -40,7 +40,7 @@ func under(budget runs.Budget, code ...body) body {
 
 func TestOutputLimitIsLoweredToFit(t *testing.T) {
 	for left, want := range map[int]int{1000: 100, 200: 100, 199: 99, 164: 64, 163: 0, 1: 0} {
-		for _, budget := range []runs.Budget{{Tokens: left}, {USD: metrics.USD(left)}, {Tokens: 5000, Parent: runs.NewLedger(runs.Amount{Tokens: left})}} {
+		for _, budget := range []runs.Budget{{Tokens: left}, {USD: metrics.USD(left)}, {Tokens: 5000, Parent: runs.NewMemoryLedger(runs.Amount{Tokens: left})}} {
 			reservation, err := runs.Reserve(runs.WithBudget(t.Context(), budget), quote())
 			if want == 0 {
 				assert.ErrorIs(t, err, runs.ErrBudget)
@@ -55,7 +55,7 @@ func TestOutputLimitIsLoweredToFit(t *testing.T) {
 
 func TestCallWaitsForSiblingsToSettle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ledger := runs.NewLedger(runs.Amount{Tokens: 300})
+		ledger := runs.NewMemoryLedger(runs.Amount{Tokens: 300})
 		ctx := runs.WithBudget(t.Context(), runs.Budget{Parent: ledger})
 		first, err := runs.Reserve(ctx, quote())
 		require.NoError(t, err)
@@ -78,7 +78,7 @@ func TestEachLevelOfNestedBudgetsBinds(t *testing.T) {
 	for tight := range 3 {
 		limits := [3]int{5000, 5000, 5000}
 		limits[tight] = 500
-		f, shared := inMemory(t), runs.NewLedger(runs.Amount{Tokens: limits[0]})
+		f, shared := inMemory(t), runs.NewMemoryLedger(runs.Amount{Tokens: limits[0]})
 		f.opts.Budget = runs.Budget{Tokens: limits[1], Parent: shared}
 		job := f.step("step", nil, under(runs.Budget{Tokens: limits[2], Parent: shared}, f.pay(200), f.pay(200), f.pay(200)))
 		for range 2 { // A resume finds the same totals.
@@ -109,7 +109,7 @@ func TestCallInFlightAtACrashCountsAtItsReservation(t *testing.T) {
 	f = f.crashedAfter(func(r runs.Record) bool { return r.Type == runs.RecordReserve })
 	assert.Equal(t, metrics.Usage{Input: 100, Output: 100, Estimated: true}, f.load().Summary.Usage)
 
-	shared := runs.NewLedger(runs.Amount{USD: 1000})
+	shared := runs.NewMemoryLedger(runs.Amount{USD: 1000})
 	f.opts.Budget.Parent = shared
 	require.ErrorIs(t, f.run(job(f)), runs.ErrBudget)
 	assert.EqualValues(t, 210, f.load().Summary.Cost.USD)

@@ -11,9 +11,12 @@ import (
 )
 
 // encode is json.Marshal without the HTML escapes, which would make journaled code unreadable.
-func encode(value any) ([]byte, error) {
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
+func encode(value any) ([]byte, error) { return encodeIn(&bytes.Buffer{}, value) }
+
+// encodeIn is encode into the memory of buf, whose contents it replaces.
+func encodeIn(buf *bytes.Buffer, value any) ([]byte, error) {
+	buf.Reset()
+	encoder := json.NewEncoder(buf)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
 		return nil, err

@@ -15,8 +15,8 @@
 //
 // A resumed run executes your code again from the top, with finished calls answered from the journal.
 // So the code between calls must be deterministic. Read the time, a file or a random number inside
-// Do, and give each goroutine a [Scope] before it starts. A call whose input differs from the recorded
-// one stops the run with [ErrDiverged].
+// Do, and give each goroutine a [Scope] before it starts, as [Parallel] does. A call whose input differs
+// from the recorded one stops the run with [ErrDiverged].
 //
 // # Budgets and pauses
 //

@@ -13,7 +13,8 @@ import (
 // secrets redacted.
 func Emit(ctx context.Context, e metrics.Event) {
 	if observer := metrics.ObserverFrom(ctx); observer != nil {
-		observer.Observe(ctx, completed(ctx, e))
+		complete(ctx, &e)
+		observer.Observe(ctx, e)
 	}
 }
 
@@ -24,7 +25,7 @@ func EmitStart(ctx context.Context, e metrics.Event) context.Context {
 	if observer == nil {
 		return ctx
 	}
-	e = completed(ctx, e)
+	complete(ctx, &e)
 	if tracer, ok := observer.(metrics.Tracer); ok {
 		ctx = tracer.Start(ctx, e)
 	}
@@ -32,7 +33,7 @@ func EmitStart(ctx context.Context, e metrics.Event) context.Context {
 	return ctx
 }
 
-func completed(ctx context.Context, e metrics.Event) metrics.Event {
+func complete(ctx context.Context, e *metrics.Event) {
 	e.Time, e.Tenant = time.Now(), metrics.TenantFrom(ctx)
 	s := scopeOf(ctx)
 	if s != nil && s.run != nil {
@@ -48,11 +49,16 @@ func completed(ctx context.Context, e metrics.Event) metrics.Event {
 		secrets := secretsOf(ctx)
 		e.Content = func() json.RawMessage { return secrets.redactJSON(content()) }
 	}
-	return e
 }
 
-func warn(ctx context.Context, format string, args ...any) {
+// Warnf emits a metrics.Warning, which says that something was cut, skipped or guessed.
+func Warnf(ctx context.Context, format string, args ...any) {
 	Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: fmt.Sprintf(format, args...)})
+}
+
+// Progressf emits metrics.Progress, which is a line for a person.
+func Progressf(ctx context.Context, format string, args ...any) {
+	Emit(ctx, metrics.Event{Kind: metrics.Progress, Text: fmt.Sprintf(format, args...)})
 }
 
 func (k Kind) events() (start, end metrics.Kind) {

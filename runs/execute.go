@@ -71,7 +71,7 @@ func NewID(name string) string {
 // is [ErrDiverged]. While another Execute owns the run, the error is [ErrBusy].
 //
 // In and Out must survive JSON, as for [Do]. If fn fails, its value is returned beside the error.
-// A panic in fn is returned as a [PanicError].
+// A run that waits for a person gives a [*PausedError], and a panic in fn a [*PanicError].
 func Execute[In, Out any](ctx context.Context, m *Manager, opts Options, in In, fn func(context.Context, In) (Out, error)) (out Out, err error) {
 	if opts.ID == "" {
 		opts.ID = NewID(opts.Name)
@@ -98,12 +98,12 @@ func Execute[In, Out any](ctx context.Context, m *Manager, opts Options, in In, 
 	defer func() {
 		r.close()
 		if err := r.write(lease.Release); err != nil {
-			warn(ctx, "run %s could not be released: %v", r.id, err)
+			Warnf(ctx, "run %s could not be released: %v", r.id, err)
 		}
 		// err is nil after runtime.Goexit too.
 		if err = RedactError(ctx, err); err == nil && opts.Cleanup == CleanupOnSuccess && r.history != nil && r.history.done() {
 			if err := r.write(func(ctx context.Context) error { return m.Store.Delete(ctx, r.id) }); err != nil {
-				warn(ctx, "run %s could not be cleaned up: %v", r.id, err)
+				Warnf(ctx, "run %s could not be cleaned up: %v", r.id, err)
 			}
 		}
 	}()
@@ -129,10 +129,10 @@ func own[Out any](ctx context.Context, m *Manager, r *run, opts Options, input [
 	root := r.enter(ctx)
 	ctx = EmitStart(&root.ctx, metrics.Event{Kind: metrics.RunStart, Name: opts.Name})
 	if torn > 0 {
-		warn(ctx, "the journal ended in %d bytes of an unfinished record, which were removed", torn)
+		Warnf(ctx, "the journal ended in %d bytes of an unfinished record, which were removed", torn)
 	}
 	if r.summary().Cost.Unknown && opts.Budget.USD > 0 {
-		warn(ctx, "earlier calls of this run had no price, and do not count toward its limit of %v", opts.Budget.USD)
+		Warnf(ctx, "earlier calls of this run had no price, and do not count toward its limit of %v", opts.Budget.USD)
 	}
 	if err == nil {
 		out, err = guarded(ctx, fn)
@@ -156,6 +156,8 @@ func own[Out any](ctx context.Context, m *Manager, r *run, opts Options, input [
 	record.Status, record.Summary = statusOf(ctx, err), new(r.summary())
 	if saveErr := r.append(record, true); saveErr != nil && !errors.Is(err, ErrStore) {
 		err = errors.Join(err, saveErr)
+	} else if record.Status == Paused {
+		err = r.paused(RedactError(ctx, err))
 	}
 	err = RedactError(ctx, err)
 	summary := r.summary()

@@ -76,7 +76,7 @@ func TestStoreThatFailsAnyWriteLosesAndRepeatsNothing(t *testing.T) {
 	for _, full := range []bool{false, true} {
 		for n := int32(1); ; n++ {
 			store := &unsyncedStore{Store: runs.NewMemoryStore(), failAt: n, full: full}
-			f, ledger, acts := onStore(t, store), runs.NewLedger(runs.Amount{Tokens: 5000}), map[string]int{}
+			f, ledger, acts := onStore(t, store), runs.NewMemoryLedger(runs.Amount{Tokens: 5000}), map[string]int{}
 			f.opts.Budget.Parent = ledger
 			act := func(name string) body {
 				return ignoring(f.call(name, runs.Once, func(context.Context) error {

@@ -67,8 +67,8 @@ type MemoryLedger struct {
 	holders map[string]Balance
 }
 
-// NewLedger returns a ledger with that limit.
-func NewLedger(limit Amount) *MemoryLedger {
+// NewMemoryLedger returns a ledger with that limit.
+func NewMemoryLedger(limit Amount) *MemoryLedger {
 	return &MemoryLedger{balance: Balance{Limit: limit}, holders: map[string]Balance{}}
 }
 

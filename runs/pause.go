@@ -32,6 +32,25 @@ type Pause struct {
 	Answer json.RawMessage `json:"answer,omitempty"`
 }
 
+// PausedError is the [ErrPaused] with which a run ends. It has what is needed to answer.
+type PausedError struct {
+	RunID string
+	// Pauses are those that the run waits at, in the order in which they were asked.
+	Pauses []Pause
+
+	err error
+}
+
+func (e *PausedError) Error() string { return e.Unwrap().Error() }
+
+// Unwrap returns the error of the run's function, which matches [ErrPaused].
+func (e *PausedError) Unwrap() error {
+	if e.err == nil {
+		return ErrPaused
+	}
+	return e.err
+}
+
 // Decision answers [Approve].
 type Decision struct {
 	Approved bool   `json:"approved"`
@@ -89,23 +108,42 @@ func pauseID(ctx context.Context) string {
 	return hashOf([]byte(IdempotencyKey(ctx) + scopeOf(ctx).position))[:12]
 }
 
+// pauses returns those that are open, without their answers.
+func (h *history) pauses() (pauses []Pause, err error) {
+	for _, e := range h.begun(func(e *entry) bool { return e.pauseID != "" && e.end == nil }) {
+		pause := Pause{ID: e.pauseID, Position: e.begin.Position}
+		if err := json.Unmarshal(e.begin.Input, &pause); err != nil {
+			return nil, fmt.Errorf("%w: the pause at %s: %w", ErrCorrupt, e.begin.Position, err)
+		}
+		pauses = append(pauses, pause)
+	}
+	return pauses, nil
+}
+
 func (m *Manager) pauses(ctx context.Context, id string, h *history) ([]Pause, error) {
-	waiting := h.begun(func(e *entry) bool { return e.pauseID != "" && e.end == nil })
-	if len(waiting) == 0 {
-		return nil, nil
+	pauses, err := h.pauses()
+	if len(pauses) == 0 {
+		return nil, err
 	}
 	answers, err := m.Store.Answers(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	pauses := make([]Pause, len(waiting))
-	for i, e := range waiting {
-		if err := json.Unmarshal(e.begin.Input, &pauses[i]); err != nil {
-			return nil, fmt.Errorf("%w: the pause at %s: %w", ErrCorrupt, e.begin.Position, err)
-		}
-		pauses[i].ID, pauses[i].Position, pauses[i].Answer = e.pauseID, e.begin.Position, answers[e.pauseID]
+	for i := range pauses {
+		pauses[i].Answer = answers[pauses[i].ID]
 	}
 	return pauses, nil
+}
+
+// paused adds the open pauses to the error that ended the run.
+func (r *run) paused(cause error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	pauses, err := r.history.pauses()
+	if err != nil {
+		return errors.Join(cause, err)
+	}
+	return &PausedError{RunID: r.id, Pauses: pauses, err: cause}
 }
 
 // Answer gives a pause of run id its answer, which must fit the type that the run asked for. It needs

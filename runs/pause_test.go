@@ -2,6 +2,7 @@ package runs_test
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -46,6 +47,29 @@ func TestSeveralPausesAreAnsweredFromAnotherManager(t *testing.T) {
 	require.NoError(t, f.run(job))
 	assert.Equal(t, []string{"deploy", "act"}, f.made)
 	assert.Equal(t, 3, count)
+}
+
+func TestAPausedRunGivesItsIDAndItsPauses(t *testing.T) {
+	const secret = "hunter2hunter2"
+	f := inMemory(t)
+	f.Secrets = []runs.Secret{secret}
+	job := asJob(together(approve("deploy"), func(ctx context.Context) error {
+		return runs.Approve(ctx, runs.Question{Name: "login", Text: "Use " + secret + "?"})
+	}))
+	_, err := runs.Execute(t.Context(), f.Manager, runs.Options{Name: "job"}, "input", job)
+	for open := 2; open > 0; open-- {
+		var paused *runs.PausedError
+		require.ErrorAs(t, err, &paused)
+		require.Len(t, paused.Pauses, open)
+		assert.NotContains(t, fmt.Sprint(err, paused, paused.Pauses), secret)
+		saved, loadErr := f.Load(t.Context(), paused.RunID)
+		require.NoError(t, loadErr)
+		assert.Equal(t, saved.Pauses, paused.Pauses)
+
+		require.NoError(t, f.Answer(t.Context(), paused.RunID, paused.Pauses[0].ID, runs.Decision{Approved: true}))
+		_, err = runs.Resume(t.Context(), f.Manager, runs.Options{ID: paused.RunID}, job)
+	}
+	assert.NoError(t, err)
 }
 
 func TestDenialStandsUntilARerun(t *testing.T) {

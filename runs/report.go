@@ -161,7 +161,7 @@ func (p *reporter) finish(ctx context.Context, out any, err error) {
 	p.saveLog()
 	p.writeJSON(stateFile, state)
 	if p.err != nil && !errors.Is(err, ErrStore) {
-		warn(ctx, "the journal is whole, but a file that describes the run could not be saved: %v", p.err)
+		Warnf(ctx, "the journal is whole, but a file that describes the run could not be saved: %v", p.err)
 	}
 }
 

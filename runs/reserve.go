@@ -99,16 +99,22 @@ func Reserve(ctx context.Context, q Quote) (Reservation, error) {
 	if s.run == nil {
 		return res, nil
 	}
+	return res, res.journal(ctx, &q, previous)
+}
+
+// journal records the hold, with the settlement of the attempt before. If it cannot, it frees the hold.
+func (res *Reservation) journal(ctx context.Context, q *Quote, previous *Spend) error {
 	hold := &Hold{Spend: res.held, Provider: q.Provider, Model: q.Model, Conclude: res.Conclude}
 	for _, a := range res.accounts {
 		if a.id != "" && (len(hold.Budgets) == 0 || hold.Budgets[len(hold.Budgets)-1] != a.id) {
 			hold.Budgets = append(hold.Budgets, a.id)
 		}
 	}
+	s := res.scope
 	if err := s.run.append(&Record{Type: RecordReserve, Position: s.position, Spent: previous, Reserved: hold}, len(res.accounts) > 0); err != nil {
-		return res, errors.Join(err, release(ctx, res.accounts, res.held.amount(), Amount{}))
+		return errors.Join(err, release(ctx, res.accounts, res.held.amount(), Amount{}))
 	}
-	return res, nil
+	return nil
 }
 
 // take reserves from every account or from none, so that calls that wait hold nothing.
@@ -186,7 +192,7 @@ func release(ctx context.Context, accounts []account, held, spent Amount) error 
 func (res *Reservation) Settle(ctx context.Context, spend Spend) {
 	// The reply is paid for and must not be lost. The hold stays on that ledger, so its limit holds too.
 	if err := release(ctx, res.accounts, res.held.amount(), spend.amount()); err != nil {
-		warn(ctx, "a ledger could not settle a call, which stays reserved there: %v", err)
+		Warnf(ctx, "a ledger could not settle a call, which stays reserved there: %v", err)
 	}
 	if res.scope == nil {
 		return

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,6 +25,8 @@ type run struct {
 
 	mu      sync.Mutex
 	history *history
+	// line serves every record in turn, since a lease keeps none.
+	line bytes.Buffer
 	// stopped is why no further call may be made.
 	stopped error
 	// unwritable is why no further record may be appended.
@@ -53,7 +56,7 @@ func (r *run) append(record *Record, durable bool) error {
 		return r.unwritable
 	}
 	record.Time = time.Now().UTC()
-	line, err := encode(record)
+	line, err := encodeIn(&r.line, record)
 	if err == nil {
 		err = r.write(func(ctx context.Context) error { return r.lease.Append(ctx, line, durable) })
 	}

@@ -116,7 +116,7 @@ func TestAResumedOutcomeMatchesEverySentinel(t *testing.T) {
 				return ask(ctx, item)
 			}
 			return "", errWrapping
-		}).With(workflow.StepOptions{Retries: 1, Backoff: 1})
+		}).With(workflow.StepOptions{MaxRetries: 1, FirstWait: 1})
 	})
 	m := newManager()
 	_, err := execute(t, m, flow, "fail ask")

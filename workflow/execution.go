@@ -26,6 +26,8 @@ type execution struct {
 	// ready are the nodes that wait for a worker, and spare is how many more workers may start.
 	ready []*node
 	spare int
+	// hiring is set while a new worker has yet to take its first node.
+	hiring bool
 }
 
 // state is written by the goroutine that runs its node, and read only by those of later nodes.
@@ -88,35 +90,33 @@ func (x *execution) end(n *node) {
 	}
 }
 
-// hire starts workers for the nodes that are ready. The caller holds mu.
+// hire starts one worker if a node is ready. That one hires the next before it works, so slow steps
+// all start at once, while quick ones share a few goroutines. The caller holds mu.
 func (x *execution) hire(ctx context.Context) {
-	for ; x.spare > 0 && len(x.ready) > 0; x.spare-- {
-		n := x.take()
-		x.steps.Go(func() { x.work(ctx, n) })
+	if !x.hiring && x.spare > 0 && len(x.ready) > 0 {
+		x.hiring = true
+		x.spare--
+		x.steps.Go(func() { x.work(ctx) })
 	}
 }
 
-func (x *execution) take() (n *node) {
-	if len(x.ready) > 0 {
-		n, x.ready = x.ready[0], x.ready[1:]
-	}
-	return n
-}
-
-// work goes on from n to other nodes, since growing a new goroutine's stack costs more than a step does.
-func (x *execution) work(ctx context.Context, n *node) {
-	for n != nil {
+// work goes on from node to node, since growing a new goroutine's stack costs more than a step does.
+func (x *execution) work(ctx context.Context) {
+	x.mu.Lock()
+	x.hiring = false
+	for len(x.ready) > 0 {
+		n := x.ready[0]
+		x.ready = x.ready[1:]
+		x.hire(ctx)
+		x.mu.Unlock()
 		succeeded := x.visit(ctx, n)
 		x.mu.Lock()
 		if succeeded {
 			x.end(n)
 		}
-		if n = x.take(); n == nil {
-			x.spare++
-		}
-		x.hire(ctx)
-		x.mu.Unlock()
 	}
+	x.spare++
+	x.mu.Unlock()
 }
 
 // visit reports whether n succeeded or was skipped.

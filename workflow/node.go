@@ -19,8 +19,8 @@ func (n Node[T]) untyped() *node { return n.node }
 
 // The waits between attempts at a step.
 const (
-	DefaultBackoff = time.Second
-	MaxBackoff     = time.Minute
+	DefaultFirstWait = time.Second
+	MaxWait          = time.Minute
 )
 
 // StepOptions configure one step. For [Each] and [Repeat], the timeout and the retries apply to each
@@ -28,12 +28,12 @@ const (
 type StepOptions struct {
 	// Timeout, if set, ends the context of an attempt. The function is still awaited.
 	Timeout time.Duration
-	// Retries is how often a failed attempt is followed by another, which starts the step afresh with the
-	// same idempotency keys. A denied approval is not retried, nor is what agent.Fatal reports.
-	Retries int
-	// Backoff is the wait before the first retry. It doubles, up to [MaxBackoff], and defaults to
-	// [DefaultBackoff].
-	Backoff time.Duration
+	// MaxRetries is how often a failed attempt is followed by another, which starts the step afresh with the
+	// same idempotency keys. A denied approval is not retried, nor is what agent.IsFatal reports.
+	MaxRetries int
+	// FirstWait is the wait before the first retry. It doubles, up to [MaxWait], and defaults to
+	// [DefaultFirstWait].
+	FirstWait time.Duration
 	// Concurrency, if set, limits the items of an [Each] further than [Options.Concurrency] does.
 	Concurrency int
 	// Version stands for the step's code, which Tenon cannot see. Change it, and a run that has finished

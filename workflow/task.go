@@ -103,15 +103,15 @@ func addCompound[Out any](name string, kind kind, fn func(context.Context, *fram
 // perform makes attempts at t until one succeeds or none is left.
 func perform[T any](ctx context.Context, t task, fn func(context.Context) (T, error)) (record[T], error) {
 	options := &t.node.options
-	wait := min(cmp.Or(options.Backoff, DefaultBackoff), MaxBackoff)
+	wait := min(cmp.Or(options.FirstWait, DefaultFirstWait), MaxWait)
 	var failures attemptsError
 	for number := 1; ; number++ {
 		f := &frame{task: t, number: number}
 		done, err := journal(ctx, f, func(ctx context.Context) (T, error) { return hooked(ctx, f, t.exec.options.Hooks, fn) })
-		if err == nil || options.Retries == 0 || agent.Fatal(ctx, err) || errors.Is(err, runs.ErrDenied) {
+		if err == nil || options.MaxRetries == 0 || agent.IsFatal(ctx, err) || errors.Is(err, runs.ErrDenied) {
 			return done, err
 		}
-		if failures = append(failures, err); number > options.Retries {
+		if failures = append(failures, err); number > options.MaxRetries {
 			return done, failures
 		}
 		if entered := f.Context != nil; entered && !runs.Replaying(ctx) {
@@ -122,7 +122,7 @@ func perform[T any](ctx context.Context, t task, fn func(context.Context) (T, er
 				return done, ctx.Err()
 			}
 		}
-		wait = min(2*wait, MaxBackoff)
+		wait = min(2*wait, MaxWait)
 	}
 }
 

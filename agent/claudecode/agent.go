@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -94,13 +93,16 @@ func (r reply) String() string { return r.Text }
 // Run implements agent.Agent. Its Result is never nil, and its Summary counts the request as one model call.
 //
 // A History must come from this agent, on this machine: it names the conversation that the program goes on
-// from. Any other with a reply in it is errors.ErrUnsupported. So is a tool that pauses, and a sub-agent
-// under Allow or Deny.
+// from. Any other with a reply in it is errors.ErrUnsupported. So is a tool that pauses.
 func (a *Agent) Run(ctx context.Context, req agent.Request) (*agent.Result, error) {
 	res := &agent.Result{Messages: req.History, History: req.History}
 	name := cmp.Or(a.Name, Name)
 	if err := a.check(req); err != nil {
 		return res, fmt.Errorf("%w: %s: %w", agent.ErrInvalid, name, err)
+	}
+	ctx, err := agent.WithAllowed(ctx, req)
+	if err != nil {
+		return res, fmt.Errorf("%s: %w", name, err)
 	}
 	t, err := a.taskOf(ctx, req)
 	if err != nil {
@@ -122,7 +124,7 @@ func (a *Agent) Run(ctx context.Context, req agent.Request) (*agent.Result, erro
 
 	var asked []provider.Message
 	if strings.TrimSpace(req.Prompt) != "" {
-		asked = append(asked, provider.TextMessage(provider.User, runs.Redact(ctx, req.Prompt)))
+		asked = append(asked, provider.TextMessage(provider.RoleUser, runs.Redact(ctx, req.Prompt)))
 	}
 	res.Text, res.Messages = said.Text, slices.Clip(slices.Concat(req.History, asked, said.Messages))
 	res.History, res.Summary = res.Messages, section.Summary()
@@ -148,11 +150,6 @@ func (a *Agent) check(req agent.Request) error {
 			reject("%q is not a built-in tool's name, such as Read, or a rule, such as Bash(git diff *)", rule)
 		}
 	}
-	for _, pattern := range slices.Concat(req.Allow, req.Deny) {
-		if _, err := path.Match(pattern, ""); err != nil {
-			reject("the tool name %q: %w", pattern, err)
-		}
-	}
 	if req.Output != nil {
 		var schema struct {
 			Type string `json:"type"`
@@ -161,7 +158,7 @@ func (a *Agent) check(req agent.Request) error {
 			reject("the request's Output must be the JSON Schema of an object")
 		}
 	}
-	if strings.TrimSpace(req.Prompt) == "" && (len(req.History) == 0 || req.History[len(req.History)-1].Role == provider.Assistant) {
+	if strings.TrimSpace(req.Prompt) == "" && (len(req.History) == 0 || req.History[len(req.History)-1].Role == provider.RoleAssistant) {
 		reject("the request has no Prompt")
 	}
 	return errors.Join(problems...)
@@ -179,29 +176,16 @@ func (a *Agent) taskOf(ctx context.Context, req agent.Request) (*task, error) {
 		Conversation: conversation, Output: req.Output,
 	}
 	for _, offered := range slices.Concat(a.Tools, req.Tools) {
-		spec := offered.Spec()
-		if !allowed(ctx, req, spec.Name) {
-			continue
+		if name := offered.Spec().Name; agent.Allowed(ctx, name) {
+			t.Tools, t.tools = append(t.Tools, name), append(t.tools, offered)
 		}
-		if spec.Composite && (req.Allow != nil || len(req.Deny) > 0) {
-			return nil, fmt.Errorf("%w: Allow and Deny cannot be made to bind the sub-agent %s", errors.ErrUnsupported, spec.Name)
-		}
-		t.Tools, t.tools = append(t.Tools, spec.Name), append(t.tools, offered)
 	}
 	for _, rule := range a.BuiltIn {
-		if allowed(ctx, req, builtInName(rule)) {
+		if agent.Allowed(ctx, builtInName(rule)) {
 			t.BuiltIn = append(t.BuiltIn, rule)
 		}
 	}
 	return t, nil
-}
-
-func allowed(ctx context.Context, req agent.Request, name string) bool {
-	matches := func(pattern string) bool {
-		ok, _ := path.Match(pattern, name)
-		return ok
-	}
-	return agent.Allowed(ctx, name) && !slices.ContainsFunc(req.Deny, matches) && (req.Allow == nil || slices.ContainsFunc(req.Allow, matches))
 }
 
 // effect lets a resume start an interrupted task over only if it can have changed nothing.

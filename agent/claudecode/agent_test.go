@@ -3,6 +3,7 @@ package claudecode_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -75,6 +76,17 @@ func TestGoToolsRunHere(t *testing.T) {
 	assert.Equal(t, "no tool denied", results[3].Text)
 	assert.Equal(t, map[string]int{"owner": 1, "broken": 1, "long": 1}, res.Summary.Tools)
 	assert.Equal(t, 1, res.Summary.ToolErrors)
+}
+
+func TestDenyBindsSubAgents(t *testing.T) {
+	s := newStandIn(t, answers(1, "Done.", `call helper {"task":"Look."}`))
+	helper := agent.Func(func(ctx context.Context, _ agent.Request) (*agent.Result, error) {
+		return &agent.Result{Text: fmt.Sprint(agent.Allowed(ctx, "shell"), agent.Allowed(ctx, "owner"))}, nil
+	})
+	s.Tools = []tool.Tool{agent.AsTool(helper, tool.Spec{Name: "helper", Description: "Helps."})}
+	res, err := s.Run(t.Context(), agent.Request{Prompt: "Who?", Deny: []string{"shell"}})
+	require.NoError(t, err)
+	assert.Equal(t, "false true", strings.TrimSpace(resultsOf(res)[0].Text))
 }
 
 func TestToolEndsTheRequest(t *testing.T) {
@@ -182,8 +194,7 @@ func TestMissingProgram(t *testing.T) {
 
 func TestRefusedBeforeLaunch(t *testing.T) {
 	s := newStandIn(t)
-	foreign := []provider.Message{provider.TextMessage(provider.User, "Hi."), provider.TextMessage(provider.Assistant, "Hello.")}
-	helper := agent.AsTool(s, tool.Spec{Name: "helper", Description: "Helps."})
+	foreign := []provider.Message{provider.TextMessage(provider.RoleUser, "Hi."), provider.TextMessage(provider.RoleAssistant, "Hello.")}
 	for _, c := range []struct {
 		req  agent.Request
 		want error
@@ -193,7 +204,6 @@ func TestRefusedBeforeLaunch(t *testing.T) {
 		{agent.Request{Prompt: "x", Output: []byte(`{"type":"array"}`)}, agent.ErrInvalid},
 		{agent.Request{Prompt: "x", Tools: []tool.Tool{owner, owner}}, agent.ErrInvalid},
 		{agent.Request{Prompt: "x", History: foreign}, errors.ErrUnsupported},
-		{agent.Request{Prompt: "x", Tools: []tool.Tool{helper}, Deny: []string{"shell"}}, errors.ErrUnsupported},
 	} {
 		_, err := s.Run(t.Context(), c.req)
 		assert.ErrorIs(t, err, c.want)

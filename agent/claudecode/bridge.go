@@ -115,7 +115,7 @@ func (t bridgedTool) Call(ctx context.Context, args json.RawMessage) (tool.Resul
 	case errors.Is(err, runs.ErrPaused):
 		b.fatal = fmt.Errorf("%w: %s waits for a person, and Claude Code cannot be resumed inside a request", errors.ErrUnsupported, name)
 		b.stop()
-	case agent.Fatal(ctx, err):
+	case agent.IsFatal(ctx, err):
 		b.fatal = err
 		b.stop()
 	}

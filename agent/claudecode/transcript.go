@@ -28,7 +28,7 @@ type toolCall struct {
 
 func (t *transcript) add(replyID string, part provider.Part) {
 	if len(t.replies) == 0 || replyID != t.replyID {
-		t.replyID, t.replies = replyID, append(t.replies, provider.Message{Role: provider.Assistant})
+		t.replyID, t.replies = replyID, append(t.replies, provider.Message{Role: provider.RoleAssistant})
 	}
 	last := &t.replies[len(t.replies)-1]
 	last.Parts = append(last.Parts, part)
@@ -50,7 +50,7 @@ func (t *transcript) call(replyID string, call *provider.ToolCall, builtIn bool)
 func (t *transcript) messages(conversation, answer string) []provider.Message {
 	replies := t.replies
 	if answer != "" && (len(replies) == 0 || len(replies[len(replies)-1].Calls()) > 0) {
-		replies = append(replies, provider.TextMessage(provider.Assistant, answer))
+		replies = append(replies, provider.TextMessage(provider.RoleAssistant, answer))
 	}
 	var messages []provider.Message
 	for i, reply := range replies {
@@ -58,7 +58,7 @@ func (t *transcript) messages(conversation, answer string) []provider.Message {
 			reply.Parts = append(reply.Parts, provider.Part{Reasoning: &provider.Reasoning{Format: Name, Opaque: conversation}})
 		}
 		messages = append(messages, reply)
-		results := provider.Message{Role: provider.Tools}
+		results := provider.Message{Role: provider.RoleTool}
 		for _, call := range reply.Calls() {
 			results.Parts = append(results.Parts, provider.Part{Result: &t.calls[call.ID].result})
 		}
@@ -72,10 +72,10 @@ func (t *transcript) messages(conversation, answer string) []provider.Message {
 // continuation returns the conversation that the history's last reply names, and what the user has said since.
 func continuation(history []provider.Message) (conversation string, unsent []string, err error) {
 	for _, message := range slices.Backward(history) {
-		if message.Role == provider.User {
+		if message.Role == provider.RoleUser {
 			unsent = slices.Insert(unsent, 0, message.Text())
 		}
-		if message.Role != provider.Assistant {
+		if message.Role != provider.RoleAssistant {
 			continue
 		}
 		for _, part := range message.Parts {

@@ -171,7 +171,7 @@ func (s *Session) request(ctx context.Context, text string, paths []string, work
 	if x.replied {
 		s.state = State{
 			History: x.history, Paths: files.Paths, Shown: maps.Clone(files.Shown), Outcome: result.Status.outcome(),
-			Brief: append(slices.Clip(s.state.Brief), provider.TextMessage(provider.User, text), provider.TextMessage(provider.Assistant, result.brief())),
+			Brief: append(slices.Clip(s.state.Brief), provider.TextMessage(provider.RoleUser, text), provider.TextMessage(provider.RoleAssistant, result.brief())),
 		}
 		for _, change := range result.Changes { // A follow-up is likely to be about these.
 			if result.Status == Applied && change.After.Exists() && !slices.Contains(s.state.Paths, change.Path) {

@@ -107,7 +107,7 @@ func (x *exchange) propose(ctx context.Context) error {
 
 		var problem string
 		if err = x.preview(ctx, answer); err != nil {
-			if agent.Fatal(ctx, err) || errors.Is(err, workspace.ErrConflict) {
+			if agent.IsFatal(ctx, err) || errors.Is(err, workspace.ErrConflict) {
 				return err
 			}
 			problem, err = runs.Redact(ctx, err.Error()), fmt.Errorf("%w: %w", agent.ErrInvalidOutput, err)
@@ -120,7 +120,7 @@ func (x *exchange) propose(ctx context.Context) error {
 			return fmt.Errorf("attempt %d of %d: %w", attempt, attempts, err)
 		}
 		headline, _, _ := strings.Cut(problem, "\n")
-		warn(ctx, "attempt %d of %d was rejected: %s", attempt, attempts, headline)
+		runs.Warnf(ctx, "attempt %d of %d was rejected: %s", attempt, attempts, headline)
 		req.Prompt = paragraphs(problem, "Nothing was applied, so the files are as you first saw them. Give the whole answer again, with all its operations.")
 	}
 }

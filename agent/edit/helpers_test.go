@@ -83,7 +83,7 @@ func replace(file, find, with string) workspace.Operation {
 func said(model *providertest.Scripted, n int) string {
 	messages := model.Requests()[n].Messages
 	last := messages[len(messages)-1]
-	if last.Role == provider.Tools {
+	if last.Role == provider.RoleTool {
 		return last.Parts[len(last.Parts)-1].Result.Text
 	}
 	return last.Text()

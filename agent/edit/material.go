@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
@@ -52,7 +51,7 @@ func (s *Session) gather(ctx context.Context, request string, paths []string) (m
 	history, earlier := s.state.History, s.state.Shown
 	if m.Forget = provider.EstimateTokens(&provider.Request{Messages: history}) > window/3; m.Forget {
 		history, earlier = s.state.Brief, nil
-		warn(ctx, "to fit the window, only the earlier requests and summaries are kept, not what was read for them")
+		runs.Warnf(ctx, "to fit the window, only the earlier requests and summaries are kept, not what was read for them")
 	}
 	// The other half is for reading on, for the reply and for repairs.
 	spare := (window-fixedTokens-provider.EstimateTokens(&provider.Request{Messages: history}))*provider.BytesPerToken - len(request)
@@ -86,7 +85,7 @@ func (s *Session) gather(ctx context.Context, request string, paths []string) (m
 	}
 	if len(left) > 0 {
 		fmt.Fprintf(&text, "%d files did not fit. Read what you need of them with the tools: %s\n\n", len(left), strings.Join(left[:min(len(left), maxListed)], ", "))
-		warn(ctx, "%d of %d files did not fit the model's window; it can read them with tools", len(left), len(entries))
+		runs.Warnf(ctx, "%d of %d files did not fit the model's window; it can read them with tools", len(left), len(entries))
 	}
 	if counts := skipped.String(); counts != "" {
 		fmt.Fprintf(&text, "Not shown: %s.\n\n", counts)
@@ -100,7 +99,7 @@ func (s *Session) gather(ctx context.Context, request string, paths []string) (m
 	}
 	m.Text = runs.Redact(ctx, text.String())
 	m.Complete = window <= smallWindow && len(m.Shown) > 0 && len(left) == 0 &&
-		!slices.ContainsFunc(history, func(message provider.Message) bool { return message.Role == provider.Tools })
+		!slices.ContainsFunc(history, func(message provider.Message) bool { return message.Role == provider.RoleTool })
 	return m, nil
 }
 
@@ -155,8 +154,4 @@ func toolResults(messages []provider.Message) iter.Seq[tool.Result] {
 			}
 		}
 	}
-}
-
-func warn(ctx context.Context, format string, args ...any) {
-	runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: fmt.Sprintf(format, args...)})
 }

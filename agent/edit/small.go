@@ -29,7 +29,7 @@ func smallSchema() string {
 func showExamples(next agent.ModelFunc) agent.ModelFunc {
 	var examples []provider.Message
 	for i, text := range strings.Split(strings.ReplaceAll(smallExamples, "\r\n", "\n"), "\n---\n") {
-		examples = append(examples, provider.TextMessage([]provider.Role{provider.User, provider.Assistant}[i%2], text))
+		examples = append(examples, provider.TextMessage([]provider.Role{provider.RoleUser, provider.RoleAssistant}[i%2], text))
 	}
 	return func(ctx context.Context, req *provider.Request) (*provider.Response, error) {
 		shown := *req

@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -158,54 +156,25 @@ func (e *Eval[In, Want, Out]) newReport() *Report {
 	return report
 }
 
-// runTrials returns nil for each trial that did not finish. A stop cancels no trial at work: those have
-// been paid for.
+// runTrials returns nil for each trial that did not finish.
 func (e *Eval[In, Want, Out]) runTrials(ctx context.Context, subject Subject[In, Out], repeat int) ([]*Trial, error) {
 	trials := make([]*Trial, len(e.Suite.Cases)*repeat)
-	var (
-		mu             sync.Mutex
-		next, finished int
-		stops, pauses  []error
-		workers        sync.WaitGroup
-	)
-	take := func() (int, bool) {
+	keys := make([]string, len(trials))
+	for i := range keys {
+		keys[i] = e.Suite.Cases[i/repeat].ID + "." + strconv.Itoa(i%repeat+1)
+	}
+	var mu sync.Mutex
+	finished := 0
+	return trials, runs.Parallel(ctx, keys, cmp.Or(e.Concurrency, DefaultConcurrency), func(scope context.Context, i int) error {
+		c := e.Suite.Cases[i/repeat]
+		trial, err := e.trial(scope, subject, c)
+		if err != nil {
+			return fmt.Errorf("case %s: %w", c.ID, err)
+		}
 		mu.Lock()
 		defer mu.Unlock()
-		next++
-		return next - 1, next <= len(trials) && stops == nil
-	}
-	for range min(cmp.Or(e.Concurrency, DefaultConcurrency), len(trials)) {
-		workers.Go(func() {
-			for i, ok := take(); ok; i, ok = take() {
-				c := e.Suite.Cases[i/repeat]
-				trial, err := e.trial(runs.Scope(ctx, c.ID+"."+strconv.Itoa(i%repeat+1)), subject, c)
-				mu.Lock()
-				switch {
-				case errors.Is(err, runs.ErrPaused):
-					pauses = append(pauses, err)
-				case err != nil:
-					stops = append(stops, fmt.Errorf("case %s: %w", c.ID, err))
-				default:
-					trials[i], finished = &trial, finished+1
-					runs.Emit(ctx, metrics.Event{Kind: metrics.Progress, Text: fmt.Sprintf("[%d/%d] %s: %s", finished, len(trials), c.ID, trial.verdict())})
-				}
-				mu.Unlock()
-			}
-		})
-	}
-	workers.Wait()
-	if stops == nil { // An answer would not mend a failure, so that is told first.
-		stops = pauses
-	}
-	if stops == nil {
-		return trials, nil
-	}
-	return trials, stopped(slices.Clip(stops))
+		trials[i], finished = &trial, finished+1
+		runs.Progressf(ctx, "[%d/%d] %s: %s", finished, len(trials), c.ID, trial.verdict())
+		return nil
+	})
 }
-
-// stopped reads as its first error, since the others are mostly the same. It keeps all, so that a resume
-// makes each failed call again.
-type stopped []error
-
-func (s stopped) Error() string   { return s[0].Error() }
-func (s stopped) Unwrap() []error { return s }

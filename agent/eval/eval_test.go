@@ -149,7 +149,7 @@ func TestWhatSaysNothingOfTheSubjectStopsTheEvaluation(t *testing.T) {
 
 func TestABudgetStopsAndALargerOneGoesOn(t *testing.T) {
 	model := providertest.Always(providertest.Respond(provider.Response{
-		Message: provider.TextMessage(provider.Assistant, "ok"), Usage: metrics.Usage{Input: 10, Output: 490},
+		Message: provider.TextMessage(provider.RoleAssistant, "ok"), Usage: metrics.Usage{Input: 10, Output: 490},
 	}))
 	model.Model.MaxTokens = 500
 	subject := eval.Agent(&agent.Loop{Prompt: "Answer.", Provider: model})

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -28,9 +27,9 @@ func keepCutOff(next agent.ModelFunc) agent.ModelFunc {
 		if text == "" || !reciting && len(req.Tools) > 0 {
 			return resp, nil
 		}
-		runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: "the answer was cut off at the output limit, and is kept as far as it got"})
+		runs.Warnf(ctx, "the answer was cut off at the output limit, and is kept as far as it got")
 		kept := *resp
-		kept.Stop, kept.Message = provider.StopEnd, provider.TextMessage(provider.Assistant, text+"\n\n"+cutOffMark)
+		kept.Stop, kept.Message = provider.StopEnd, provider.TextMessage(provider.RoleAssistant, text+"\n\n"+cutOffMark)
 		return &kept, nil
 	}
 }

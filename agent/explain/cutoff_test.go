@@ -29,7 +29,7 @@ func TestAnAnswerThatIsCutOffIsKeptOnlyWhereAskingAgainIsFutile(t *testing.T) {
 		"no whole sentence":    {small, "It is a", again},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := pt.Script(pt.Respond(provider.Response{Message: provider.TextMessage(provider.Assistant, c.reply), Stop: provider.StopLength}), pt.Say(again))
+			p := pt.Script(pt.Respond(provider.Response{Message: provider.TextMessage(provider.RoleAssistant, c.reply), Stop: provider.StopLength}), pt.Say(again))
 			p.Model.ContextWindow, p.Model.MaxTokens = c.window, 200
 			answer, err := ask(t, p, "How does the backoff work?")
 			require.NoError(t, err)

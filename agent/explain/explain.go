@@ -15,7 +15,6 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -185,14 +184,14 @@ func (e *Explainer) hasModel() bool { return e.Provider != nil || e.Agent != nil
 func (s *Session) answer(ctx context.Context, question string, found evidence, answer *Answer) error {
 	req := agent.Request{System: cmp.Or(s.explainer.Prompt, defaultPrompt), Prompt: found.prompt(question), History: s.history}
 	if found.NoTools {
-		runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: fmt.Sprintf(
-			"the model's window is under %d tokens, so it gets no tools and answers from the excerpts alone", minToolWindow)})
+		runs.Warnf(ctx,
+			"the model's window is under %d tokens, so it gets no tools and answers from the excerpts alone", minToolWindow)
 	} else {
 		req.Tools = code.Tools(s.ws, code.Options{Index: s.index})
 	}
 	if found.Forget {
 		req.History = s.exchanges
-		runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: "to fit the window, only the earlier questions and answers are kept, not what was read for them"})
+		runs.Warnf(ctx, "to fit the window, only the earlier questions and answers are kept, not what was read for them")
 	}
 	shownIn := func(messages []provider.Message) []code.Span {
 		return slices.Concat(s.shown, found.Spans, Shown(messages[min(len(req.History), len(messages)):]))
@@ -203,8 +202,7 @@ func (s *Session) answer(ctx context.Context, question string, found evidence, a
 	typed := agent.Typed[string]{Agent: s.explainer.answerer(), Validators: []agent.Validator[string]{citesWhatItRead}, MaxAttempts: 2}
 	text, res, err := typed.Ask(ctx, req)
 	answer.Summary, answer.Concluded = res.Summary, res.Concluded
-	if text != "" && (errors.Is(err, agent.ErrInvalidOutput) || errors.Is(err, agent.ErrCutOff) || errors.Is(err, agent.ErrTurnLimit) ||
-		errors.Is(err, provider.ErrContextOverflow)) {
+	if text != "" && agent.FellShort(ctx, err) {
 		err = nil // Only the correction failed, and the marks will say so.
 	}
 	if text = cmp.Or(text, res.Text); text == "" {
@@ -224,7 +222,7 @@ func (s *Session) answer(ctx context.Context, question string, found evidence, a
 	}
 	answer.Text, answer.Citations = checked.Text, checked.Citations
 	s.history, s.shown = res.History, shown
-	s.exchanges = append(slices.Clip(s.exchanges), provider.TextMessage(provider.User, question), provider.TextMessage(provider.Assistant, text))
+	s.exchanges = append(slices.Clip(s.exchanges), provider.TextMessage(provider.RoleUser, question), provider.TextMessage(provider.RoleAssistant, text))
 	return nil
 }
 
@@ -250,7 +248,7 @@ func onlyReading(ctx context.Context, s *agent.Session) error {
 		if t == nil || t.Spec().ReadOnly || t.Spec().Name == todoTool {
 			return false
 		}
-		runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: "explain only reads, so it is not offered the tool " + t.Spec().Name})
+		runs.Warnf(ctx, "explain only reads, so it is not offered the tool %s", t.Spec().Name)
 		return true
 	})
 	return nil

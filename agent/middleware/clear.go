@@ -71,8 +71,8 @@ func (opts ContextEditingOptions) clear(messages []provider.Message) (history []
 	history = slices.Clone(messages)
 	keep, seen := cmp.Or(opts.KeepResults, defaultKeepResults), false
 	for i, message := range slices.Backward(messages) {
-		seen = seen || message.Role == provider.Assistant
-		if message.Role != provider.Tools {
+		seen = seen || message.Role == provider.RoleAssistant
+		if message.Role != provider.RoleTool {
 			continue
 		}
 		parts := slices.Clone(message.Parts)

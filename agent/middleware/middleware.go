@@ -23,7 +23,7 @@ func warn(ctx context.Context, name, format string, args ...any) {
 // fatal returns what ends the run, if err or the context does. After a cancellation that is not err: a resume
 // would take a failure that was handled for the cause, and make its call again.
 func fatal(ctx context.Context, err error) error {
-	if !agent.Fatal(ctx, err) {
+	if !agent.IsFatal(ctx, err) {
 		return nil
 	}
 	return cmp.Or(ctx.Err(), err)

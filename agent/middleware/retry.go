@@ -41,7 +41,7 @@ type ToolRetryOptions struct {
 // ToolRetry repeats a failed call of a tool that is idempotent or read-only, under the same idempotency key.
 // The model sees only the last outcome. A resume does not wait again where the run had waited.
 //
-// It never repeats a sub-agent, or an error that would only come again: one that is agent.Fatal, wrong
+// It never repeats a sub-agent, or an error that would only come again: one that is agent.IsFatal, wrong
 // arguments, a panic, a denial, or a file that is missing, forbidden or unreadable.
 func ToolRetry(opts ToolRetryOptions) agent.Middleware {
 	return func(_ context.Context, s *agent.Session) error {

@@ -96,7 +96,7 @@ func (opts ToolSelectorOptions) toDrop(ctx context.Context, own provider.Provide
 		}
 		return nil
 	}
-	asked := slices.DeleteFunc(slices.Clone(req.Messages), func(m provider.Message) bool { return m.Role != provider.User })
+	asked := slices.DeleteFunc(slices.Clone(req.Messages), func(m provider.Message) bool { return m.Role != provider.RoleUser })
 	choice, _, err := agent.Typed[selection]{
 		Agent:      &agent.Loop{Name: selectorName, Prompt: cmp.Or(opts.Prompt, selectorPrompt), Provider: cmp.Or(opts.Provider, own)},
 		Validators: []agent.Validator[selection]{namesTools}, MaxAttempts: selectorAttempts,

@@ -52,7 +52,7 @@ func Summarization(opts SummarizationOptions) agent.Middleware {
 		c := &compactor{opts: opts, session: s, next: s.Model}
 		if history := s.History(); len(history) > 0 {
 			c.task = slices.DeleteFunc([]provider.Message{history[0], history[len(history)-1]},
-				func(m provider.Message) bool { return m.Role != provider.User })
+				func(m provider.Message) bool { return m.Role != provider.RoleUser })
 		}
 		s.Model = c.generate
 		return nil
@@ -137,7 +137,7 @@ func (c *compactor) shorten(ctx context.Context, req *provider.Request, least in
 		warn(ctx, summarizationName, "the history stays as it is, since summarizing it failed: %v", err)
 		return false, nil
 	}
-	history := slices.Concat(kept, []provider.Message{provider.TextMessage(provider.User, summaryHeading+summary)}, req.Messages[cut:])
+	history := slices.Concat(kept, []provider.Message{provider.TextMessage(provider.RoleUser, summaryHeading+summary)}, req.Messages[cut:])
 	before, after := tokensOf(req.Messages), tokensOf(history)
 	if after >= before {
 		c.failures = maxSummaryFailures
@@ -154,11 +154,11 @@ func (c *compactor) shorten(ctx context.Context, req *provider.Request, least in
 // cut returns where the messages that stay begin. The last call and its result go only after an overflow.
 func (c *compactor) cut(messages []provider.Message, room int, overflowed bool) int {
 	cut := max(0, len(messages)-cmp.Or(c.opts.KeepMessages, defaultKeepMessages))
-	for cut > 0 && messages[cut].Role == provider.Tools {
+	for cut > 0 && messages[cut].Role == provider.RoleTool {
 		cut--
 	}
 	for next := cut + 1; next <= len(messages) && tokensOf(messages[cut:]) > room; next++ {
-		if next == len(messages) && overflowed || next < len(messages) && messages[next].Role != provider.Tools {
+		if next == len(messages) && overflowed || next < len(messages) && messages[next].Role != provider.RoleTool {
 			cut = next
 		}
 	}
@@ -177,7 +177,7 @@ func (c *compactor) divide(messages []provider.Message, cut int) (kept, older []
 	}
 	if at, result := lastTodoResult(messages); result != nil && at < cut {
 		call := slices.DeleteFunc(slices.Clone(messages[at-1].Parts), func(p provider.Part) bool { return p.Call == nil || p.Call.ID != result.CallID })
-		kept = append(kept, provider.Message{Role: provider.Assistant, Parts: call}, provider.Message{Role: provider.Tools, Parts: []provider.Part{{Result: result}}})
+		kept = append(kept, provider.Message{Role: provider.RoleAssistant, Parts: call}, provider.Message{Role: provider.RoleTool, Parts: []provider.Part{{Result: result}}})
 	}
 	return kept, older
 }

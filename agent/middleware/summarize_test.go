@@ -56,7 +56,7 @@ func TestOneLongTurnShrinksBetweenGroups(t *testing.T) {
 
 func TestTwentyMessagesAndTheLatestPromptStay(t *testing.T) {
 	model := providertest.Always(reader(20, 1, providertest.Say("notes")))
-	history := []provider.Message{provider.TextMessage(provider.User, "first"), provider.TextMessage(provider.Assistant, "ok")}
+	history := []provider.Message{provider.TextMessage(provider.RoleUser, "first"), provider.TextMessage(provider.RoleAssistant, "ok")}
 	_, err := summarizing(model, 300, middleware.SummarizationOptions{TriggerTokens: 2000}).Run(t.Context(), agent.Request{History: history, Prompt: task})
 	require.NoError(t, err)
 	requests := model.Requests()
@@ -72,7 +72,7 @@ func TestHistoryStaysWhenASummaryIsOfNoUse(t *testing.T) {
 	}{
 		"failed":  {providertest.Fail(provider.ErrUnavailable), 3},
 		"empty":   {providertest.Say(""), 3},
-		"cut off": {providertest.Respond(provider.Response{Message: provider.TextMessage(provider.Assistant, "no"), Stop: provider.StopLength}), 3},
+		"cut off": {providertest.Respond(provider.Response{Message: provider.TextMessage(provider.RoleAssistant, "no"), Stop: provider.StopLength}), 3},
 		"no gain": {providertest.Say(strings.Repeat("long ", 900)), 1},
 	} {
 		model := providertest.Always(reader(12, 1, c.reply))

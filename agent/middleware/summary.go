@@ -56,7 +56,7 @@ func (w *summaryWriter) write(ctx context.Context, task, messages []provider.Mes
 		req := w.request(task, notes, rest[:size])
 		resp, err := agent.Generate(ctx, w.provider, req)
 		switch {
-		case errors.Is(err, provider.ErrContextOverflow) && !agent.Fatal(ctx, err):
+		case errors.Is(err, provider.ErrContextOverflow) && !agent.IsFatal(ctx, err):
 			w.window = min(w.window, provider.EstimateTokens(req)+req.MaxTokens) / 2
 			continue
 		case err != nil:
@@ -81,7 +81,7 @@ func (w *summaryWriter) request(task []provider.Message, notes, piece string) *p
 	}
 	return &provider.Request{
 		System:    w.prompt,
-		Messages:  []provider.Message{provider.TextMessage(provider.User, text+"<messages>\n"+piece+"</messages>\nWrite the notes.")},
+		Messages:  []provider.Message{provider.TextMessage(provider.RoleUser, text+"<messages>\n"+piece+"</messages>\nWrite the notes.")},
 		MaxTokens: min(cmp.Or(w.maxTokens, maxSummaryTokens), maxSummaryTokens, w.window/4),
 	}
 }

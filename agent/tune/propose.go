@@ -41,7 +41,7 @@ func (s *search[In, Want, Out]) propose(ctx context.Context, parent *contender, 
 	}
 	proposer := &agent.Loop{Name: "proposer", Prompt: s.instructions(), Provider: s.Proposer, MaxTurns: proposerTurns}
 	res, err := proposer.Run(ctx, agent.Request{Prompt: brief})
-	if !agent.Fatal(ctx, err) && isBadReply(res, err) {
+	if !agent.IsFatal(ctx, err) && isBadReply(ctx, res, err) {
 		return "", "the proposer wrote no whole prompt: " + err.Error(), nil
 	} else if err != nil {
 		return "", "", fmt.Errorf("the proposer: %w", err)
@@ -54,11 +54,11 @@ func (s *search[In, Want, Out]) propose(ctx context.Context, parent *contender, 
 
 // isBadReply reports an error that costs one candidate. A window that overflows before any reply would
 // cost them all, so that stops the tuning.
-func isBadReply(res *agent.Result, err error) bool {
+func isBadReply(ctx context.Context, res *agent.Result, err error) bool {
 	if errors.Is(err, provider.ErrContextOverflow) {
-		return res != nil && slices.ContainsFunc(res.Messages, func(m provider.Message) bool { return m.Role == provider.Assistant })
+		return res != nil && slices.ContainsFunc(res.Messages, func(m provider.Message) bool { return m.Role == provider.RoleAssistant })
 	}
-	return errors.Is(err, agent.ErrCutOff) || errors.Is(err, agent.ErrInvalidOutput) || errors.Is(err, agent.ErrRefused) || errors.Is(err, agent.ErrTurnLimit)
+	return agent.FellShort(ctx, err)
 }
 
 func (t *Tuner[In, Want, Out]) instructions() string {
@@ -81,7 +81,7 @@ func (s *search[In, Want, Out]) screen(ctx context.Context, prompt string) (refu
 		return "it copies expected answers", nil
 	}
 	for _, validator := range s.Validators {
-		if err := validator(ctx, prompt); agent.Fatal(ctx, err) {
+		if err := validator(ctx, prompt); agent.IsFatal(ctx, err) {
 			return "", err
 		} else if err != nil {
 			return cmp.Or(err.Error(), "a check failed"), nil

@@ -66,14 +66,14 @@ func (s *search[In, Want, Out]) run(ctx context.Context) (err error) {
 			return err
 		}
 		s.report.Candidates = append(s.report.Candidates, candidate)
-		progress(ctx, "candidate %d was %s: %s", number, candidate.Outcome, candidate.Reason)
+		runs.Progressf(ctx, "candidate %d was %s: %s", number, candidate.Outcome, candidate.Reason)
 	}
 	s.report.Stopped = "all iterations were made"
 	return nil
 }
 
 func (s *search[In, Want, Out]) try(ctx context.Context, number int, parent *contender, batch []eval.CaseResult) (Candidate, error) {
-	progress(ctx, "asking for candidate %d, from %v", number, parent)
+	runs.Progressf(ctx, "asking for candidate %d, from %v", number, parent)
 	candidate := Candidate{Number: number, Parent: parent.number, Outcome: Refused}
 	var err error
 	if candidate.Prompt, candidate.Reason, err = s.propose(ctx, parent, batch); err != nil || candidate.Reason != "" {
@@ -155,7 +155,7 @@ func (c *contender) nextBatch(size int) (batch []eval.CaseResult) {
 }
 
 func (s *search[In, Want, Out]) evaluate(ctx context.Context, c *contender, part string, cases []eval.Case[In, Want]) (*eval.Report, error) {
-	progress(ctx, "scoring %v on %d %s cases", c, len(cases), part)
+	runs.Progressf(ctx, "scoring %v on %d %s cases", c, len(cases), part)
 	evaluation := *s.Eval
 	evaluation.Suite.Cases, evaluation.Label = cases, fmt.Sprintf("%v, %s", c, part)
 	ctx = runs.Scope(ctx, strconv.Itoa(c.number)+"."+part)
@@ -179,8 +179,4 @@ func (s *search[In, Want, Out]) affordsMore(ctx context.Context) (bool, error) {
 			Limit: runs.Amount{USD: s.Budget.USD, Tokens: s.Budget.Tokens}, Spent: runs.Amount{USD: spent.Cost.USD, Tokens: spent.Usage.Total()},
 		}.Fits(runs.Amount{USD: sample.Cost.USD * metrics.USD(scale), Tokens: int(float64(sample.Usage.Total()) * scale)}), nil
 	})
-}
-
-func progress(ctx context.Context, format string, args ...any) {
-	runs.Emit(ctx, metrics.Event{Kind: metrics.Progress, Text: fmt.Sprintf(format, args...)})
 }

@@ -21,7 +21,6 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/eval"
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -142,7 +141,7 @@ func (s *search[In, Want, Out]) test(ctx context.Context) error {
 	}
 	s.report.Test = Pair{before, after}
 	if s.report.Leaked, _ = s.copied(s.best.prompt, s.cases[eval.Test]); s.report.Leaked != nil {
-		runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: s.report.leakNotice()})
+		runs.Warnf(ctx, "%s", s.report.leakNotice())
 	}
 	s.report.Gain, err = eval.Compare(before, after)
 	return err

@@ -120,7 +120,7 @@ func TestAPromptThatIsBestOnOneCaseCanBeAParent(t *testing.T) {
 }
 
 func TestCandidatesThatAreRefusedAreNotTried(t *testing.T) {
-	cutOff := providertest.Respond(provider.Response{Message: provider.TextMessage(provider.Assistant, "<prompt>L1 V1"), Stop: provider.StopLength})
+	cutOff := providertest.Respond(provider.Response{Message: provider.TextMessage(provider.RoleAssistant, "<prompt>L1 V1"), Stop: provider.StopLength})
 	for _, c := range []struct {
 		reply  providertest.Reply
 		reason string
@@ -151,7 +151,7 @@ func TestCandidatesThatAreRefusedAreNotTried(t *testing.T) {
 }
 
 func TestAnOverflowStopsTheTuningOnlyIfTheBriefCausedIt(t *testing.T) {
-	cutOff := providertest.Respond(provider.Response{Message: provider.TextMessage(provider.Assistant, "<prompt>L1"), Stop: provider.StopLength})
+	cutOff := providertest.Respond(provider.Response{Message: provider.TextMessage(provider.RoleAssistant, "<prompt>L1"), Stop: provider.StopLength})
 	overflow := providertest.Fail(provider.ErrContextOverflow)
 	assert.Equal(t, []string{"refused"}, fates(run(t, newTuner(providertest.Script(cutOff, overflow), 1), "base")))
 	_, err := newTuner(providertest.Script(overflow), 1).Run(t.Context(), "base")
@@ -183,7 +183,7 @@ func costly(tuner *textTuner, before func(call int) error) map[string]int {
 		}
 		in := req.Messages[0].Text()
 		paid[req.System+in]++
-		return &provider.Response{Message: provider.TextMessage(provider.Assistant, answer(req.System, in)), Usage: metrics.Usage{Input: 10, Output: 990}}, nil
+		return &provider.Response{Message: provider.TextMessage(provider.RoleAssistant, answer(req.System, in)), Usage: metrics.Usage{Input: 10, Output: 990}}, nil
 	})
 	model.Model.MaxTokens = 1000
 	tuner.Subject = func(prompt string) eval.Subject[string, string] {

@@ -11,7 +11,7 @@ import (
 
 // All wants every validator to pass. It runs them in order and reports every failure, one a line.
 //
-// No combinator takes an interruption for a verdict: each stops at an error that is [agent.Fatal], such as
+// No combinator takes an interruption for a verdict: each stops at an error that is [agent.IsFatal], such as
 // a pause or a cancellation, and returns it.
 func All[T any](validators ...agent.Validator[T]) agent.Validator[T] {
 	return func(ctx context.Context, value T) error {
@@ -26,7 +26,7 @@ func Any[T any](first agent.Validator[T], others ...agent.Validator[T]) agent.Va
 		var reasons []error
 		for i, validator := range validators {
 			err := validator(ctx, value)
-			if err == nil || agent.Fatal(ctx, err) {
+			if err == nil || agent.IsFatal(ctx, err) {
 				return err
 			}
 			reasons = append(reasons, labelled(fmt.Sprintf("  option %d", i+1), err))
@@ -41,7 +41,7 @@ func Not[T any](validator agent.Validator[T], message string) agent.Validator[T]
 		switch err := validator(ctx, value); {
 		case err == nil:
 			return errors.New(message)
-		case agent.Fatal(ctx, err):
+		case agent.IsFatal(ctx, err):
 			return err
 		}
 		return nil
@@ -67,7 +67,7 @@ func gather(ctx context.Context, count int, check func(i int) error) error {
 	var found failures
 	for i := range count {
 		err := check(i)
-		if agent.Fatal(ctx, err) {
+		if agent.IsFatal(ctx, err) {
 			return err
 		}
 		found = append(found, flatten(err)...)

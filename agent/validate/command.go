@@ -34,7 +34,7 @@ func Command[T any](executor shell.Executor, cmd shell.Command) agent.Validator[
 		switch {
 		case errors.Is(err, shell.ErrTimeout):
 			return fmt.Errorf("`%s` must succeed: %w\n%s", line, err, res.Output)
-		case agent.Fatal(ctx, err):
+		case agent.IsFatal(ctx, err):
 			return err
 		case err != nil:
 			return tool.Fatal(fmt.Errorf("the check `%s` could not be run: %w", line, err))

@@ -19,7 +19,7 @@ func TestCommandIsJudgedByItsExitCode(t *testing.T) {
 	assert.NoError(t, check("git", "rev-parse", "--sq-quote", "FAIL"))
 	failure := check("git", "all-tests-passed")
 	assert.ErrorContains(t, failure, "exited with 1:\ngit")
-	assert.False(t, agent.Fatal(t.Context(), failure))
+	assert.False(t, agent.IsFatal(t.Context(), failure))
 	assert.ErrorIs(t, check("no-such-program"), tool.ErrFatal)
 
 	slow := shell.ExecutorFunc(func(context.Context, shell.Command) (shell.Result, error) {
@@ -27,5 +27,5 @@ func TestCommandIsJudgedByItsExitCode(t *testing.T) {
 	})
 	failure = validate.Command[string](slow, shell.Command{})(t.Context(), "")
 	assert.ErrorContains(t, failure, "timed out\nso far")
-	assert.False(t, agent.Fatal(t.Context(), failure))
+	assert.False(t, agent.IsFatal(t.Context(), failure))
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/tenon-go/tenon/tool"
 )
 
-const maxFileSize = 16 << 20
+const maxFileBytes = 16 << 20
 
 // File ignores the value. It wants a regular file of at most 16 MiB at the slash-separated path name in files,
 // whose content passes [Syntax] and then each of the content validators. The file is read anew on each call.
@@ -56,12 +56,12 @@ func readFile(files fs.FS, name string) (string, error) {
 		return "", withoutPath(err)
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 	if err != nil {
 		return "", withoutPath(err)
 	}
-	if len(data) > maxFileSize {
-		return "", fmt.Errorf("it is too large to check; keep it within %d MiB", maxFileSize>>20)
+	if len(data) > maxFileBytes {
+		return "", fmt.Errorf("it is too large to check; keep it within %d MiB", maxFileBytes>>20)
 	}
 	return string(data), nil
 }

@@ -42,7 +42,7 @@ func (e echo) Generate(ctx context.Context, req *provider.Request) (*provider.Re
 		req.OnDelta(provider.Delta{Text: reply})
 	}
 	return &provider.Response{
-		Message: provider.TextMessage(provider.Assistant, reply),
+		Message: provider.TextMessage(provider.RoleAssistant, reply),
 		Stop:    provider.StopEnd,
 		Usage:   metrics.Usage{Input: len(strings.Fields(prompt)), Output: len(strings.Fields(reply)), Estimated: true},
 	}, nil

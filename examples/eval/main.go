@@ -13,7 +13,7 @@ import (
 
 	"github.com/tenon-go/tenon/agent/eval"
 	"github.com/tenon-go/tenon/agent/eval/explainsuite"
-	"github.com/tenon-go/tenon/examples/eval/suiteflags"
+	"github.com/tenon-go/tenon/examples/internal/suiteflags"
 	"github.com/tenon-go/tenon/workflow/cli"
 )
 

@@ -21,8 +21,8 @@ type input struct {
 	Percent          float64
 	Summarize        bool
 	PatchFile, Patch string
-	// Prompts has the names of files, and then their text.
-	Prompts map[string]string
+	PromptFiles      []string `json:"-"`
+	Prompts          map[string]string
 }
 
 func main() { cli.Main(program()) }
@@ -53,7 +53,7 @@ func declareFlags(flags *cli.FlagSet, in *input) {
 	flags.IntVar(&in.Top, "top", optimize.DefaultTop, "how many opportunities to try")
 	flags.BoolVar(&in.WriteBenchmark, "write-benchmark", false, "if there is no benchmark, let the model write one")
 	flags.BoolVar(&in.Unmeasured, "unmeasured", false, "if there is no benchmark, settle for a patch that passes the tests")
-	flags.StringToStringVar(&in.Prompts, "prompt", nil, "replace a prompt, as `name=file`")
+	flags.StringArrayVar(&in.PromptFiles, "prompt", nil, "replace a prompt with `[NAME=]FILE`; may be repeated")
 	v := &in.Verifier
 	flags.StringVar(&v.Test, "test", "", "a shell `command` that runs the tests")
 	flags.StringVar(&v.Bench, "bench", "", "a shell `command` that is timed as a whole")
@@ -79,10 +79,8 @@ func readInput(env *cli.Env, args []string, in *input) (err error) {
 			return err
 		}
 	}
-	for name, file := range in.Prompts {
-		if in.Prompts[name], err = env.ReadText(file); err != nil {
-			return err
-		}
+	if in.Prompts, err = env.ReadPrompts(in.PromptFiles); err != nil {
+		return err
 	}
 	return in.Verifier.Check()
 }

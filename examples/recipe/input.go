@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/tenon-go/tenon/agent/eval"
-	"github.com/tenon-go/tenon/examples/recipes/catalogflags"
+	"github.com/tenon-go/tenon/examples/internal/catalogflags"
 	"github.com/tenon-go/tenon/workflow/cli"
 	"github.com/tenon-go/tenon/workflow/recipe"
 	"github.com/tenon-go/tenon/workflow/recipe/catalog"
@@ -23,9 +23,9 @@ type input struct {
 	Out          string
 	Rounds       int
 	// Here is the working directory.
-	Here string
-	// Prompts has the names of files, and then their text.
-	Prompts map[string]string
+	Here        string
+	PromptFiles []string `json:"-"`
+	Prompts     map[string]string
 	// Text is a description or a recipe.
 	Text  string
 	Suite recipe.Suite
@@ -48,7 +48,7 @@ func (in *input) bind(flags *cli.FlagSet, names ...string) {
 		case "rounds":
 			flags.IntVar(&in.Rounds, name, recipe.DefaultRounds, "the most rounds of refinement")
 		case "prompt":
-			flags.StringToStringVar(&in.Prompts, name, nil, "replace a prompt, as `name=file`")
+			flags.StringArrayVar(&in.PromptFiles, name, nil, "replace a prompt with `[NAME=]FILE`; may be repeated")
 		}
 	}
 }
@@ -82,12 +82,8 @@ func (in *input) read(env *cli.Env, args []string, needsChange bool) error {
 		}
 		in.Holdouts = append(in.Holdouts, holdout)
 	}
-	for name, file := range in.Prompts {
-		text, err := env.ReadText(file)
-		if err != nil {
-			return err
-		}
-		in.Prompts[name] = text
+	if in.Prompts, err = env.ReadPrompts(in.PromptFiles); err != nil {
+		return err
 	}
 	in.Out, in.Catalog.CacheDir = in.absolute(in.Out), in.absolute(in.Catalog.CacheDir)
 	if !in.Catalog.IsDatabase() {

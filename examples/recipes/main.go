@@ -11,7 +11,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tenon-go/tenon/examples/recipes/catalogflags"
+	"github.com/tenon-go/tenon/examples/internal/catalogflags"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/mcp"
 	"github.com/tenon-go/tenon/workflow/cli"

@@ -97,6 +97,6 @@ func (t *tenant) open(cfg *tenon.Config) error {
 		Store: store, Config: cfg.Runs.Config, Secrets: append(slices.Clip(cfg.Runs.Secrets), t.Token, t.Key),
 		Observer: metrics.WithoutContent(metrics.Log(cfg.Logger)),
 	}
-	t.ledger, t.active = runs.NewLedger(runs.Amount{USD: t.MaxUSD, Tokens: t.MaxTokens}), map[string]*job{}
+	t.ledger, t.active = runs.NewMemoryLedger(runs.Amount{USD: t.MaxUSD, Tokens: t.MaxTokens}), map[string]*job{}
 	return nil
 }

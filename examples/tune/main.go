@@ -14,7 +14,7 @@ import (
 	"github.com/tenon-go/tenon/agent/eval"
 	"github.com/tenon-go/tenon/agent/eval/explainsuite"
 	"github.com/tenon-go/tenon/agent/tune"
-	"github.com/tenon-go/tenon/examples/eval/suiteflags"
+	"github.com/tenon-go/tenon/examples/internal/suiteflags"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/workflow/cli"
 )

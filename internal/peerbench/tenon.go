@@ -29,7 +29,7 @@ func (m tenonModel) Generate(_ context.Context, req *provider.Request) (*provide
 		part = provider.Part{Call: &provider.ToolCall{ID: call.id, Name: toolName, Arguments: call.arguments}}
 	}
 	return &provider.Response{
-		Message: provider.Message{Role: provider.Assistant, Parts: []provider.Part{part}},
+		Message: provider.Message{Role: provider.RoleAssistant, Parts: []provider.Part{part}},
 		Stop:    provider.StopEnd, Usage: metrics.Usage{Input: inputTokens, Output: outputTokens},
 	}, nil
 }

@@ -76,7 +76,7 @@ func (r route) connect(t *testing.T, model string) provider.Provider {
 }
 
 func ask(text string) *provider.Request {
-	return &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.User, text)}}
+	return &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.RoleUser, text)}}
 }
 
 const capitalQuestion = "What is the capital of France?"
@@ -113,7 +113,7 @@ func TestModelCallsAToolAndUsesItsResult(t *testing.T) {
 
 		result, err := owner.Call(t.Context(), json.RawMessage(call.Arguments))
 		require.NoError(t, err)
-		req.Messages = append(req.Messages, first.Message, provider.Message{Role: provider.Tools, Parts: []provider.Part{
+		req.Messages = append(req.Messages, first.Message, provider.Message{Role: provider.RoleTool, Parts: []provider.Part{
 			{Result: &provider.ToolResult{CallID: call.ID, Name: call.Name, Text: result.Text}},
 		}})
 		second, err := p.Generate(t.Context(), req)

@@ -33,14 +33,15 @@ func Record[In, Out any](t testing.TB, path string, in In, fn func(context.Conte
 	manager := &runs.Manager{Store: runs.NewMemoryStore(), Secrets: opts.Secrets}
 	options := runs.Options{Name: id, ID: id, Budget: opts.Budget}
 	out, err := runs.Execute(t.Context(), manager, options, in, fn)
-	for resumes := 0; errors.Is(err, runs.ErrPaused); resumes++ {
+	var paused *runs.PausedError
+	for resumes := 0; errors.As(err, &paused); resumes++ {
 		switch {
 		case opts.Answer == nil:
 			t.Fatalf("recording %s: %v; set RecordOptions.Answer", path, err)
 		case resumes == maxResumes:
 			t.Fatalf("recording %s: after %d resumes, %v", path, resumes, err)
 		}
-		if err = answerPauses(t.Context(), manager, id, opts.Answer); err == nil {
+		if err = answerPauses(t.Context(), manager, paused, opts.Answer); err == nil {
 			out, err = runs.Execute(t.Context(), manager, options, in, fn)
 		}
 	}
@@ -57,13 +58,9 @@ func Record[In, Out any](t testing.TB, path string, in In, fn func(context.Conte
 	return out
 }
 
-func answerPauses(ctx context.Context, manager *runs.Manager, id string, answer func(runs.Pause) any) error {
-	run, err := manager.Load(ctx, id)
-	if err != nil {
-		return err
-	}
-	for _, pause := range run.Pauses {
-		if err := manager.Answer(ctx, id, pause.ID, answer(pause)); err != nil {
+func answerPauses(ctx context.Context, manager *runs.Manager, paused *runs.PausedError, answer func(runs.Pause) any) error {
+	for _, pause := range paused.Pauses {
+		if err := manager.Answer(ctx, paused.RunID, pause.ID, answer(pause)); err != nil {
 			return fmt.Errorf("answering %s: %w", pause.Position, err)
 		}
 	}

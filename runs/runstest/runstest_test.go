@@ -24,7 +24,7 @@ func TestMemoryStore(t *testing.T) {
 }
 
 func TestMemoryLedger(t *testing.T) {
-	runstest.TestLedger(t, func(_ *testing.T, limit runs.Amount) runs.Ledger { return runs.NewLedger(limit) })
+	runstest.TestLedger(t, func(_ *testing.T, limit runs.Amount) runs.Ledger { return runs.NewMemoryLedger(limit) })
 }
 
 type failingTest struct {

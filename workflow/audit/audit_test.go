@@ -301,15 +301,15 @@ func TestEveryLineIsShownOnceAndFitsTheWindow(t *testing.T) {
 func TestPromptsCanBeReplacedAndAreChecked(t *testing.T) {
 	model := script{"plan": {pt.Say(nothing)}}.model()
 	run(t, vaultProject(t), model, audit.Request{}, func(a *audit.Auditor) {
-		a.Prompts = map[string]string{"system.md": "Be terse.", "briefing.md": "Own: {{ input.task|upper }}"}
+		a.Prompts = map[string]string{"system": "Be terse.", "briefing": "Own: {{ input.task|upper }}"}
 	})
 	assert.Contains(t, model.Requests()[0].System, "Be terse.")
 	assert.Contains(t, lastMessage(model.Requests()[0]), "Own: LOOK FOR")
 
 	loop := &agent.Loop{Provider: model}
 	for want, auditor := range map[string]audit.Auditor{
-		"input.matrial":  {Agent: loop, Detector: audit.Review(), Prompts: map[string]string{"summary.md": "{{ input.matrial }}"}},
-		"no prompt":      {Agent: loop, Detector: audit.Review(), Prompts: map[string]string{"reviews.md": "x"}},
+		"input.matrial":  {Agent: loop, Detector: audit.Review(), Prompts: map[string]string{"summary": "{{ input.matrial }}"}},
+		"no prompt":      {Agent: loop, Detector: audit.Review(), Prompts: map[string]string{"reviews": "x"}},
 		"has no Task":    {Agent: loop, Detector: audit.Detector{Name: "x"}},
 		"two words":      {Agent: loop, Detector: audit.Detector{Name: "two words", Task: "x"}},
 		"needs an Agent": {Detector: audit.Review()},

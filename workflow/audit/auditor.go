@@ -6,9 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/metrics"
@@ -18,6 +16,7 @@ import (
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow"
+	"github.com/tenon-go/tenon/workflow/prompt"
 )
 
 // Artifact is the file of a run that holds its [Report] as JSON, whole or so far.
@@ -46,7 +45,7 @@ type Auditor struct {
 	// Concurrency is how many conversations go on at once: by default 8, or 1 with a small window.
 	Concurrency int
 	// Prompts replaces those of [DefaultPrompts] that it names.
-	Prompts map[string]string
+	Prompts prompt.Set
 }
 
 // Limits has the budget of each conversation of a step, corrections included. A zero one is the default.
@@ -60,7 +59,7 @@ type Flow struct {
 	ws      *workspace.Workspace
 	// model is known only of an *agent.Loop.
 	model   provider.Info
-	prompts map[string]string
+	prompts prompt.Set
 	tools   []tool.Tool
 	request workflow.Node[Request]
 	graph   *workflow.Flow[Request, progress]
@@ -76,7 +75,7 @@ type progress struct {
 // Flow returns the audit of ws, which may be nil if only the graph is wanted. It reads nothing yet. A
 // bad declaration, such as a typo in a prompt, is an error that matches [ErrInvalid].
 func (a *Auditor) Flow(ws *workspace.Workspace) (*Flow, error) {
-	f := &Flow{auditor: *a, ws: ws, prompts: DefaultPrompts()}
+	f := &Flow{auditor: *a, ws: ws}
 	if err := f.configure(); err != nil {
 		return nil, err
 	}
@@ -85,12 +84,12 @@ func (a *Auditor) Flow(ws *workspace.Workspace) (*Flow, error) {
 		f.request = request
 		last := workflow.Then(request, "prepare", f.prepare)
 		if a.Detector.Overview {
-			last = workflow.Then(last, "overview", f.step(f.describe)).Uses(f.part("overview.md"))
+			last = workflow.Then(last, "overview", f.step(f.describe)).Uses(f.part("overview"))
 		}
-		last = workflow.Then(last, "plan", f.step(f.plan)).Uses(f.part("plan.md"))
-		last = workflow.Then(last, "review", f.step(f.review)).Uses(f.part("review.md"))
-		last = workflow.Then(last, "reproduce", f.step(f.reproduce)).Uses(f.part("reproduce.md"))
-		return workflow.Then(last, "summarize", f.step(f.summarize)).Uses(f.part("summary.md"))
+		last = workflow.Then(last, "plan", f.step(f.plan)).Uses(f.part("plan"))
+		last = workflow.Then(last, "review", f.step(f.review)).Uses(f.part("review"))
+		last = workflow.Then(last, "reproduce", f.step(f.reproduce)).Uses(f.part("reproduce"))
+		return workflow.Then(last, "summarize", f.step(f.summarize)).Uses(f.part("summary"))
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
@@ -112,13 +111,9 @@ func (f *Flow) configure() error {
 		f.model = loop.Provider.Info()
 	}
 	f.model.ContextWindow = cmp.Or(a.ContextWindow, f.model.ContextWindow)
-	for _, name := range slices.Sorted(maps.Keys(a.Prompts)) {
-		if _, known := f.prompts[name]; !known {
-			return fmt.Errorf("%w: there is no prompt %q, only %s", ErrInvalid, name, strings.Join(slices.Sorted(maps.Keys(f.prompts)), ", "))
-		}
-		if f.prompts[name] = a.Prompts[name]; strings.TrimSpace(a.Prompts[name]) == "" {
-			return fmt.Errorf("%w: prompt %s is empty", ErrInvalid, name)
-		}
+	var err error
+	if f.prompts, err = DefaultPrompts().With(a.Prompts); err != nil {
+		return fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	if a.Analyzers == nil {
 		a.Analyzers = []Analyzer{Slither(), GoVet()}

@@ -8,12 +8,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing/fstest"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/workflow"
 	"github.com/tenon-go/tenon/workflow/prompt"
@@ -43,8 +40,8 @@ type conversation struct {
 
 func (f *Flow) promptStep(name string, a agent.Agent) prompt.Step {
 	return prompt.Step{
-		Template: f.prompts[name], System: f.prompts["system.md"], Agent: a,
-		Includes: fstest.MapFS{"briefing.md": {Data: []byte(f.prompts["briefing.md"])}},
+		Template: f.prompts[name], System: f.prompts["system"], Agent: a,
+		Includes: fstest.MapFS{"briefing.md": {Data: []byte(f.prompts["briefing"])}},
 	}
 }
 
@@ -77,7 +74,7 @@ func converse[T any](ctx context.Context, f *Flow, req Request, p *progress, c c
 	} else {
 		in.Overview = p.Report.Overview.text()
 	}
-	if in.Tools && c.prompt != "summary.md" {
+	if in.Tools && c.prompt != "summary" {
 		step.Tools = f.tools
 		for _, offered := range f.tools {
 			step.Allow = append(step.Allow, offered.Spec().Name)
@@ -110,49 +107,34 @@ func (f *Flow) agentFor(p *progress) agent.Agent {
 	return &own
 }
 
-// modelFailed reports an error that a resume would only meet again, and that concerns one conversation.
-func modelFailed(ctx context.Context, err error) bool {
-	return err != nil && !agent.Fatal(ctx, err) && slices.ContainsFunc([]error{
-		agent.ErrInvalidOutput, agent.ErrCutOff, agent.ErrTurnLimit, agent.ErrStuck, agent.ErrRefused, provider.ErrContextOverflow,
-	}, func(kind error) bool { return errors.Is(err, kind) })
-}
-
-// each calls fn for the items in parallel, and journals each by itself. Unlike workflow.Each it returns
-// the finished results beside an error, with nil for the others. Unlike workflow.TryEach it leaves
-// those others to a resume.
+// each calls fn for the items in parallel, and journals each by itself. It returns the finished results
+// beside an error, with nil for the others.
 func each[In, Out any](ctx context.Context, f *Flow, p *progress, name string, items []In, fn func(context.Context, In) (Out, error)) ([]*Out, error) {
 	workers := workflow.DefaultConcurrency
 	if p.Survey.Small {
 		workers = 1
 	}
-	results, errs := make([]*Out, len(items)), make([]error, len(items))
-	var next atomic.Int64
-	var broken atomic.Bool
-	var group sync.WaitGroup
-	for range min(len(items), cmp.Or(f.auditor.Concurrency, workers)) {
-		group.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(items) && !broken.Load(); i = int(next.Add(1)) - 1 {
-				number := strconv.Itoa(i + 1)
-				call := runs.Call{Name: name, Label: name + "[" + number + "]", Kind: runs.KindStep, Effect: runs.Composite}
-				out, err := runs.Do(runs.Scope(ctx, number), call, func(ctx context.Context) (_ Out, err error) {
-					defer runs.Recover(&err)
-					return fn(ctx, items[i])
-				})
-				if errs[i] = err; err == nil {
-					results[i] = &out
-				} else if !errors.Is(err, runs.ErrBudget) && !errors.Is(err, runs.ErrPaused) {
-					broken.Store(true)
-				}
-			}
-		})
+	results, overBudget, numbers := make([]*Out, len(items)), make([]error, len(items)), make([]string, len(items))
+	for i := range numbers {
+		numbers[i] = strconv.Itoa(i + 1)
 	}
-	group.Wait()
-	errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil })
-	if failed := slices.DeleteFunc(slices.Clone(errs), func(err error) bool { return errors.Is(err, runs.ErrPaused) }); len(failed) > 0 {
-		errs = failed
-	}
+	err := runs.Parallel(ctx, numbers, cmp.Or(f.auditor.Concurrency, workers), func(ctx context.Context, i int) error {
+		call := runs.Call{Name: name, Label: name + "[" + numbers[i] + "]", Kind: runs.KindStep, Effect: runs.Composite}
+		out, err := runs.Do(ctx, call, func(ctx context.Context) (Out, error) { return fn(ctx, items[i]) })
+		switch {
+		case err == nil:
+			results[i] = &out
+		case errors.Is(err, runs.ErrBudget): // It may be this conversation's own, so the others go on.
+			overBudget[i], err = err, nil
+		}
+		return err
+	})
+	errs := slices.DeleteFunc(overBudget, func(err error) bool { return err == nil })
 	if len(errs) == 0 {
-		return results, nil
+		return results, err
+	}
+	if err != nil && !errors.Is(err, runs.ErrPaused) {
+		errs = slices.Insert(errs, 0, err)
 	}
 	return results, itemErrors(errs)
 }

@@ -3,8 +3,9 @@ package audit
 import (
 	"embed"
 	"fmt"
-	"io/fs"
 	"strings"
+
+	"github.com/tenon-go/tenon/workflow/prompt"
 )
 
 //go:embed prompts/*.md detectors/*.md
@@ -16,13 +17,9 @@ func stockText(name string) string {
 }
 
 // DefaultPrompts returns the stock texts by the names that [Auditor.Prompts] takes.
-func DefaultPrompts() map[string]string {
-	entries, _ := fs.ReadDir(stock, "prompts")
-	texts := map[string]string{}
-	for _, entry := range entries {
-		texts[entry.Name()] = stockText("prompts/" + entry.Name())
-	}
-	return texts
+func DefaultPrompts() prompt.Set {
+	prompts, _ := prompt.ReadSet(stock, "prompts") // Embedded files cannot fail.
+	return prompts
 }
 
 // A Detector says what an audit looks for. It needs a Name and a Task.

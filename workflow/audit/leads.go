@@ -63,7 +63,7 @@ func (f *Flow) gatherLeads(ctx context.Context, req Request, p *progress) error 
 			leads, err := analyzer.Run(ctx, f.ws, files)
 			result := f.sift(p, analyzer.Name, leads)
 			switch {
-			case agent.Fatal(ctx, err):
+			case agent.IsFatal(ctx, err):
 				return analysed{}, err
 			case errors.Is(err, exec.ErrNotFound):
 				result.Note = analyzer.Name + " is not installed, so it gave no leads."

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/tool/code"
 )
@@ -59,10 +60,10 @@ func (f *Flow) describe(ctx context.Context, req Request, p *progress) error {
 	if err != nil {
 		return err
 	}
-	c := conversation{prompt: "overview.md", limit: f.auditor.Limits.Overview, material: material}
+	c := conversation{prompt: "overview", limit: f.auditor.Limits.Overview, material: material}
 	overview, _, err := converse(ctx, f, req, p, c, f.checkOverview)
 	switch {
-	case modelFailed(ctx, err):
+	case agent.FellShort(ctx, err):
 		p.Report.note("There is no overview: %v", err)
 		return nil
 	case err == nil:

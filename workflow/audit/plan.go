@@ -131,7 +131,7 @@ func (f *Flow) suspect(ctx context.Context, req Request, p *progress, source par
 	if err != nil || seen.Spans == nil {
 		return planned{Unread: unread}, err
 	}
-	c := conversation{prompt: "plan.md", limit: f.auditor.Limits.Plan, material: seen.Text}
+	c := conversation{prompt: "plan", limit: f.auditor.Limits.Plan, material: seen.Text}
 	c.narrow = withKeyword("category", "enum", f.auditor.Detector.categories())
 	if p.Survey.Small {
 		c.narrow = slices.Concat(c.narrow, shortTexts("title", "claim"),
@@ -151,9 +151,9 @@ func (f *Flow) suspect(ctx context.Context, req Request, p *progress, source par
 		return errors.Join(problems...)
 	})
 	switch {
-	case modelFailed(ctx, err) && len(answer.Suspicions) == 0:
+	case agent.FellShort(ctx, err) && len(answer.Suspicions) == 0:
 		return planned{Unread: append(unread, seen.Spans.gaps(err.Error())...)}, nil
-	case err != nil && !modelFailed(ctx, err):
+	case err != nil && !agent.FellShort(ctx, err):
 		return planned{}, err
 	case hurried:
 		unread = append(unread, seen.Spans.gaps("it was shown, but the model had to answer before it had finished")...)

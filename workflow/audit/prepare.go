@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/code"
@@ -54,7 +53,7 @@ func (f *Flow) prepare(ctx context.Context, req Request) (progress, error) {
 		return progress{}, err
 	}
 	if p.Survey.Small {
-		runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: smallWindowNote})
+		runs.Warnf(ctx, "%s", smallWindowNote)
 	}
 	if err := f.gatherLeads(ctx, req, &p); err != nil {
 		return progress{}, err

@@ -109,7 +109,7 @@ func (f *Flow) writeTest(ctx context.Context, req Request, p *progress, finding 
 		last, err = f.runTests(ctx, command, test)
 		return last, err
 	}
-	c := conversation{prompt: "reproduce.md", limit: f.auditor.Limits.Reproduce, material: material}
+	c := conversation{prompt: "reproduce", limit: f.auditor.Limits.Reproduce, material: material}
 	test, _, err := converse(ctx, f, req, p, c, func(ctx context.Context, test regressionTest) error {
 		result, err := try(ctx, test)
 		if err == nil && result.Outcome == Inconclusive {
@@ -118,9 +118,9 @@ func (f *Flow) writeTest(ctx context.Context, req Request, p *progress, finding 
 		return err
 	})
 	switch {
-	case modelFailed(ctx, err) && test.Path == "":
+	case agent.FellShort(ctx, err) && test.Path == "":
 		return Reproduction{Outcome: Inconclusive, Reason: err.Error()}, nil
-	case err != nil && !modelFailed(ctx, err):
+	case err != nil && !agent.FellShort(ctx, err):
 		return Reproduction{}, err
 	}
 	// A resume replays the validator's verdict without calling it, so the test may have to run again.
@@ -156,7 +156,7 @@ func (f *Flow) runTests(ctx context.Context, command testCommand, test regressio
 	output := strings.ReplaceAll(ran.Output, scratch.Dir(), ".")
 	r.Output = ends(output, keptOutput)
 	switch {
-	case agent.Fatal(ctx, err):
+	case agent.IsFatal(ctx, err):
 		return Reproduction{}, err
 	case err != nil:
 		r.Reason = err.Error()

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/tool/code"
 )
 
@@ -78,13 +79,13 @@ func (f *Flow) refute(ctx context.Context, req Request, p *progress, s Suspicion
 		return verdict{Reason: "its file changed during the audit"}, err
 	}
 	material := fmt.Sprintf("%s\n<suspicion at=%q category=%q>\n%s\n%s\n</suspicion>", source, s.Location, s.Category, s.Title, s.Claim)
-	c := conversation{prompt: "review.md", limit: f.auditor.Limits.Review, material: material}
+	c := conversation{prompt: "review", limit: f.auditor.Limits.Review, material: material}
 	if p.Survey.Small {
 		c.narrow = shortTexts("reason", "description", "scenario", "recommendation")
 	}
 	v, hurried, err := converse(ctx, f, req, p, c, checkVerdict)
 	switch {
-	case modelFailed(ctx, err):
+	case agent.FellShort(ctx, err):
 		return verdict{Reason: err.Error()}, nil
 	case v.Verdict == undecided:
 		v.Reason = "the model could not decide: " + v.Reason

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/tenon-go/tenon/agent"
 )
 
 const maxSummaryLength = 1500
@@ -25,10 +27,10 @@ func (f *Flow) summarize(ctx context.Context, req Request, p *progress) error {
 	for _, finding := range r.Findings {
 		fmt.Fprintf(&list, "- %s, %v: %s. %s\n", finding.Severity, finding.Location, finding.Title, clip(oneLine(finding.Description), 400))
 	}
-	c := conversation{prompt: "summary.md", limit: f.auditor.Limits.Summary, material: "<findings>\n" + clip(list.String(), p.Survey.Room) + "</findings>"}
+	c := conversation{prompt: "summary", limit: f.auditor.Limits.Summary, material: "<findings>\n" + clip(list.String(), p.Survey.Room) + "</findings>"}
 	summary, _, err := converse(ctx, f, req, p, c, r.checkSummary)
 	switch {
-	case modelFailed(ctx, err):
+	case agent.FellShort(ctx, err):
 		r.note("There is no executive summary: %v", err)
 		return nil
 	case err == nil:

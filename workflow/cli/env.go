@@ -91,6 +91,28 @@ func (e *Env) ReadText(name string) (string, error) {
 	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
 }
 
+// ReadPrompts reads the values of a flag such as --prompt, and returns the texts by name, as a prompt.Set
+// holds them. A value is NAME=FILE, or a FILE that is named after its prompt, such as plan.md.
+func (e *Env) ReadPrompts(values []string) (map[string]string, error) {
+	prompts := map[string]string{}
+	for _, value := range values {
+		name, file, named := strings.Cut(value, "=")
+		if !named || strings.ContainsAny(name, `/\`) {
+			name, file = strings.TrimSuffix(filepath.Base(value), filepath.Ext(value)), value
+		}
+		name = strings.ToLower(strings.TrimSpace(name))
+		if _, repeated := prompts[name]; repeated {
+			return nil, fmt.Errorf("the prompt %q is given twice", name)
+		}
+		text, err := e.ReadText(file)
+		if err != nil {
+			return nil, fmt.Errorf("the prompt %q: %w", name, err)
+		}
+		prompts[name] = text
+	}
+	return prompts, nil
+}
+
 func decoded(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 }

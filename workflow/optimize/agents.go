@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"embed"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/code"
@@ -40,13 +36,8 @@ const (
 var promptFiles embed.FS
 
 // DefaultPrompts returns the Jinja templates that [Agents.Prompts] can replace, by name.
-func DefaultPrompts() map[string]string {
-	prompts := map[string]string{}
-	names, _ := fs.Glob(promptFiles, "prompts/*.md")
-	for _, name := range names {
-		text, _ := promptFiles.ReadFile(name) // Embedded files cannot fail.
-		prompts[strings.TrimSuffix(path.Base(name), ".md")] = string(text)
-	}
+func DefaultPrompts() prompt.Set {
+	prompts, _ := prompt.ReadSet(promptFiles, "prompts") // Embedded files cannot fail.
 	return prompts
 }
 
@@ -57,7 +48,7 @@ func DefaultPrompts() map[string]string {
 type Agents struct {
 	Provider provider.Provider
 	// Prompts replaces some of [DefaultPrompts].
-	Prompts map[string]string
+	Prompts prompt.Set
 	// MaxTurns defaults to [DefaultMaxTurns].
 	MaxTurns int
 	// Middleware should add no tool that writes, such as a shell: it would act outside the job's copies.
@@ -69,19 +60,16 @@ func (a Agents) Check() error {
 	if a.Provider == nil || a.MaxTurns < 0 {
 		return fmt.Errorf("%w: the agents need a Provider, and a MaxTurns that is not negative", runs.ErrInvalid)
 	}
+	prompts, err := DefaultPrompts().With(a.Prompts)
+	if err != nil {
+		return err
+	}
 	for _, name := range slices.Sorted(maps.Keys(a.Prompts)) {
-		if known := DefaultPrompts(); known[name] == "" {
-			return fmt.Errorf("%w: there is no prompt %q, only %s", runs.ErrInvalid, name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
-		}
-		if _, err := prompt.New[material, string](prompt.Step{Provider: a.Provider, Template: a.template(name)}).Check(workflow.Place{}); err != nil {
+		if _, err := prompt.New[material, string](prompt.Step{Provider: a.Provider, Template: prompts[name]}).Check(workflow.Place{}); err != nil {
 			return fmt.Errorf("%w: the prompt %q: %w", runs.ErrInvalid, name, err)
 		}
 	}
 	return nil
-}
-
-func (a Agents) template(name string) string {
-	return cmp.Or(strings.TrimSpace(a.Prompts[name]), DefaultPrompts()[name])
 }
 
 // material is the input of every template.
@@ -112,7 +100,7 @@ func (a Agents) small() bool { return a.window() <= smallWindow }
 func (a Agents) room() int { return min(a.window()/2, maxMaterialBytes) }
 
 // ask puts the named prompt to the model, with tools on ws unless that is nil or the model is small.
-func ask[T any](ctx context.Context, a Agents, ws *workspace.Workspace, name string, m material, validators ...agent.Validator[T]) (T, error) {
+func ask[T any](ctx context.Context, a Agents, ws *workspace.Workspace, name string, m material, validators ...agent.Validator[T]) (answer T, _ error) {
 	loop := &agent.Loop{
 		Name: name, Prompt: prompt.DefaultSystem(), Provider: a.Provider, Middleware: a.Middleware,
 		MaxTurns: cmp.Or(a.MaxTurns, DefaultMaxTurns), AnswerOnLastTurn: true,
@@ -124,15 +112,11 @@ func ask[T any](ctx context.Context, a Agents, ws *workspace.Workspace, name str
 	if name == rewritePrompt {
 		loop.Middleware = append(slices.Clip(loop.Middleware), agent.WrapModel(endAtCodeBlock))
 	}
-	return prompt.New[material](prompt.Step{Agent: loop, Template: a.template(name), MaxAttempts: maxAnswers}, validators...).Run(ctx, m)
-}
-
-// fellShort reports whether err is a model that was not up to a task, which a job notes and goes past.
-// Anything else, such as a budget or a server that is down, stops the job so that it can be resumed.
-func fellShort(ctx context.Context, err error) bool {
-	return !agent.Fatal(ctx, err) && slices.ContainsFunc([]error{
-		agent.ErrInvalidOutput, agent.ErrTurnLimit, agent.ErrStuck, agent.ErrCutOff, agent.ErrRefused, code.ErrGaveUp, provider.ErrContextOverflow,
-	}, func(kind error) bool { return errors.Is(err, kind) })
+	prompts, err := DefaultPrompts().With(a.Prompts)
+	if err != nil {
+		return answer, err
+	}
+	return prompt.New[material](prompt.Step{Agent: loop, Template: prompts[name], MaxAttempts: maxAnswers}, validators...).Run(ctx, m)
 }
 
 // clip keeps the whole lines that fit in size bytes, and says so if that is not all.
@@ -141,8 +125,4 @@ func clip(text string, size int) string {
 		return text
 	}
 	return text[:strings.LastIndexByte(text[:size], '\n')+1] + "[the rest is left out]\n"
-}
-
-func emit(ctx context.Context, kind metrics.Kind, format string, args ...any) {
-	runs.Emit(ctx, metrics.Event{Kind: kind, Text: fmt.Sprintf(format, args...)})
 }

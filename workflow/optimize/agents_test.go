@@ -93,7 +93,7 @@ func TestASmallModelRewritesOneFunctionWithNoTools(t *testing.T) {
 	source := "\uFEFFdef a():\r\n    return 1\r\n\r\nclass B:\r\n    def b(self):\r\n        return 2\r\n# end\r\n"
 	ws := fixture.Open(t, map[string]string{"lib.py": source}, nil)
 	model := providertest.Script(providertest.Respond(provider.Response{
-		Message: provider.TextMessage(provider.Assistant, "Here:\n```python\ndef b(self):\n    return 3\n```\nThis is better since"), Stop: provider.StopLength,
+		Message: provider.TextMessage(provider.RoleAssistant, "Here:\n```python\ndef b(self):\n    return 3\n```\nThis is better since"), Stop: provider.StopLength,
 	}))
 	model.Model.ContextWindow, model.Model.MaxTokens = 3072, 30
 	moved := optimize.Place{File: "lib.py", Function: "B.b", Start: 1, End: 2}

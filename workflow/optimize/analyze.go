@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/optimize/verify"
@@ -156,7 +157,7 @@ func (a Agents) listOpportunities(ctx context.Context, ws *workspace.Workspace, 
 		return problems
 	})
 	var result Analysis
-	if fellShort(ctx, err) {
+	if agent.FellShort(ctx, err) {
 		result.Failures = []string{noteFailure(ctx, "the analysis", err)}
 	} else if err != nil {
 		return result, err
@@ -177,7 +178,7 @@ func (a Agents) assess(ctx context.Context, leads []lead) (Analysis, error) {
 		switch answer, err := ask(ctx, a, nil, "small-analyze", m, saysWhatToDo); {
 		case err == nil:
 			o.Assessment = answer
-		case fellShort(ctx, err):
+		case agent.FellShort(ctx, err):
 			result.Failures = append(result.Failures, l.Place.String()+": "+noteFailure(ctx, "the analysis of "+l.name(), err))
 		default:
 			return result, err

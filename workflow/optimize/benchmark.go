@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/optimize/verify"
@@ -55,7 +56,7 @@ func (r *jobRun) addBenchmark(ctx context.Context, base *verify.Baseline) (yards
 	file, err := ask(ctx, r.Agents, r.origin, "benchmark", m, func(ctx context.Context, file benchmarkFile) error {
 		return r.tryBenchmark(ctx, base, file)
 	})
-	if fellShort(ctx, err) {
+	if agent.FellShort(ctx, err) {
 		y.Failure = noteFailure(ctx, "writing a benchmark", err)
 		return y, nil
 	} else if err != nil {

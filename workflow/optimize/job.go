@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow"
@@ -153,13 +153,13 @@ func (r *jobRun) tryBest(ctx context.Context, y yardstick, found Analysis) (w wo
 func (r *jobRun) try(ctx context.Context, best *workspace.Workspace, base *verify.Baseline, o Opportunity, number int) (Trial, error) {
 	trial, feedback := Trial{Opportunity: o}, ""
 	for len(trial.Attempts) < maxTries && !trial.Kept {
-		emit(ctx, metrics.Progress, "opportunity %d, try %d: %s", number, len(trial.Attempts)+1, o.Place)
+		runs.Progressf(ctx, "opportunity %d, try %d: %s", number, len(trial.Attempts)+1, o.Place)
 		diff, err := r.Agents.propose(ctx, best, o, feedback)
 		attempt := Attempt{Patch: diff.Patch}
 		switch {
 		case errors.Is(err, workspace.ErrProtected):
 			attempt.Result = &verify.Result{Verdict: verify.ProtectedPath, Reason: err.Error(), Benchmarks: []verify.Comparison{}}
-		case fellShort(ctx, err), errors.Is(err, runs.ErrInvalid): // A patch that was kept may have removed the file.
+		case agent.FellShort(ctx, err), errors.Is(err, runs.ErrInvalid): // A patch that was kept may have removed the file.
 			attempt.Failure = noteFailure(ctx, "writing a patch", err)
 		case err != nil:
 			return trial, err
@@ -169,7 +169,7 @@ func (r *jobRun) try(ctx context.Context, best *workspace.Workspace, base *verif
 			if attempt.Result, err = r.Verifier.Judge(ctx, best, base, diff.Patch); err != nil {
 				return trial, err
 			}
-			emit(ctx, metrics.Progress, "%s: %s", attempt.Result.Verdict, attempt.Result.Reason)
+			runs.Progressf(ctx, "%s: %s", attempt.Result.Verdict, attempt.Result.Reason)
 		}
 		if trial.Attempts = append(trial.Attempts, attempt); attempt.Patch != "" {
 			if err := runs.WriteFile(ctx, fmt.Sprintf("results/try-%d-%d.patch", number, len(trial.Attempts)), []byte(attempt.Patch)); err != nil {

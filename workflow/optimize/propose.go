@@ -78,7 +78,11 @@ func (a Agents) propose(ctx context.Context, ws *workspace.Workspace, o Opportun
 		return diff, nil
 	}
 
-	parsed, err := template.Parse("optimize", a.template("optimize"), template.Options{})
+	prompts, err := DefaultPrompts().With(a.Prompts)
+	if err != nil {
+		return diff, err
+	}
+	parsed, err := template.Parse("optimize", prompts["optimize"], template.Options{})
 	if err != nil {
 		return diff, err
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/code/analysis"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -158,7 +157,7 @@ func describe[T any](ctx context.Context, a Agents, ws *workspace.Workspace, nam
 	switch out.Facts = m.Facts; {
 	case err == nil:
 		out.Overview, out.Details = strings.TrimSpace(answer.Overview), answer.Details
-	case fellShort(ctx, err):
+	case agent.FellShort(ctx, err):
 		out.Failure, err = noteFailure(ctx, "the "+name+" summary", err), nil
 	}
 	return out, err
@@ -168,6 +167,6 @@ func describe[T any](ctx context.Context, a Agents, ws *workspace.Workspace, nam
 func noteFailure(ctx context.Context, what string, err error) string {
 	reason := runs.Redact(ctx, err.Error())
 	headline, _, _ := strings.Cut(reason, "\n")
-	emit(ctx, metrics.Warning, "%s failed: %s", what, headline)
+	runs.Warnf(ctx, "%s failed: %s", what, headline)
 	return reason
 }

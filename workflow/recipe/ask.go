@@ -7,14 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/metrics"
-	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/workflow/prompt"
@@ -34,18 +30,14 @@ var promptFiles embed.FS
 
 // DefaultPrompts returns what [Job.Prompts] can replace, by name. "wide", "narrow", "openrewrite" and
 // "ast-grep" are plain text, which the others, Jinja templates, quote.
-func DefaultPrompts() map[string]string {
-	files, _ := fs.Glob(promptFiles, "prompts/*.md")
-	prompts := make(map[string]string, len(files))
-	for _, file := range files {
-		data, _ := promptFiles.ReadFile(file) // Embedded files cannot fail.
-		prompts[strings.TrimSuffix(path.Base(file), ".md")] = string(data)
-	}
+func DefaultPrompts() prompt.Set {
+	prompts, _ := prompt.ReadSet(promptFiles, "prompts") // Embedded files cannot fail.
 	return prompts
 }
 
 func (j Job) prompt(name string) string {
-	return strings.TrimSpace(cmp.Or(j.Prompts[name], DefaultPrompts()[name]))
+	prompts, _ := DefaultPrompts().With(j.Prompts) // Check has reported the error.
+	return prompts[name]
 }
 
 func (j Job) guide(engine Engine) string {
@@ -178,21 +170,11 @@ func unfence(reply string) string {
 	return strings.TrimSpace(reply) + "\n"
 }
 
-// shortfall turns the error of a model that was not up to a task into a reason, which a job notes and goes
-// past. Any other, such as a budget or a server that is down, stays an error, so that the job can be resumed.
+// shortfall turns the error of a model that fell short into a reason, which a job notes and goes past.
 func shortfall(ctx context.Context, task string, err error) (reason string, _ error) {
-	if err == nil || agent.Fatal(ctx, err) {
+	if !agent.FellShort(ctx, err) {
 		return "", err
 	}
-	for _, kind := range []error{agent.ErrInvalidOutput, agent.ErrTurnLimit, agent.ErrStuck, agent.ErrCutOff, agent.ErrRefused, provider.ErrContextOverflow} {
-		if errors.Is(err, kind) {
-			runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: task + ": " + clipLine(err.Error(), 300)})
-			return task + ": " + err.Error(), nil
-		}
-	}
-	return "", err
-}
-
-func progressf(ctx context.Context, format string, args ...any) {
-	runs.Emit(ctx, metrics.Event{Kind: metrics.Progress, Text: fmt.Sprintf(format, args...)})
+	runs.Warnf(ctx, "%s: %s", task, clipLine(err.Error(), 300))
+	return task + ": " + err.Error(), nil
 }

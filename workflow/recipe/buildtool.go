@@ -1,9 +1,12 @@
 package recipe
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	_ "embed"
+	"encoding/xml"
+	"io"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -54,7 +57,38 @@ func (m Maven) Ready(ctx context.Context, ws *workspace.Workspace) error {
 	if _, err := ws.Stat("pom.xml"); err != nil {
 		return invalidf("Maven cannot run here: the repository has no pom.xml at its root")
 	}
+	if setting := pluginOverride(ws); setting != "" {
+		return invalidf("Maven cannot run here: pom.xml sets <%s> of rewrite-maven-plugin, which would keep the recipe from running", setting)
+	}
 	return probe(ctx, ws.Executor(), launcher(ws, m.Command, "mvn", ".cmd")...).err()
+}
+
+// pluginOverride names a setting of the root POM that would take the place of the recipe without any error,
+// since Maven prefers a plugin's configuration to the command line.
+func pluginOverride(ws *workspace.Workspace) string {
+	type plugin struct {
+		ArtifactID     string   `xml:"artifactId"`
+		ActiveRecipes  []string `xml:"configuration>activeRecipes>recipe"`
+		ConfigLocation string   `xml:"configuration>configLocation"`
+	}
+	var pom struct {
+		Plugins []plugin `xml:"build>plugins>plugin"`
+		Managed []plugin `xml:"build>pluginManagement>plugins>plugin"`
+	}
+	text, _ := ws.ReadFile("pom.xml") // Maven reports a POM that cannot be read.
+	decoder := xml.NewDecoder(bytes.NewReader(bytes.ToValidUTF8(text, nil)))
+	decoder.CharsetReader = func(_ string, text io.Reader) (io.Reader, error) { return text, nil } // The names are ASCII.
+	_ = decoder.Decode(&pom)
+	for _, p := range slices.Concat(pom.Plugins, pom.Managed) {
+		switch {
+		case p.ArtifactID != "rewrite-maven-plugin":
+		case len(p.ActiveRecipes) > 0:
+			return "activeRecipes"
+		case p.ConfigLocation != "":
+			return "configLocation"
+		}
+	}
+	return ""
 }
 
 // Check implements [Engine].

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -100,11 +102,8 @@ func fetch(ctx context.Context, executor shell.Executor, source Source) (change 
 
 // download fetches the history of both revisions into the empty directory of ws, and returns their names there.
 func download(ctx context.Context, ws *workspace.Workspace, source Source) (base, head string, err error) {
-	res, err := ws.Executor().Run(ctx, shell.Command{Args: []string{"git", "init", "--quiet", "--template=", "."}, Dir: ws.Dir()})
-	if err != nil || res.ExitCode != 0 {
-		return "", "", errors.Join(err, fmt.Errorf("git init: %s", res.Output))
-	}
-	args := []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", source.Repo}
+	// Without --update-shallow, git drops the refs of a shallow source and still succeeds.
+	args := []string{"fetch", "--quiet", "--update-shallow", "--no-tags", "--no-recurse-submodules", "--", source.Repo}
 	want := func(name, as string) string { // A server knows "main", but not "main~2".
 		steps := name[strings.IndexAny(name+"~", "~^"):]
 		args = append(args, strings.TrimSuffix(name, steps)+":"+as)
@@ -114,12 +113,11 @@ func download(ctx context.Context, ws *workspace.Workspace, source Source) (base
 	if pull := pullHead.FindStringSubmatch(source.Head); pull != nil && source.Base == "" {
 		args = append(args, pull[1]+"*:refs/change/pull/*")
 	}
-	cmd, err := ws.GitCommand(ctx, args...)
-	if err != nil {
-		return "", "", err
+	res, err := initAndFetch(ctx, ws, "sha1", args)
+	if err == nil && res.ExitCode != 0 && (otherHash.MatchString(res.Output) || slices.ContainsFunc(args, fetchesSHA256.MatchString)) {
+		res, err = initAndFetch(ctx, ws, "sha256", args)
 	}
-	cmd.Env, cmd.Timeout = append(cmd.Env, "GIT_ALLOW_PROTOCOL=https:http:ssh:git:file"), fetchTimeout
-	if res, err = ws.Executor().Run(ctx, cmd); err != nil {
+	if err != nil {
 		return "", "", err
 	}
 	if res.ExitCode != 0 {
@@ -130,6 +128,31 @@ func download(ctx context.Context, ws *workspace.Workspace, source Source) (base
 		base = target
 	}
 	return base, head, nil
+}
+
+// The signs of a SHA-256 source: git's refusal, in each version of its protocol, and a refspec with such an id.
+var (
+	otherHash     = regexp.MustCompile(`mismatched algorithms|this repository's object format`)
+	fetchesSHA256 = regexp.MustCompile(`^[0-9a-fA-F]{64}:`)
+)
+
+// initAndFetch runs a fetch in a new repository, which must have the hash function of the source.
+func initAndFetch(ctx context.Context, ws *workspace.Workspace, hash string, args []string) (shell.Result, error) {
+	if err := os.RemoveAll(filepath.Join(ws.Dir(), ".git")); err != nil {
+		return shell.Result{}, err
+	}
+	res, err := ws.Executor().Run(ctx, shell.Command{
+		Args: []string{"git", "init", "--quiet", "--template=", "."}, Dir: ws.Dir(), Env: []string{"GIT_DEFAULT_HASH=" + hash},
+	})
+	if err != nil || res.ExitCode != 0 {
+		return res, errors.Join(err, fmt.Errorf("git init: %s", res.Output))
+	}
+	cmd, err := ws.GitCommand(ctx, args...)
+	if err != nil {
+		return res, err
+	}
+	cmd.Env, cmd.Timeout = append(cmd.Env, "GIT_ALLOW_PROTOCOL=https:http:ssh:git:file"), fetchTimeout
+	return ws.Executor().Run(ctx, cmd)
 }
 
 func commitOf(ctx context.Context, ws *workspace.Workspace, name, shown string) (string, error) {
@@ -190,7 +213,7 @@ var errDiffTooLarge = fmt.Errorf("%w: the diff is over %d MiB", workspace.ErrCha
 // different lines. It leaves out the files that a workspace hides.
 func gitDiff(ctx context.Context, ws *workspace.Workspace, what ...string) (diff string, hidden []string, err error) {
 	out, err := ws.Git(ctx, slices.Concat([]string{
-		"diff", "--no-color", "--no-relative", "--find-renames", "--diff-algorithm=myers", "--unified=3",
+		"diff", "--no-color", "--find-renames", "--diff-algorithm=myers", "--unified=3",
 		"--inter-hunk-context=0", "--src-prefix=a/", "--dst-prefix=b/", "--ignore-submodules",
 	}, what, []string{"--"})...)
 	if err != nil {

@@ -1,6 +1,7 @@
 package recipe_test
 
 import (
+	"context"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
@@ -15,6 +16,7 @@ import (
 	"github.com/tenon-go/tenon/internal/testenv"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
+	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/recipe"
 )
 
@@ -119,6 +121,39 @@ func TestAPrivatePullRequestUsesGitsOwnCredentials(t *testing.T) {
 	settings := "[diff]\nnoprefix = true\n[color]\ndiff = always\n[credential]\nhelper = \"!f() { echo username=me; echo password=hunter22; }; f\"\n"
 	require.NoError(t, os.WriteFile(config, []byte(settings), 0o600))
 	v, err := job.Validate(t.Context(), "```yaml\r\nswap old new\r\n```", source)
+	require.NoError(t, err)
+	assert.False(t, v.Found(), v.String())
+}
+
+func TestASourceThatIsShallowAndHasSHA256(t *testing.T) {
+	full, shallow := repo{t, t.TempDir()}, repo{t, t.TempDir()}
+	full.git("init", "--quiet", "--template=", "--object-format=sha256")
+	for _, text := range []string{"older\n", "old\n", "new\n"} {
+		full.commit("Renew", files{"a.txt": text})
+	}
+	shallow.git("clone", "--quiet", "--depth=2", "file://"+filepath.ToSlash(full.dir), ".")
+	for _, head := range []string{"HEAD", full.git("rev-parse", "HEAD")} {
+		source := recipe.Source{Repo: "file://" + filepath.ToSlash(shallow.dir), Base: head + "~1", Head: head}
+		v, err := recipe.Job{Engine: swapper{}, Executor: shell.HostFromEnv()}.Validate(t.Context(), "swap old new\n", source)
+		require.NoError(t, err)
+		assert.False(t, v.Found(), v.String())
+	}
+}
+
+// creator is an engine that writes its recipe to a new file.
+type creator struct{ swapper }
+
+func (creator) Apply(_ context.Context, ws *workspace.Workspace, text string) error {
+	return os.WriteFile(filepath.Join(ws.Dir(), ".tool-versions"), []byte(text), 0o644)
+}
+
+func TestANewFileIsScoredThoughTheUserIgnoresIt(t *testing.T) {
+	const text = "swap old new\n"
+	config := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(config, "git"), 0o755))
+	require.NoError(t, os.WriteFile(filepath.Join(config, "git", "ignore"), []byte(".tool-versions\n"), 0o644))
+	job := recipe.Job{Engine: creator{}, Executor: &shell.Host{Env: []string{"XDG_CONFIG_HOME=" + config}}}
+	v, err := job.Validate(t.Context(), text, changeOf(t, files{"a.txt": ""}, files{".tool-versions": text}))
 	require.NoError(t, err)
 	assert.False(t, v.Found(), v.String())
 }

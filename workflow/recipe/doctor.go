@@ -133,7 +133,7 @@ func (j Job) checkProvider(ctx context.Context) Check {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	check.Detail = j.Provider.Info().Name + ", " + j.Provider.Info().Model
-	if _, err := agent.Generate(ctx, j.Provider, &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.User, "Say OK.")}, MaxTokens: 16}); err != nil {
+	if _, err := agent.Generate(ctx, j.Provider, &provider.Request{Messages: []provider.Message{provider.TextMessage(provider.RoleUser, "Say OK.")}, MaxTokens: 16}); err != nil {
 		check.Detail, check.Mend = check.Detail+": "+err.Error(), "Check the key, the model's name and the base URL."
 		return check
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/provider"
@@ -44,7 +43,7 @@ type Job struct {
 	// MaxTurns bounds the model calls for one answer. It defaults to [DefaultMaxTurns].
 	MaxTurns int
 	// Prompts replaces some of [DefaultPrompts].
-	Prompts map[string]string
+	Prompts prompt.Set
 	// Middleware goes around every agent. One that adds a shell would let a model find the holdouts.
 	Middleware []agent.Middleware
 }
@@ -61,15 +60,15 @@ func (j Job) Check() error {
 	if j.Provider == nil || j.MaxTurns < 0 {
 		return invalidf("a job needs a Provider, and a MaxTurns that is not negative")
 	}
-	known := DefaultPrompts()
+	prompts, err := DefaultPrompts().With(j.Prompts)
+	if err != nil {
+		return err
+	}
 	for _, name := range slices.Sorted(maps.Keys(j.Prompts)) {
-		if known[name] == "" {
-			return invalidf("there is no prompt %q, only %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
-		}
 		if slices.Contains([]string{wide, narrow, openRewriteName, astGrepName}, name) {
 			continue
 		}
-		step := prompt.Step{Provider: j.Provider, Template: j.prompt(name)}
+		step := prompt.Step{Provider: j.Provider, Template: prompts[name]}
 		if _, err := prompt.New[material, string](step).Check(workflow.Place{}); err != nil {
 			return invalidf("the prompt %q: %v", name, err)
 		}
@@ -251,7 +250,7 @@ func (s *session) attempt(ctx context.Context, ex examples, tree Intents, o Opti
 			return o, err
 		}
 	}
-	progressf(ctx, "option %d (%s): %s", o.Number, o.Author, o.Stats)
+	runs.Progressf(ctx, "option %d (%s): %s", o.Number, o.Author, o.Stats)
 	return o, nil
 }
 

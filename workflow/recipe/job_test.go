@@ -175,7 +175,7 @@ func TestAResumeRepeatsNoModelCallAndNoBuild(t *testing.T) {
 }
 
 func TestABudgetThatEndsInRefinementKeepsTheBest(t *testing.T) {
-	costly := providertest.Respond(provider.Response{Message: provider.TextMessage(provider.Assistant, cats+dogs), Usage: metrics.Usage{Input: 99_900}})
+	costly := providertest.Respond(provider.Response{Message: provider.TextMessage(provider.RoleAssistant, cats+dogs), Usage: metrics.Usage{Input: 99_900}})
 	job := swapJob(script{broad: say(cats), exact: say(dogs), refining: {costly}}.model())
 	opts := runs.Options{Name: "recipe", Budget: runs.Budget{Tokens: 100_000}}
 	report, err := runs.Execute(t.Context(), &runs.Manager{Store: runs.NewMemoryStore()}, opts, recipe.Request{Source: farm(t)}, job.Run)

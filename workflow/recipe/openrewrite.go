@@ -193,12 +193,15 @@ func wantedOf(javaType string, value yaml.Node) string {
 		if value.Kind != yaml.ScalarNode {
 			return "a single string"
 		}
+		if value.Style == 0 && changedByYAML(value.Value) {
+			return fmt.Sprintf("in quotes, as %q: OpenRewrite would not take it as written", value.Value)
+		}
 	}
 	return ""
 }
 
 func declarationsWithoutLiterals(recipe string) (string, error) {
-	all, err := parseDeclarations(recipe)
+	all, err := parseDeclarations(keepEscapes(recipe))
 	if err != nil {
 		return "", err
 	}
@@ -221,7 +224,7 @@ func declarationsWithoutLiterals(recipe string) (string, error) {
 			kept, i = slices.Delete(kept, i, i+1), i-1
 		}
 	}
-	return joinDocuments(kept)
+	return joinDeclarations(kept)
 }
 
 func openRewriteInfo(name string, c *catalog.Catalog, outputs ...string) EngineInfo {
@@ -247,14 +250,14 @@ func extendDeclarations(recipe string, s step) (string, error) {
 	if recipe == "" {
 		recipe = "type: " + recipeType + "\nname: com.example.Change\ndisplayName: Change\ndescription: Makes the change.\n"
 	}
-	all, err := documents[declaration](recipe)
+	all, err := documents[declaration](keepEscapes(recipe))
 	if err != nil {
 		return "", err
 	}
 	added := call{id: s.id, options: map[string]yaml.Node{}}
 	for name, value := range s.options {
-		added.options[name] = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
+		added.options[name] = exactString(value)
 	}
 	all[0].RecipeList = append(all[0].RecipeList, added)
-	return joinDocuments(all)
+	return joinDeclarations(all)
 }

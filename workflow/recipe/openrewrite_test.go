@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/recipe"
@@ -56,11 +57,12 @@ func TestRecipesAreHeldAgainstTheCatalogue(t *testing.T) {
 
 func TestLiteralStepsAreTakenOut(t *testing.T) {
 	engine := recipe.Maven{Catalog: builtin(t)}
-	const version = "org.openrewrite.maven.ChangePropertyValue: {key: v, newValue: 1.10}"
+	const version = "org.openrewrite.maven.ChangePropertyValue: {key: \"\\x24{v}${w}\", newValue: '1.10'}"
 	rest, err := engine.WithoutLiterals(declare("a.All", version, "a.Text", replaceText) + "---\n" + declare("a.Text", replaceText))
 	require.NoError(t, err)
 	require.NoError(t, engine.Check(t.Context(), nil, rest))
-	assert.Contains(t, rest, "newValue: 1.10\n")
+	assert.Contains(t, rest, "newValue: '1.10'\n")
+	assert.Contains(t, rest, `key: "\x24{v}${w}"`)
 	assert.NotContains(t, strings.ToLower(rest), "text")
 	for text, want := range map[string]string{declare("a.B", replaceText): "", declare("a.B", changeType): declare("a.B", changeType)} {
 		rest, err = engine.WithoutLiterals(text)
@@ -121,5 +123,57 @@ func TestASmallModelFillsInForms(t *testing.T) {
 	for _, req := range model.Requests() {
 		assert.Empty(t, req.Tools)
 		assert.NotEmpty(t, req.Output)
+	}
+}
+
+func TestAStringThatOpenRewriteWouldChangeNeedsQuotes(t *testing.T) {
+	engine := recipe.Maven{Catalog: builtin(t)}
+	check := func(value string) error {
+		return engine.Check(t.Context(), nil, declare("a.B", "org.openrewrite.maven.ChangePropertyValue:\n      key: v\n      newValue: "+value))
+	}
+	for value := range strings.FieldsSeq("1.10 2.50 1. 1e3 20240101.1 010 0x1F 1_000 +1 8080:22 on OFF no True 2024-01-31") {
+		assert.ErrorContains(t, check(value), `must be in quotes, as "`+value+`"`)
+		assert.NoError(t, check("'"+value+"'"))
+	}
+	for value := range strings.FieldsSeq("17 0 -1 1.8 2.0 3.11 1.10.0 2.x 09 true y none 8080:80") {
+		assert.NoError(t, check(value))
+	}
+}
+
+func TestAFormsValuesReachTheRecipeAsText(t *testing.T) {
+	model := script{
+		"Choose the recipe":   say(`{"id": "org.openrewrite.java.ChangePackage"}`),
+		"Fill in the options": say(`{"oldPackageName": "no", "newPackageName": "${group:a}"}`),
+	}.model()
+	model.Model.ContextWindow = 4096
+	draft, err := recipe.Job{Provider: model}.Create(t.Context(), nil, "rename a package")
+	require.NoError(t, err)
+	assert.Contains(t, draft.Recipe, `oldPackageName: "no"`)
+	assert.Contains(t, draft.Recipe, `newPackageName: "\x24{group:a}"`)
+}
+
+func TestAPomThatOverridesTheCommandLineIsRefused(t *testing.T) {
+	plugin := func(setting string) string {
+		return "<plugins><plugin><artifactId>rewrite-maven-plugin</artifactId><configuration>" + setting + "</configuration></plugin></plugins>"
+	}
+	const active = "<activeRecipes><recipe>a.Theirs</recipe></activeRecipes>"
+	works := shell.ExecutorFunc(func(context.Context, shell.Command) (shell.Result, error) { return shell.Result{}, nil })
+	for build, refused := range map[string]bool{
+		plugin(active): true,
+		"<pluginManagement>" + plugin("<configLocation>a.yml</configLocation>") + "</pluginManagement>": true,
+		plugin("<exportDatatables>true</exportDatatables>"):                                             false,
+		"<!--" + plugin(active) + "-->":                                                                 false,
+	} {
+		dir := t.TempDir()
+		pom := `<?xml version="1.0" encoding="ISO-8859-1"?>` + "<project><name>\xe9</name><build>" + build + "</build></project>"
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "pom.xml"), []byte(pom), 0o644))
+		ws, err := workspace.Open(dir, workspace.Options{Executor: works})
+		require.NoError(t, err)
+		if err := (recipe.Maven{}).Ready(t.Context(), ws); refused {
+			assert.ErrorIs(t, err, runs.ErrInvalid, build)
+		} else {
+			assert.NoError(t, err, build)
+		}
+		require.NoError(t, ws.Close())
 	}
 }

@@ -143,6 +143,10 @@ func (c *checkouts) diffOf(ctx context.Context, engine Engine, change Change, re
 	if err := engine.Apply(ctx, scratch, recipe); err != nil {
 		return "", err
 	}
+	// The user's own ignore file would keep out a new file that the change has.
+	if _, err := scratch.Git(ctx, "config", "core.excludesFile", ""); err != nil {
+		return "", err
+	}
 	if _, err := scratch.Git(ctx, "add", "--all"); err != nil {
 		return "", err
 	}

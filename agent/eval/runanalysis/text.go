@@ -9,7 +9,6 @@ import (
 	"text/tabwriter"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -48,7 +47,7 @@ func (r *Report) Advise(ctx context.Context, p provider.Provider, prompt string)
 		limit = min(limit, window*provider.BytesPerToken/2)
 	}
 	if brief.Len() > limit {
-		runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Text: fmt.Sprintf("the model is shown the first %d of %d bytes about the run", limit, brief.Len())})
+		runs.Warnf(ctx, "the model is shown the first %d of %d bytes about the run", limit, brief.Len())
 	}
 	res, err := advisor.Run(ctx, agent.Request{Prompt: clip(brief.String(), limit) + "\n\nWhat should be changed?"})
 	if err == nil {

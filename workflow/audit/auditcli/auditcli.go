@@ -81,7 +81,7 @@ func (in *common) declare(flags *cli.FlagSet) {
 	flags.IntVar(&r.MaxReviews, "max-reviews", 0, "review at most `N` suspicions (default 100)")
 	flags.BoolVar(&r.Reproduce, "reproduce", false, "have a regression test written for each finding, and run it, unconfined, in a copy of the repository")
 	flags.StringVar(&in.testCommand, "test-command", "", "with --reproduce, run the tests with this shell `COMMAND`")
-	flags.StringArrayVar(&in.promptFiles, "prompt", nil, "replace the prompt that has the name of this `FILE`, such as review.md; may be repeated")
+	flags.StringArrayVar(&in.promptFiles, "prompt", nil, "replace a prompt with `[NAME=]FILE`, such as review.md; may be repeated")
 }
 
 // severityFlag refuses an empty value too, or an unset variable in a script would turn the gate off.
@@ -128,11 +128,8 @@ func (in *common) complete(env *cli.Env) error {
 		r.Leads = append(r.Leads, leads...)
 		return err
 	})
-	in.Prompts = map[string]string{}
-	read("prompt", in.promptFiles, func(name, text string) error {
-		in.Prompts[strings.ToLower(name)] = text
-		return nil
-	})
+	prompts, err := env.ReadPrompts(in.promptFiles)
+	in.Prompts, problems = prompts, append(problems, err)
 	if in.baselineFile != "" {
 		read("baseline", []string{in.baselineFile}, func(_, text string) (err error) {
 			r.Baseline, err = audit.ParseBaseline(text)

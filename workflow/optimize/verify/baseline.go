@@ -132,7 +132,7 @@ func (v Verifier) detect(ctx context.Context, ws *workspace.Workspace) (language
 }
 
 func (s *site) surveyTests(ctx context.Context, base *Baseline) error {
-	progress(ctx, "running the tests")
+	runs.Progressf(ctx, "running the tests")
 	started := time.Now()
 	passed, rewritten, err := s.test(ctx)
 	if err != nil {

@@ -2,11 +2,9 @@ package verify
 
 import (
 	"context"
-	"fmt"
 	"math/bits"
 	"slices"
 
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -30,7 +28,7 @@ func measure(ctx context.Context, benchmarks []Benchmark, threshold float64, tak
 	}
 	groups, round := groupsOf(benchmarks), 0
 	for _, pairs := range schedule(len(benchmarks)) {
-		progress(ctx, "timing pairs %d to %d of %s", round+1, pairs, listSome(namesOf(slices.Concat(groups...))))
+		runs.Progressf(ctx, "timing pairs %d to %d of %s", round+1, pairs, listSome(namesOf(slices.Concat(groups...))))
 		for ; round < pairs; round++ {
 			// The Thue-Morse order (AB BA BA AB ...) cancels steady drift, and has no period to fall in with.
 			afterFirst := bits.OnesCount(uint(round))%2 == 1
@@ -99,8 +97,4 @@ func timePair(ctx context.Context, before, after *site, group []Benchmark, after
 		}
 	}
 	return p, nil
-}
-
-func progress(ctx context.Context, format string, args ...any) {
-	runs.Emit(ctx, metrics.Event{Kind: metrics.Progress, Text: fmt.Sprintf(format, args...)})
 }
