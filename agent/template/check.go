@@ -2,7 +2,6 @@ package template
 
 import (
 	"context"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -175,19 +174,19 @@ func (c *checker) statement(st *statement, s *scope) {
 
 // branches checks both sides of an if. Afterwards a name that either side sets counts as set.
 func (c *checker) branches(st *statement, s *scope) {
-	before := s.names
+	before := &scope{names: s.names, parent: s.parent}
 	var sides []*scope
 	c.assuming(st.value, func() {
 		c.shape(st.value, s)
 		for _, body := range [][]*statement{st.body, st.otherwise} {
-			c.spend(len(before))
-			s.names = maps.Clone(before)
+			*s = *before.child() // In place, since a macro keeps s as its home.
 			c.run(body, s)
-			sides = append(sides, &scope{names: s.names, parent: s.parent})
+			sides = append(sides, &scope{names: s.names, parent: before})
 		}
 	})
-	s.names = before
+	*s = *before
 	for i, side := range sides {
+		c.spend(len(side.names))
 		for name, shape := range side.names {
 			other, owner := sides[1-i].find(name)
 			if owner == nil || owner == c.globals {

@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/keylimit"
 )
 
 // JSON wants one JSON value and nothing else.
@@ -116,6 +117,9 @@ func parseYAML(text string) error {
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
+		if err == nil {
+			err = keylimit.YAML(&document)
+		}
 		var value any
 		if err == nil {
 			err = document.Decode(&value) // finds repeated keys and aliases that explode
@@ -136,6 +140,9 @@ func parseYAML(text string) error {
 }
 
 func parseTOML(text string) error {
+	if err := keylimit.TOML([]byte(text)); err != nil {
+		return err
+	}
 	err := toml.Unmarshal([]byte(text), new(map[string]any))
 	if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := decode.Position()

@@ -201,8 +201,8 @@ var workloads = []struct {
 			return nil
 		}
 	}},
-	{"Validate/YAML", 2000, onText("key#: 1\n", validate.YAML())},
-	{"Validate/TOML", 2000, onText("key# = 1\n", validate.TOML())},
+	{"Validate/YAML", 1000, onText("key#: 1\n", validate.YAML())},
+	{"Validate/TOML", 1000, onText("key# = 1\n", validate.TOML())},
 	{"Suite/JSON Lines", 1000, suiteOf("s.jsonl", "", `{"id":"c#","input":"Why?","want":"So."}`+"\n")},
 	{"Suite/YAML", 1000, suiteOf("s.yaml", "cases:\n", "- {id: c#, input: Why, want: So}\n")},
 	{"Suite/TOML", 1000, suiteOf("s.toml", "", "[[cases]]\nid = 'c#'\ninput = 'Why?'\nwant = 'So.'\n")},

@@ -74,6 +74,8 @@ func TestInputPastALimitIsRefusedWithLittleMemory(t *testing.T) {
 		"aliases.yaml": laughs(),
 		"keys.toml":    numbered(10_001, "k# = 1\n"), "items.json": "[" + strings.Repeat(`{"a":1},`, 2000) + "{}]",
 	})
+	wideYAML, wideTOML := numbered(10_001, "k#: 1\n"), numbered(10_001, "k# = 1\n")
+	wide := project(t, files{"Cargo.toml": wideTOML, "compose.yaml": wideYAML, "pnpm-workspace.yaml": wideYAML})
 	builtin, err := catalog.New(catalog.Builtin(), catalog.Options{})
 	require.NoError(t, err)
 	session := shell.NewSession(&shell.Host{}, shell.SessionOptions{})
@@ -123,6 +125,8 @@ func TestInputPastALimitIsRefusedWithLittleMemory(t *testing.T) {
 		{"range", template.ErrLimit, "1000000 items", 0, rendering("{{ range(10 ** 9) }}")},
 		{"integer", template.ErrLimit, "4096 bits", 0, rendering("{{ 2 ** 1000000000 }}")},
 		{"validated file", nil, "within 16 MiB", 40, func() error { return validate.File[string](os.DirFS(huge.Dir()), "app.json")(ctx, "") }},
+		{"validated mapping", nil, "over 10000 keys", 8, func() error { return validate.YAML()(ctx, wideYAML) }},
+		{"validated table", nil, "over 10000 keys", 4, func() error { return validate.TOML()(ctx, wideTOML) }},
 
 		{"configuration", tenon.ErrConfig, "larger than 128 KiB", 0, func() error { return load(ctx, tenon.Options{File: hugeFile}) }},
 		{"env file", tenon.ErrConfig, "larger than 128 KiB", 0, func() error { return load(ctx, tenon.Options{EnvFile: hugeFile}) }},
@@ -173,6 +177,11 @@ func TestInputPastALimitIsRefusedWithLittleMemory(t *testing.T) {
 		{"analysed file", workspace.ErrTooLarge, "the limit is 2097152", 0, use(code.BehaviourTool(source), `{"path":"a.go"}`)},
 		{"manifest", nil, "the limit is 2097152", 0, func() error {
 			env, err := analysis.DetectEnvironment(ctx, manifest, analysis.EnvironmentOptions{})
+			return errors.Join(err, fmt.Errorf("%v", env.Problems))
+		}},
+		{"keys of a manifest", nil, "over 10000 keys", 20, func() error {
+			env, err := analysis.DetectEnvironment(ctx, wide, analysis.EnvironmentOptions{})
+			assert.Len(t, env.Problems, 3)
 			return errors.Join(err, fmt.Errorf("%v", env.Problems))
 		}},
 

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/tenon-go/tenon/internal/keylimit"
 	"golang.org/x/mod/modfile"
 )
 
@@ -88,9 +90,20 @@ func readPackageJSON(m *Manifest, text string) error {
 
 func readPnpmWorkspace(m *Manifest, text string) error {
 	var file struct{ Packages []string }
-	err := yaml.Unmarshal([]byte(text), &file)
+	err := decodeYAML(text, &file)
 	m.members = file.Packages
 	return err
+}
+
+func decodeYAML(text string, into any) error {
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+		return err
+	}
+	if err := keylimit.YAML(&document); err != nil {
+		return err
+	}
+	return document.Decode(into)
 }
 
 // decodeXML reads text that is already UTF-8, whatever its declaration says.

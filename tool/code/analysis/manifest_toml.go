@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/tenon-go/tenon/internal/keylimit"
 )
 
 // A node is a value of a TOML document. One that is missing, or of another type than is asked for,
@@ -15,6 +17,9 @@ import (
 type node struct{ value any }
 
 func parseTOML(text string) (node, error) {
+	if err := keylimit.TOML([]byte(text)); err != nil {
+		return node{}, err
+	}
 	var document map[string]any
 	err := toml.Unmarshal([]byte(text), &document)
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {

@@ -126,7 +126,7 @@ func (s *survey) readCompose(file, text string) error {
 			Environment yaml.Node
 		}
 	}
-	err := yaml.Unmarshal([]byte(text), &compose)
+	err := decodeYAML(text, &compose)
 	container := Container{Path: file}
 	for _, service := range compose.Services {
 		if service.Image != "" {
