@@ -27,12 +27,13 @@ func TestFellShortIsOnlyWhatTheModelDid(t *testing.T) {
 }
 
 func TestWithAllowedOnlyNarrows(t *testing.T) {
-	outer, err := agent.WithAllowed(t.Context(), agent.Request{Deny: []string{"write_*"}})
+	outer, err := agent.WithAllowed(t.Context(), agent.Request{Deny: []string{"write_*", " Edit_File"}})
 	require.NoError(t, err)
 	inner, err := agent.WithAllowed(outer, agent.Request{Allow: []string{"*_file"}})
 	require.NoError(t, err)
 	assert.True(t, agent.Allowed(inner, "read_file"))
 	assert.False(t, agent.Allowed(inner, "write_file"))
+	assert.False(t, agent.Allowed(inner, "edit_file"))
 	assert.False(t, agent.Allowed(inner, "shell"))
 
 	_, err = agent.WithAllowed(outer, agent.Request{Deny: []string{"["}})

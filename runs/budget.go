@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -40,6 +41,17 @@ func (b Budget) limit() *Amount {
 		return nil
 	}
 	return &Amount{b.USD, b.Tokens}
+}
+
+// keepLimits completes the budget of a resume, so that leaving a field out never lifts a limit.
+func (h *history) keepLimits(b Budget) (Budget, error) {
+	if h.shared && b.Parent == nil {
+		return b, fmt.Errorf("%w: the run is charged to a shared budget: give its Budget.Parent again", ErrInvalid)
+	}
+	if h.limit != nil {
+		b.USD, b.Tokens = cmp.Or(b.USD, h.limit.USD), cmp.Or(b.Tokens, h.limit.Tokens)
+	}
+	return b, nil
 }
 
 // account is one ledger as the calls under a context see it.

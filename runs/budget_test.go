@@ -2,6 +2,7 @@ package runs_test
 
 import (
 	"context"
+	"math"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -99,6 +100,25 @@ func TestResumeUnderAHigherBudgetGoesOn(t *testing.T) {
 	f.opts.Budget.USD = 400
 	require.NoError(t, f.run(job))
 	assert.Len(t, f.made, 1)
+	assert.Equal(t, 2, f.load().Summary.ModelCalls)
+}
+
+func TestAResumeLiftsNoLimitByLeavingItOut(t *testing.T) {
+	f, shared := inMemory(t), runs.NewMemoryLedger(runs.Amount{})
+	job := inOrder(f.pay(200), f.pay(200))
+	for _, c := range []struct {
+		budget runs.Budget
+		want   error
+	}{
+		{runs.Budget{USD: 300}, runs.ErrBudget},
+		{runs.Budget{}, runs.ErrBudget},
+		{runs.Budget{Tokens: 5000, Parent: shared}, runs.ErrBudget},
+		{runs.Budget{USD: 5000}, runs.ErrInvalid},
+		{runs.Budget{USD: metrics.USD(math.Inf(1)), Tokens: math.MaxInt, Parent: shared}, nil},
+	} {
+		f.opts.Budget = c.budget
+		require.ErrorIs(t, f.run(job), c.want, "%+v", c.budget)
+	}
 	assert.Equal(t, 2, f.load().Summary.ModelCalls)
 }
 

@@ -84,8 +84,9 @@ type callScope struct {
 //
 // A journaled error keeps its text and what it matches under errors.Is. If it ended the run, a resume
 // makes the call again; if the code handled it, a resume returns it again. A pause or a cancellation
-// is no outcome. A deadline set for this one call is, and for a call with the effect [Once] its error
-// also matches [ErrOutcomeUnknown]. A panic in fn is returned as a [PanicError].
+// is no outcome. A deadline set for this one call or inside it, as by http.Client.Timeout, is one. For the
+// effect [Once] it also matches [ErrOutcomeUnknown], and the call is not made again. A panic in fn is
+// returned as a [PanicError].
 func Do[T any](ctx context.Context, call Call, fn func(context.Context) (T, error)) (value T, err error) {
 	s := &callScope{state: callState{effect: call.Effect, isStep: call.Kind == KindStep}}
 	s.call = &s.state
@@ -136,7 +137,8 @@ func journaled[T any](s *callScope, call *Call, fn func(context.Context) (T, err
 			return value, false, err
 		}
 		value, err = guarded(&s.ctx, fn)
-		if err != nil && call.Effect == Once && s.timedOut() && !errors.Is(err, ErrPaused) {
+		expired := s.timedOut() || s.ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded)
+		if err != nil && call.Effect == Once && expired && !errors.Is(err, ErrPaused) {
 			err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
 		}
 	}

@@ -223,6 +223,14 @@ func TestHandledTimeoutReplays(t *testing.T) {
 	}
 }
 
+func TestACallWhoseOwnClientTimedOutIsNotMadeAgain(t *testing.T) {
+	f := inMemory(t)
+	job := f.call("post", runs.Once, fail(fmt.Errorf("awaiting headers: %w", context.DeadlineExceeded)))
+	require.ErrorIs(t, f.run(job), runs.ErrOutcomeUnknown)
+	require.ErrorIs(t, f.run(job), runs.ErrOutcomeUnknown)
+	assert.Empty(t, f.made)
+}
+
 func TestIdempotencyKeys(t *testing.T) {
 	var keys []string
 	job := func(f *fixture, failures int) body {

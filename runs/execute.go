@@ -20,7 +20,8 @@ type Options struct {
 	ID string
 	// Repository is what the run works on. It is recorded when the run starts, for [State] and the run's files.
 	Repository string
-	// Budget limits the run as a whole, over all its resumes. A resume may give another.
+	// Budget limits the run as a whole, over all its resumes. A resume keeps each limit that it leaves at
+	// zero. A Parent cannot be saved, so a run that has had one is refused without one.
 	Budget Budget
 	// RerunFrom names a step, or gives a position, that a resume makes again, with all that depends on
 	// it. What those calls cost stays spent.
@@ -120,6 +121,9 @@ func own[Out any](ctx context.Context, m *Manager, r *run, opts Options, input [
 	if r.history.done() && opts.RerunFrom == "" {
 		return recall[Out](ctx, m, r, opts)
 	}
+	if opts.Budget, err = r.history.keepLimits(opts.Budget); err != nil {
+		return out, err
+	}
 	if err := r.start(opts, input); err != nil {
 		return out, err
 	}
@@ -215,23 +219,23 @@ func (opts Options) match(start *Record, input []byte) error {
 func (r *run) firstRecord(opts Options, input []byte) *Record {
 	return &Record{
 		Type: RecordStart, Version: FormatVersion, Name: opts.Name, Repository: r.secrets.redact(opts.Repository),
-		Key: rand.Text(), Hash: hashOf(input), Input: input, Limit: opts.Budget.limit(),
+		Key: rand.Text(), Hash: hashOf(input), Input: input, Limit: opts.Budget.limit(), Shared: opts.Budget.Parent != nil,
 	}
 }
 
 func (r *run) start(opts Options, input []byte) error {
-	limit := opts.Budget.limit()
+	resume := &Record{Type: RecordResume, Limit: opts.Budget.limit(), Shared: opts.Budget.Parent != nil}
 	if r.history.start == nil {
 		return r.append(r.firstRecord(opts, input), true)
 	}
 	if opts.RerunFrom == "" {
-		return r.append(&Record{Type: RecordResume, Limit: limit}, true)
+		return r.append(resume, true)
 	}
 	void, err := r.history.voidRecord(opts.RerunFrom)
 	if err != nil {
 		return err
 	}
-	if err := r.append(&Record{Type: RecordResume, Limit: limit}, false); err != nil {
+	if err := r.append(resume, false); err != nil {
 		return err
 	}
 	return r.append(void, true)
@@ -252,15 +256,9 @@ func Summary(ctx context.Context) metrics.Summary {
 	return metrics.Summary{}
 }
 
-// Resume is [Execute] with the saved input, for a run that exists. With no Options.ID it takes
-// [Manager.Latest]; with no Options.Name, the run's own. If Options.Budget has neither USD nor Tokens,
-// the run keeps the limits that it last had; a Parent must be given again.
+// Resume is [Execute] with the saved input, for a run that exists. It needs Options.ID, which
+// [Manager.Latest] can find. With no Options.Name it takes the run's own.
 func Resume[In, Out any](ctx context.Context, m *Manager, opts Options, fn func(context.Context, In) (Out, error)) (out Out, err error) {
-	if opts.ID == "" {
-		if opts.ID, err = m.Latest(ctx, opts.Name); err != nil {
-			return out, err
-		}
-	}
 	_, h, err := m.read(ctx, opts.ID)
 	if err != nil {
 		return out, err
@@ -274,9 +272,6 @@ func Resume[In, Out any](ctx context.Context, m *Manager, opts Options, fn func(
 	in, err := savedInput[In](h)
 	if err != nil {
 		return out, err
-	}
-	if opts.Budget.limit() == nil && h.limit != nil {
-		opts.Budget.USD, opts.Budget.Tokens = h.limit.USD, h.limit.Tokens
 	}
 	opts.savedInput = true
 	return Execute(ctx, m, opts, in, fn)

@@ -26,6 +26,7 @@ type history struct {
 	provider, model string
 	records         int
 	limit           *Amount
+	shared          bool
 	worked          time.Duration
 	last            time.Time
 }
@@ -69,9 +70,9 @@ func (h *history) apply(r *Record) error {
 	h.last = r.Time
 	switch r.Type {
 	case RecordStart:
-		h.start, h.limit = r, r.Limit
+		h.start, h.limit, h.shared = r, r.Limit, r.Shared
 	case RecordResume:
-		h.finish, h.limit = nil, r.Limit
+		h.finish, h.limit, h.shared = nil, r.Limit, r.Shared
 		h.chargeLostAttempts()
 	case RecordBegin:
 		return h.applyBegin(r)

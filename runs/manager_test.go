@@ -120,7 +120,11 @@ func TestListResumeLatestAndPrune(t *testing.T) {
 			_, _ = runs.Execute(ctx, f.Manager, runs.Options{Name: "job", ID: fmt.Sprint("r", i)}, fmt.Sprint("input", i), asJob(fail(err)))
 			time.Sleep(time.Second)
 		}
-		out, err := runs.Resume(ctx, f.Manager, runs.Options{Name: "job"}, func(_ context.Context, in string) (string, error) { return in, nil })
+		_, err := runs.Resume(ctx, f.Manager, runs.Options{Name: "job"}, asJob(fail(nil)))
+		require.ErrorIs(t, err, runs.ErrInvalid, "a missing id takes over nobody's run")
+		latest, err := f.Latest(ctx, "job")
+		require.NoError(t, err)
+		out, err := runs.Resume(ctx, f.Manager, runs.Options{ID: latest}, func(_ context.Context, in string) (string, error) { return in, nil })
 		require.NoError(t, err)
 		assert.Equal(t, "input1", out)
 		_, err = f.Latest(ctx, "other")

@@ -49,6 +49,8 @@ type Record struct {
 	Error  *Failure        `json:"error,omitempty"`
 	// Limit is the run's budget from this start or resume on, if it has one.
 	Limit *Amount `json:"limit,omitempty"`
+	// Shared says that this budget has a Parent.
+	Shared bool `json:"shared,omitempty"`
 	// Spent settles the last reservation at this position, and Reserved is the next.
 	Spent    *Spend `json:"spent,omitempty"`
 	Reserved *Hold  `json:"reserved,omitempty"`

@@ -27,7 +27,7 @@ import (
 // An Out of type string is the result's text, a [Result] is returned as it is, and any other is
 // written as JSON.
 //
-// New never panics. If it cannot describe In, [Check] says so, and Call returns that error as a
+// New never panics. If it cannot describe In or write Out, [Check] says so, and Call returns that error as a
 // [Fatal] one.
 func New[In, Out any](spec Spec, fn func(context.Context, In) (Out, error)) Tool {
 	t := &funcTool{spec: spec}
@@ -37,6 +37,9 @@ func New[In, Out any](spec Spec, fn func(context.Context, In) (Out, error)) Tool
 	t.spec.Schema = t.schema.JSON()
 	if fn == nil {
 		t.err = errors.New("its function is nil")
+		return t
+	}
+	if t.err = schema.CheckEncodes(reflect.TypeFor[Out]()); t.err != nil {
 		return t
 	}
 	call := returningResult(fn)

@@ -115,6 +115,9 @@ func TestUnusableToolIsReportedByCheckAndByCall(t *testing.T) {
 		echo[any]("a", `{`):                                "invalid JSON Schema",
 		echo[any]("a", `{"type":"array"}`):                 `"type": "object"`,
 		tool.New[struct{}, int](tool.Spec{Name: "a"}, nil): "function is nil",
+
+		echo[struct{ path string }]("a", ""): "no exported field",
+		tool.New(tool.Spec{Name: "a"}, func(context.Context, struct{}) (*struct{ count int }, error) { return nil, nil }): "no exported field",
 	} {
 		assert.ErrorContains(t, tool.Check(broken), want)
 		_, err := broken.Call(t.Context(), nil)

@@ -148,7 +148,7 @@ func (g *graph) checkSteps() {
 		if named[n.name] = true; n.kind == kindEach {
 			g.eaches++
 		}
-		if o := n.options; o.Timeout < 0 || o.MaxRetries < 0 || o.FirstWait < 0 || o.Concurrency < 0 {
+		if o := n.options; o.Timeout < 0 || o.MaxAttempts < 0 || o.FirstWait < 0 || o.Concurrency < 0 {
 			g.reject("step %q has a negative option", n.name)
 		} else if o.Concurrency > 0 && n.kind != kindEach {
 			g.reject("step %q has no items for its Concurrency to limit", n.name)

@@ -18,7 +18,7 @@ func TestDefineReportsEveryFaultAtOnce(t *testing.T) {
 
 	_, err := workflow.Define("no good", func(in text) workflow.Node[[]string] {
 		c.step(in, "unused")
-		in.With(workflow.StepOptions{MaxRetries: 1})
+		in.With(workflow.StepOptions{MaxAttempts: 2})
 		branch := workflow.If(in, "maybe", is(""), func(in text) text { leaked = c.step(in, "inner"); return leaked })
 		return workflow.After(workflow.Collect(
 			c.step(in, "twin"), c.step(in, "twin"), c.step(in, ""), c.step(foreign, "stray"), c.step(leaked, "leak"), text{},

@@ -79,7 +79,7 @@ func TestACancellationIsNoOutcome(t *testing.T) {
 	m := newManager()
 	_, err := flow.Execute(ctx, m, runs.Options{ID: "r"}, "a b")
 	require.ErrorIs(t, err, context.Canceled)
-	out, err := flow.Resume(t.Context(), m, runs.Options{})
+	out, err := flow.Resume(t.Context(), m, runs.Options{ID: "r"})
 	require.NoError(t, err)
 	assert.Equal(t, []workflow.Outcome[string]{{Value: "a"}, {Value: "b"}}, out)
 }
@@ -89,6 +89,7 @@ func TestRepeatResumesAtItsRoundAndFailsAtItsBound(t *testing.T) {
 	flow := define(t, func(in text) text {
 		return workflow.Repeat(in, "grow", 3, func(ctx context.Context, in string) (string, error) {
 			current, _ := workflow.Current(ctx)
+			assert.Equal(t, in, current.Input)
 			if c.note(current.String()) == 1 && current.Index == 2 {
 				return "", errBroken
 			}
@@ -116,7 +117,7 @@ func TestAResumedOutcomeMatchesEverySentinel(t *testing.T) {
 				return ask(ctx, item)
 			}
 			return "", errWrapping
-		}).With(workflow.StepOptions{MaxRetries: 1, FirstWait: 1})
+		}).With(workflow.StepOptions{MaxAttempts: 2, FirstWait: 1})
 	})
 	m := newManager()
 	_, err := execute(t, m, flow, "fail ask")

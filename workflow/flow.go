@@ -96,7 +96,7 @@ func (f *Flow[In, Out]) Execute(ctx context.Context, m *runs.Manager, opts runs.
 	return runs.Execute(ctx, m, f.complete(opts), in, f.Run)
 }
 
-// Resume is [Flow.Execute] with the saved input. With no opts.ID it takes the flow's latest unfinished run.
+// Resume is [Flow.Execute] with the saved input. It needs opts.ID, which runs.Manager.Latest can find.
 func (f *Flow[In, Out]) Resume(ctx context.Context, m *runs.Manager, opts runs.Options) (Out, error) {
 	return runs.Resume(ctx, m, f.complete(opts), f.Run)
 }

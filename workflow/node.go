@@ -28,9 +28,9 @@ const (
 type StepOptions struct {
 	// Timeout, if set, ends the context of an attempt. The function is still awaited.
 	Timeout time.Duration
-	// MaxRetries is how often a failed attempt is followed by another, which starts the step afresh with the
+	// MaxAttempts counts the first one too, and defaults to 1. A further attempt starts the step afresh with the
 	// same idempotency keys. A denied approval is not retried, nor is what agent.IsFatal reports.
-	MaxRetries int
+	MaxAttempts int
 	// FirstWait is the wait before the first retry. It doubles, up to [MaxWait], and defaults to
 	// [DefaultFirstWait].
 	FirstWait time.Duration

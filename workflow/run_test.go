@@ -84,7 +84,7 @@ func TestATimeoutIsRetriedWithBackoffAndTheSameKey(t *testing.T) {
 				keys[runs.IdempotencyKey(ctx)]++
 				<-ctx.Done()
 				return "", ctx.Err()
-			}).With(workflow.StepOptions{Timeout: time.Minute, MaxRetries: 2})
+			}).With(workflow.StepOptions{Timeout: time.Minute, MaxAttempts: 3})
 		})
 		m, start := newManager(), time.Now()
 		_, err := execute(t, m, flow, "")
@@ -109,7 +109,7 @@ func TestFatalErrorsAreNotRetried(t *testing.T) {
 		var c calls
 		flow := define(t, func(in text) text {
 			return workflow.Then(in, "a", func(context.Context, string) (string, error) { c.note("a"); return "", fatal }).
-				With(workflow.StepOptions{MaxRetries: 3})
+				With(workflow.StepOptions{MaxAttempts: 4})
 		})
 		_, err := flow.Run(t.Context(), "")
 		assert.ErrorIs(t, err, fatal)
@@ -132,7 +132,7 @@ func TestHooksSurroundEachAttempt(t *testing.T) {
 		}
 	}
 	flow := define(t, func(in text) workflow.Node[[]string] {
-		return workflow.Each(workflow.Collect(c.flaky(in, "a", 1).With(workflow.StepOptions{MaxRetries: 1, FirstWait: 1})), "b", same)
+		return workflow.Each(workflow.Collect(c.flaky(in, "a", 1).With(workflow.StepOptions{MaxAttempts: 2, FirstWait: 1})), "b", same)
 	})
 	_, err := flow.With(workflow.Options{Hooks: []workflow.Hook{hook("1")}}).With(workflow.Options{Hooks: []workflow.Hook{hook("2")}}).Run(t.Context(), "x")
 	require.NoError(t, err)

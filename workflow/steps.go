@@ -66,10 +66,7 @@ func After[T any](from Node[T], others ...AnyNode) Node[T] {
 
 func addStep[Out any](name string, kind kind, fn func(context.Context, *execution) (Out, error), inputs ...*node) Node[Out] {
 	return add[Out](&node{name: name, kind: kind, run: func(ctx context.Context, x *execution, n *node) (any, variables, error) {
-		step := task{exec: x, node: n, hash: x.states[n.index].hash}
-		if len(x.options.Hooks) > 0 {
-			step.input = x.arguments(inputs)
-		}
+		step := task{exec: x, node: n, hash: x.states[n.index].hash, input: x.arguments(inputs)}
 		done, err := perform(ctx, step, func(ctx context.Context) (Out, error) { return fn(ctx, x) })
 		return done.Value, done.Variables, err
 	}}, inputs...)

@@ -20,7 +20,7 @@ type Attempt struct {
 	Index int
 	// Number counts the attempts, from 1.
 	Number int
-	// Input is the function's argument or item, or a []any of a join's arguments. Only hooks are given it.
+	// Input is the function's argument or item, or a []any of a join's arguments.
 	Input any
 }
 
@@ -52,17 +52,14 @@ type task struct {
 	input any
 }
 
-func partOf[In any](whole *frame, index int, input In) task {
+func partOf(whole *frame, index int, input any) task {
 	part := whole.task
-	part.whole, part.index = whole, index
-	if len(part.exec.options.Hooks) > 0 {
-		part.input = input
-	}
+	part.whole, part.index, part.input = whole, index, input
 	return part
 }
 
 func (t *task) attempt(number int) Attempt {
-	return Attempt{Flow: t.node.graph.name, Step: t.node.name, Index: t.index, Number: number}
+	return Attempt{Flow: t.node.graph.name, Step: t.node.name, Index: t.index, Number: number, Input: t.input}
 }
 
 // record is what the journal keeps of a step.
@@ -108,10 +105,10 @@ func perform[T any](ctx context.Context, t task, fn func(context.Context) (T, er
 	for number := 1; ; number++ {
 		f := &frame{task: t, number: number}
 		done, err := journal(ctx, f, func(ctx context.Context) (T, error) { return hooked(ctx, f, t.exec.options.Hooks, fn) })
-		if err == nil || options.MaxRetries == 0 || agent.IsFatal(ctx, err) || errors.Is(err, runs.ErrDenied) {
+		if err == nil || options.MaxAttempts <= 1 || agent.IsFatal(ctx, err) || errors.Is(err, runs.ErrDenied) {
 			return done, err
 		}
-		if failures = append(failures, err); number > options.MaxRetries {
+		if failures = append(failures, err); number >= options.MaxAttempts {
 			return done, failures
 		}
 		if entered := f.Context != nil; entered && !runs.Replaying(ctx) {
@@ -141,7 +138,6 @@ func hooked[T any](ctx context.Context, f *frame, hooks []Hook, fn func(context.
 		return timed(ctx, f.node.options.Timeout, fn)
 	}
 	attempt := f.attempt(f.number)
-	attempt.Input = f.input
 	if before := hooks[0].Before; before != nil {
 		if err := before(ctx, attempt); err != nil {
 			return value, err

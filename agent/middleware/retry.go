@@ -18,16 +18,16 @@ import (
 )
 
 const (
-	retryName         = "tool_retry"
-	defaultMaxRetries = 3
+	retryName          = "tool_retry"
+	defaultMaxAttempts = 4
 	// argumentError starts the error of a tool.New tool whose arguments do not fit.
 	argumentError = "invalid arguments:"
 )
 
 // ToolRetryOptions configure [ToolRetry]. The zero value works.
 type ToolRetryOptions struct {
-	// MaxRetries is how many attempts follow the first: 3 by default.
-	MaxRetries int `toml:"max_retries" range:"1,100"`
+	// MaxAttempts counts the first one too: 4 by default.
+	MaxAttempts int `toml:"max_attempts" range:"1,100"`
 	// FirstWait, 1 s by default, doubles up to MaxWait, 1 min. Each wait is shortened by up to a quarter at random.
 	FirstWait time.Duration `toml:"first_wait" range:"0.001,86400"`
 	MaxWait   time.Duration `toml:"max_wait" range:"0.001,86400"`
@@ -45,7 +45,7 @@ type ToolRetryOptions struct {
 // arguments, a panic, a denial, or a file that is missing, forbidden or unreadable.
 func ToolRetry(opts ToolRetryOptions) agent.Middleware {
 	return func(_ context.Context, s *agent.Session) error {
-		if opts.MaxRetries < 0 || opts.FirstWait < 0 || opts.MaxWait < 0 {
+		if opts.MaxAttempts < 0 || opts.FirstWait < 0 || opts.MaxWait < 0 {
 			return invalid(retryName, negativeOption)
 		}
 		next, maxWait := s.Tool, cmp.Or(opts.MaxWait, time.Minute)
@@ -56,7 +56,7 @@ func ToolRetry(opts ToolRetryOptions) agent.Middleware {
 				if err := fatal(ctx, err); err != nil {
 					return result, err
 				}
-				if err == nil || attempt > cmp.Or(opts.MaxRetries, defaultMaxRetries) || !opts.retries(call.Spec, err) {
+				if err == nil || attempt >= cmp.Or(opts.MaxAttempts, defaultMaxAttempts) || !opts.retries(call.Spec, err) {
 					return result, err
 				}
 				failed := metrics.Event{Kind: metrics.Retry, Name: call.Spec.Name, Number: attempt, Duration: wait - rand.N(wait/4+1), Err: err}

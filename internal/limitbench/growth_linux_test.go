@@ -232,28 +232,28 @@ func cpuTime() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// BenchmarkTenTimes reports the least CPU time of each workload at its usual size and at ten times that, and
+// BenchmarkTenTimes reports the mean CPU time of each workload at its usual size and at ten times that, and
 // the ratios of time and of bytes allocated. Linear work has 10, and quadratic work 100.
 func BenchmarkTenTimes(b *testing.B) {
 	for _, c := range workloads {
 		b.Run(c.name, func(b *testing.B) {
 			works := [2]func(context.Context) error{c.workload(b, c.usual), c.workload(b, 10*c.usual)}
-			least, bytes := [2]time.Duration{time.Hour, time.Hour}, [2]uint64{}
+			spent, bytes := [2]time.Duration{}, [2]uint64{}
 			for b.Loop() {
 				for size, work := range works {
 					runtime.GC()
 					bytes[size] = allocated(func() {
 						began := cpuTime()
 						require.NoError(b, work(b.Context()))
-						least[size] = min(least[size], cpuTime()-began)
+						spent[size] += cpuTime() - began
 					})
 				}
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(least[0].Seconds()*1e3, "ms-usual")
-			b.ReportMetric(least[1].Seconds()*1e3, "ms-tenfold")
+			b.ReportMetric(spent[0].Seconds()*1e3/float64(b.N), "ms-usual")
+			b.ReportMetric(spent[1].Seconds()*1e3/float64(b.N), "ms-tenfold")
 			b.ReportMetric(float64(bytes[1])/1e6, "MB-tenfold")
-			b.ReportMetric(float64(least[1])/float64(least[0]), "x-time")
+			b.ReportMetric(float64(spent[1])/float64(spent[0]), "x-time")
 			b.ReportMetric(float64(bytes[1])/float64(bytes[0]), "x-bytes")
 		})
 	}

@@ -108,7 +108,28 @@ func implements[I any](t reflect.Type) bool {
 	return reflect.PointerTo(t).Implements(reflect.TypeFor[I]())
 }
 
+func checkExported(t reflect.Type) error {
+	if t.Kind() == reflect.Struct && t.NumField() > 0 && !slices.ContainsFunc(reflect.VisibleFields(t), reflect.StructField.IsExported) {
+		return fmt.Errorf("%v has no exported field, so JSON sees none of it", t)
+	}
+	return nil
+}
+
+// CheckEncodes refuses a struct that has fields and is always written as {}.
+func CheckEncodes(t reflect.Type) error {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if implements[json.Marshaler](t) || implements[encoding.TextMarshaler](t) {
+		return nil
+	}
+	return checkExported(t)
+}
+
 func (d *deriver) object(t reflect.Type) (*jsonschema.Schema, error) {
+	if err := checkExported(t); err != nil {
+		return nil, err
+	}
 	s := &jsonschema.Schema{
 		Type:                 "object",
 		Properties:           map[string]*jsonschema.Schema{},

@@ -70,6 +70,8 @@ func answerPauses(ctx context.Context, manager *runs.Manager, paused *runs.Pause
 // Replay runs fn on the recorded input, answers its calls from the recording and returns its result.
 // path is a journal, or the directory of a run. The test fails at the first call that differs from the
 // recorded one, if a recorded call is not made, or if fn fails. To expect an error, use [runs.Replay].
+//
+// Tools and validators are answered from the recording too, and do not run. The result is not compared.
 func Replay[In, Out any](t testing.TB, path string, fn func(context.Context, In) (Out, error)) Out {
 	t.Helper()
 	if info, err := os.Stat(path); err == nil && info.IsDir() {

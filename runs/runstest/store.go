@@ -231,7 +231,7 @@ func pauseAndResume(t *testing.T, store runs.Store) {
 	require.Len(t, pauses, 1)
 	require.NoError(t, manager.Answer(ctx, "a", pauses[0].ID, runs.Decision{Approved: true}))
 
-	assert.Equal(t, "HELLO", must(runs.Resume(ctx, manager, runs.Options{Name: "job"}, job))(t))
+	assert.Equal(t, "HELLO", must(runs.Resume(ctx, manager, runs.Options{ID: must(manager.Latest(ctx, "job"))(t)}, job))(t))
 	assert.Equal(t, 1, calls)
 	assert.Equal(t, "hello", string(must(store.ReadFile(ctx, "a", "results/in.txt"))(t)))
 	states := must(manager.List(ctx))(t)

@@ -23,6 +23,8 @@ const (
 // A question is one phrasing, ready to be looked up.
 type question struct {
 	terms []queryTerm
+	// places has the index of each of the terms.
+	places map[term]int
 	// symbols are the words that may be the exact name of a definition.
 	symbols []symbol
 	// stems are those of all its words.
@@ -44,7 +46,7 @@ type symbol struct {
 }
 
 func parseQuestion(text string) question {
-	q := question{alone: len(strings.Fields(text)) == 1}
+	q := question{alone: len(strings.Fields(text)) == 1, places: map[term]int{}}
 	all := slices.Collect(words(text))
 	keepAll := !slices.ContainsFunc(all, func(word string) bool { return !isStop(word) })
 	previous := ""
@@ -87,7 +89,7 @@ func isStop(word string) bool {
 }
 
 func (q *question) add(t term, weight float64, word string) {
-	if i := slices.IndexFunc(q.terms, func(known queryTerm) bool { return known.term == t }); i >= 0 {
+	if i, known := q.places[t]; known {
 		q.terms[i].weight = max(q.terms[i].weight, weight)
 		return
 	}
@@ -97,7 +99,7 @@ func (q *question) add(t term, weight float64, word string) {
 			added.short = append(added.short, short)
 		}
 	}
-	q.terms = append(q.terms, added)
+	q.places[t], q.terms = len(q.terms), append(q.terms, added)
 }
 
 // mentions reports whether the question has a form of any of the words.
