@@ -30,7 +30,8 @@ func TOML(text []byte) error {
 	parser.Reset(text)
 	root := table{}
 	for section := root; parser.NextExpression(); {
-		expression, fits := parser.Expression(), false
+		var fits bool
+		expression := parser.Expression()
 		if expression.Kind == unstable.KeyValue {
 			fits = section.add(expression)
 		} else if section, fits = root.descend(expression); expression.Kind == unstable.ArrayTable {
