@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
+
+	"github.com/tenon-go/tenon/internal/toolname"
 )
 
 // policy is the Allow and Deny of one request, inside those of the requests around it.
@@ -45,10 +46,7 @@ func Allowed(ctx context.Context, name string) bool {
 		ok, _ := path.Match(pattern, name)
 		return ok
 	}
-	denies := func(pattern string) bool { // Loosely, so that a slip of case or spacing does not leave a tool open.
-		ok, _ := path.Match(strings.ToLower(strings.TrimSpace(pattern)), strings.ToLower(name))
-		return ok || matches(pattern)
-	}
+	denies := func(pattern string) bool { return matches(pattern) || toolname.Match(pattern, name) }
 	for p := policyOf(ctx); p != nil; p = p.outer {
 		if slices.ContainsFunc(p.deny, denies) || p.allow != nil && !slices.ContainsFunc(p.allow, matches) {
 			return false

@@ -141,6 +141,11 @@ func (s *callScope) timedOut() bool {
 	return errors.Is(s.ctx.Err(), context.DeadlineExceeded) && s.parent.caller().ctx.Err() == nil
 }
 
+// expired is timedOut, or a deadline that the call set inside itself.
+func (s *callScope) expired(err error) bool {
+	return s.timedOut() || s.ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded)
+}
+
 func (s *callScope) takeSpent() *Spend {
 	s.mu.Lock()
 	defer s.mu.Unlock()

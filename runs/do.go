@@ -137,8 +137,7 @@ func journaled[T any](s *callScope, call *Call, fn func(context.Context) (T, err
 			return value, false, err
 		}
 		value, err = guarded(&s.ctx, fn)
-		expired := s.timedOut() || s.ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded)
-		if err != nil && call.Effect == Once && expired && !errors.Is(err, ErrPaused) {
+		if err != nil && call.Effect == Once && s.expired(err) && !errors.Is(err, ErrPaused) {
 			err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
 		}
 	}

@@ -224,10 +224,10 @@ func (r *run) firstRecord(opts Options, input []byte) *Record {
 }
 
 func (r *run) start(opts Options, input []byte) error {
-	resume := &Record{Type: RecordResume, Limit: opts.Budget.limit(), Shared: opts.Budget.Parent != nil}
 	if r.history.start == nil {
 		return r.append(r.firstRecord(opts, input), true)
 	}
+	resume := &Record{Type: RecordResume, Limit: opts.Budget.limit(), Shared: opts.Budget.Parent != nil}
 	if opts.RerunFrom == "" {
 		return r.append(resume, true)
 	}

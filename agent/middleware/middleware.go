@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/toolname"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
@@ -48,10 +49,7 @@ func (n names) check(owner string) error {
 }
 
 func (n names) match(name string) bool {
-	return slices.ContainsFunc(n, func(pattern string) bool {
-		ok, _ := path.Match(strings.ToLower(strings.TrimSpace(pattern)), strings.ToLower(name))
-		return ok
-	})
+	return slices.ContainsFunc(n, func(pattern string) bool { return toolname.Match(pattern, name) })
 }
 
 func findTool(s *agent.Session, name string) tool.Tool {

@@ -31,11 +31,14 @@ func TOML(text []byte) error {
 	root := table{}
 	for section := root; parser.NextExpression(); {
 		var fits bool
-		expression := parser.Expression()
-		if expression.Kind == unstable.KeyValue {
+		switch expression := parser.Expression(); expression.Kind {
+		case unstable.KeyValue:
 			fits = section.add(expression)
-		} else if section, fits = root.descend(expression); expression.Kind == unstable.ArrayTable {
-			clear(section)
+		case unstable.ArrayTable:
+			section, fits = root.descend(expression)
+			clear(section) // Each item has keys of its own.
+		default:
+			section, fits = root.descend(expression)
 		}
 		if !fits {
 			return fmt.Errorf("a table has over %d keys", maxKeys)

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/mod/modfile"
 
 	"github.com/tenon-go/tenon/internal/keylimit"
-	"golang.org/x/mod/modfile"
 )
 
 func readGoMod(m *Manifest, text string) error {
