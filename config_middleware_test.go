@@ -58,7 +58,7 @@ func TestMiddlewareMistakesNameTheirPlace(t *testing.T) {
 		"summarization.keep_messages = 0":                            "want at least 1",
 		"approve_tools = 'shell'":                                    "an array",
 		"approve_tools = ['[']":                                      "not a tool's name",
-		"shell_tool.caches = ['~/.cache']\nenable_shell_tool = true": "not an absolute path",
+		"shell_tool.caches = ['my/cache']\nenable_shell_tool = true": "not an absolute path",
 	} {
 		_, err := setup{toml: "[agents]\n" + line}.load(t)
 		assert.ErrorIs(t, err, tenon.ErrConfig)

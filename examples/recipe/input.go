@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"strings"
 
 	"github.com/tenon-go/tenon/agent/eval"
 	"github.com/tenon-go/tenon/examples/internal/catalogflags"
@@ -66,7 +67,7 @@ func (in *input) read(env *cli.Env, args []string, needsChange bool) error {
 	case len(args) > 0 && in.Source.Head != "":
 		return errors.New("give a pull request or --head, not both")
 	case len(args) > 0:
-		source, err := recipe.ParseSource(args[0], here)
+		source, err := recipe.ParseSource(fromHome(env, args[0]), here)
 		if err != nil {
 			return err
 		}
@@ -76,7 +77,7 @@ func (in *input) read(env *cli.Env, args []string, needsChange bool) error {
 		return errors.New("give a pull request's URL, OWNER/REPO#N, or --repo DIR --base REF --head REF")
 	}
 	for _, text := range in.HoldoutTexts {
-		holdout, err := recipe.ParseSource(text, here)
+		holdout, err := recipe.ParseSource(fromHome(env, text), here)
 		if err != nil {
 			return err
 		}
@@ -85,18 +86,26 @@ func (in *input) read(env *cli.Env, args []string, needsChange bool) error {
 	if in.Prompts, err = env.ReadPrompts(in.PromptFiles); err != nil {
 		return err
 	}
-	in.Out, in.Catalog.CacheDir = in.absolute(in.Out), in.absolute(in.Catalog.CacheDir)
+	in.Out, in.Catalog.CacheDir = in.absolute(env, in.Out), in.absolute(env, in.Catalog.CacheDir)
 	if !in.Catalog.IsDatabase() {
-		in.Catalog.Path = in.absolute(in.Catalog.Path)
+		in.Catalog.Path = in.absolute(env, in.Catalog.Path)
 	}
 	return nil
 }
 
-func (in *input) absolute(path string) string {
-	if path == "" || filepath.IsAbs(path) {
+func (in *input) absolute(env *cli.Env, path string) string {
+	if path = fromHome(env, path); path == "" || filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(in.Here, path)
+}
+
+// fromHome expands a leading ~, and leaves all else as it is, since that may be a URL.
+func fromHome(env *cli.Env, text string) string {
+	if rest, ok := strings.CutPrefix(text, "~/"); ok {
+		return env.Path("~") + "/" + rest
+	}
+	return text
 }
 
 // withJob gives run the job that the flags describe, and an input whose source has its repository.

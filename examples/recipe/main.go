@@ -159,7 +159,7 @@ func evalFlow() cli.Command {
 			if err = cmp.Or(err, in.read(env, nil, false)); err != nil {
 				return err
 			}
-			in.Suite, err = recipe.ParseSuite(in.absolute(args[0]), text)
+			in.Suite, err = recipe.ParseSuite(in.absolute(env, args[0]), text)
 			return err
 		},
 		Run: withJob(func(ctx context.Context, _ *cli.Env, job recipe.Job, in input) (*eval.Report, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/tenon-go/tenon/internal/home"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -43,7 +44,12 @@ type Config struct {
 }
 
 // Read reads the sources and checks all of the file, but for variables that may never be needed.
-func Read(sources Sources) (*Config, error) {
+func Read(sources Sources) (_ *Config, err error) {
+	for _, file := range []*string{&sources.File, &sources.EnvFile} {
+		if *file, err = home.Expand(*file, sources.LookupEnv); err != nil {
+			return nil, err
+		}
+	}
 	c := &Config{
 		sources:    sources,
 		env:        &environment{lookup: sources.LookupEnv},
@@ -141,7 +147,7 @@ func (c *Config) resolveAgents() error {
 	d.decode(c.agents, &c.Agents)
 	c.prices = d.prices(c.priceTable)
 	c.Agents.DefaultProvider = fold(c.Agents.DefaultProvider)
-	c.Agents.RunsDir = cmp.Or(c.Agents.RunsDir, runs.DefaultDir)
+	c.Agents.RunsDir = c.expandHome(d, c.agents.get("runs_dir"), cmp.Or(c.Agents.RunsDir, runs.DefaultDir))
 	if name := c.Agents.DefaultProvider; name != "" && c.registries[name] == nil {
 		d.fail(c.agents.get("default_provider").errorf("%w %q; %s", provider.ErrNotRegistered, name, suggest(name, c.names())))
 	}

@@ -21,9 +21,14 @@ func (c *Config) checkMiddleware(d *decoder) {
 			}
 		}
 	}
+	for _, paths := range [][]string{m.Shell.Caches, m.Shell.Readable, m.Shell.Hidden} {
+		for i := 0; m.EnableShell && i < len(paths); i++ {
+			paths[i] = c.expandHome(d, c.agents.get("shell_tool"), paths[i])
+		}
+	}
 	for _, dir := range slices.Concat(m.Shell.Caches, m.Shell.Readable) {
 		if m.EnableShell && !m.Shell.Unconfined && !filepath.IsAbs(dir) {
-			d.fail(c.agents.get("shell_tool").errorf("%q is not an absolute path; ${HOME} stands for your home directory", dir))
+			d.fail(c.agents.get("shell_tool").errorf("%q is not an absolute path; ~/ stands for your home directory", dir))
 		}
 	}
 	// They may hold keys, and a command that could write a run could answer its own approvals.

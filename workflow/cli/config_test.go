@@ -126,3 +126,20 @@ func TestReadTextTakesFilesAsTheyAreSaved(t *testing.T) {
 	_, err := env.ReadText("huge")
 	assert.ErrorContains(t, err, "larger than 16 MiB")
 }
+
+func TestATildeInAFlagIsTheHomeDirectory(t *testing.T) {
+	user := clitest.New(t)
+	home := user.Env["HOME"]
+	require.NoError(t, os.Mkdir(filepath.Join(home, "project"), 0o755))
+	flow := job("job", func(_ context.Context, env *cli.Env) (string, error) { return filepath.Base(env.Workspace.Dir()), nil })
+	flow.Repo = cli.Required
+	out := user.Run(cli.New(flow), "--repo=~/project", "--runs=~/runs", "--run-id=r", "--export=~/out.txt").Exits(0)
+	assert.Equal(t, "project\n", out.Stdout)
+	assert.DirExists(t, filepath.Join(home, "runs", "r"))
+	assert.FileExists(t, filepath.Join(home, "out.txt"))
+
+	delete(user.Env, "HOME")
+	delete(user.Env, "USERPROFILE")
+	assert.Contains(t, user.Run(cli.New(flow), "--export=~/out.txt").Exits(2).Stderr, "--export: ~/out.txt starts at the home directory")
+	assert.NoDirExists(t, filepath.Join(user.Dir, "~"))
+}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/tenon-go/tenon"
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/home"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
@@ -65,8 +66,11 @@ func (e *Env) Loop(prompt string, tools ...tool.Tool) *agent.Loop {
 	return &agent.Loop{Prompt: prompt, Provider: e.Provider, Tools: tools, MaxTurns: e.Settings.MaxTurns, Middleware: e.Middleware()}
 }
 
-// Path returns where a path from the command line leads.
+// Path returns where a path from the command line leads. A leading ~ is the home directory.
 func (e *Env) Path(name string) string {
+	if e.Process.LookupEnv != nil {
+		name, _ = home.Expand(name, e.Process.LookupEnv) // Without a home, a flag that needs one has been refused.
+	}
 	if name == "" || e.Process.Dir == "" || filepath.IsAbs(name) {
 		return name
 	}

@@ -7,6 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spf13/pflag"
+
+	"github.com/tenon-go/tenon/internal/home"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -91,6 +94,22 @@ func (f *commonFlags) check(set *FlagSet, d description) error {
 		return runs.CheckID(f.runID)
 	}
 	return nil
+}
+
+// checkHome refuses a ~ that cannot be expanded, which would make a folder of that name.
+func checkHome(set *FlagSet, lookupEnv func(string) (string, bool)) (err error) {
+	set.Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			if _, homeless := home.Expand(value, lookupEnv); homeless != nil {
+				err = Usagef("--%s: %w", flag.Name, homeless)
+			}
+		}
+	})
+	return err
 }
 
 func (f *commonFlags) cleanupOr(fallback runs.Cleanup) runs.Cleanup {

@@ -167,7 +167,7 @@ func (p *Program) command(s *session, flow Command, name string) (*cobra.Command
 		if flags.list {
 			return p.list(s)
 		}
-		if err := flags.check(cmd.Flags(), d); err != nil {
+		if err := cmp.Or(flags.check(cmd.Flags(), d), checkHome(cmd.Flags(), s.proc.LookupEnv)); err != nil {
 			return err
 		}
 		return run(cmd.Context(), s, args)
