@@ -17,6 +17,8 @@ const (
 	minSecretBytes = 8
 	// A token that rotates without end must not grow the set without end.
 	maxSecrets = 256
+	// More secrets than this are quicker to find with an index than one by one.
+	fewSecrets = 32
 )
 
 // Secret is a string that prints and marshals as [Redacted]. Convert it to string to use it.
@@ -43,6 +45,8 @@ type secretSet struct {
 	parent *secretSet
 	mu     sync.RWMutex
 	values []string
+	// many has the secrets that the set began with, if they are more than a few. It never changes.
+	many *secretIndex
 }
 
 func secretsOf(ctx context.Context) *secretSet {
@@ -54,8 +58,12 @@ func secretsOf(ctx context.Context) *secretSet {
 // and run files. Values shorter than 8 bytes are taken for placeholders and left alone.
 func WithSecrets(ctx context.Context, secrets ...Secret) context.Context {
 	set := &secretSet{parent: secretsOf(ctx)}
-	for _, secret := range secrets {
-		set.add(string(secret))
+	if len(secrets) > fewSecrets {
+		set.many = newSecretIndex(secrets)
+	} else {
+		for _, secret := range secrets {
+			set.add(string(secret))
+		}
 	}
 	return context.WithValue(ctx, secretsKey{}, set)
 }
@@ -89,14 +97,15 @@ func (s *secretSet) add(value string) {
 	s.values = append(s.values, value)
 }
 
-// found returns the secrets for which occurs is true, longest first, so that one inside another
-// cannot leave the other's remainder behind.
-func (s *secretSet) found(occurs func(secret string) bool) []string {
+// found returns the secrets in text, longest first, so that one inside another cannot leave the
+// other's remainder behind.
+func (s *secretSet) found(text string) []string {
 	var found []string
 	for ; s != nil; s = s.parent {
+		found = s.many.appendFound(found, text)
 		s.mu.RLock()
 		for _, value := range s.values {
-			if occurs(value) {
+			if strings.Contains(text, value) {
 				found = append(found, value)
 			}
 		}
@@ -106,8 +115,21 @@ func (s *secretSet) found(occurs func(secret string) bool) []string {
 	return found
 }
 
+// mayBeIn is false only if no string of the JSON holds a secret.
+func (s *secretSet) mayBeIn(data []byte) bool {
+	for ; s != nil; s = s.parent {
+		s.mu.RLock()
+		may := s.many != nil || slices.ContainsFunc(s.values, func(secret string) bool { return mayContain(data, secret) })
+		s.mu.RUnlock()
+		if may {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *secretSet) redact(text string) string {
-	for _, secret := range s.found(func(secret string) bool { return strings.Contains(text, secret) }) {
+	for _, secret := range s.found(text) {
 		text = strings.ReplaceAll(text, secret, Redacted)
 	}
 	return text
@@ -115,7 +137,7 @@ func (s *secretSet) redact(text string) string {
 
 // redactJSON redacts inside the strings of valid JSON, so that the result is valid too.
 func (s *secretSet) redactJSON(data []byte) []byte {
-	if len(s.found(func(secret string) bool { return mayContain(data, secret) })) == 0 {
+	if !s.mayBeIn(data) {
 		return data
 	}
 	var out []byte

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/git-pkgs/gitignore"
 )
@@ -22,6 +24,8 @@ type ignoreRules struct {
 	above   string
 	files   []ruleFile
 	matcher *gitignore.Matcher
+	// index is called only once a rule matches. It is nil outside a repository.
+	index func() *index
 }
 
 type ruleFile struct {
@@ -44,8 +48,13 @@ func (r ignoreRules) inRepository(name string) string {
 	return name
 }
 
+// ignores is false for a tracked file, and for a directory that holds one, whatever the rules say.
 func (r ignoreRules) ignores(name string, isDir bool) bool {
-	return r.matcher != nil && r.matcher.MatchPath(r.inRepository(name), isDir)
+	if r.matcher == nil {
+		return false
+	}
+	name = r.inRepository(name)
+	return r.matcher.MatchPath(name, isDir) && (r.index == nil || !r.index().tracks(name))
 }
 
 // with adds the rules of one file. A new matcher keeps them from slowing down sibling directories.
@@ -71,43 +80,54 @@ func (k *walker) readRules(open openFunc, name string) []byte {
 }
 
 // repositoryRules starts afresh in a directory that holds .git.
-func (k *walker) repositoryRules(dir string) ignoreRules {
-	var rules ignoreRules
+func (k *walker) repositoryRules(ctx context.Context, dir string) ignoreRules {
+	rules := k.baseRules(ctx, filepath.Join(k.workspace.dir, dir))
 	if dir != "." {
 		rules.top = dir
 	}
-	return rules.with("", k.excludes(filepath.Join(k.workspace.dir, dir)))
+	return rules
 }
 
-// excludes reads info/exclude. In a submodule or a worktree, files lead the way to it.
-func (k *walker) excludes(top string) []byte {
-	follow := func(dir, file, prefix string) (string, bool) {
-		content, err := readRegular(os.OpenFile, filepath.Join(dir, file), maxRulesSize)
-		target := strings.TrimSpace(strings.TrimPrefix(string(content), prefix))
-		if !filepath.IsAbs(target) {
-			target = filepath.Join(dir, target)
-		}
-		return target, err == nil
+// baseRules returns the rules that any .gitignore overrides: the user's, and then info/exclude.
+func (k *walker) baseRules(ctx context.Context, top string) ignoreRules {
+	rules := ignoreRules{index: sync.OnceValue(func() *index { return k.workspace.indexOf(ctx, top) })}
+	if global := k.workspace.globalIgnoreFile(ctx); global != "" && global != os.DevNull {
+		rules = rules.with("", k.readRules(os.OpenFile, global))
 	}
-	gitDir, ok := follow(top, ".git", "gitdir:")
-	if !ok {
-		gitDir = filepath.Join(top, ".git")
-	}
-	if common, ok := follow(gitDir, "commondir", ""); ok {
+	gitDir := gitDirOf(top)
+	if common, ok := followGitFile(gitDir, "commondir", ""); ok {
 		gitDir = common
 	}
-	return k.readRules(os.OpenFile, filepath.Join(gitDir, "info", "exclude"))
+	return rules.with("", k.readRules(os.OpenFile, filepath.Join(gitDir, "info", "exclude")))
+}
+
+// gitDirOf returns git's directory for top. In a submodule or a worktree, a file leads the way to it.
+func gitDirOf(top string) string {
+	if gitDir, ok := followGitFile(top, ".git", "gitdir:"); ok {
+		return gitDir
+	}
+	return filepath.Join(top, ".git")
+}
+
+func followGitFile(dir, file, prefix string) (string, bool) {
+	content, err := readRegular(os.OpenFile, filepath.Join(dir, file), maxRulesSize)
+	target := strings.TrimSpace(strings.TrimPrefix(string(content), prefix))
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(dir, target)
+	}
+	return target, err == nil
 }
 
 // rulesAbove returns the rules of a repository that the workspace is only a part of. If they
 // ignore the workspace itself, it is no part of that repository and they do not hold.
-func (k *walker) rulesAbove() ignoreRules {
+func (k *walker) rulesAbove(ctx context.Context) ignoreRules {
 	top, ok := repositoryTop(k.workspace.dir)
 	below, err := filepath.Rel(top, k.workspace.dir)
 	if !ok || err != nil || below == "." {
 		return ignoreRules{}
 	}
-	rules := ignoreRules{above: filepath.ToSlash(below)}.with("", k.excludes(top))
+	rules := k.baseRules(ctx, top)
+	rules.above = filepath.ToSlash(below)
 	dir := ""
 	for part := range strings.SplitSeq(rules.above, "/") {
 		rules = rules.with(dir, k.readRules(os.OpenFile, filepath.Join(top, dir, ".gitignore")))

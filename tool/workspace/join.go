@@ -47,7 +47,8 @@ type membership struct {
 
 // Join makes w a part of the run that ctx belongs to, and returns the context under which [Ref.Open]
 // finds it and its scratch copies. Call it at the top of the run's function. It takes no position in the
-// journal, may be called again, and works outside a run too.
+// journal, may be called again, and works outside a run too. The context also redacts what
+// [Workspace.WithSecrets] names.
 //
 // On a resume, a clone gets every change that the journal holds. A user's own directory is held against
 // the journal instead: if the commit, or a file that the run changed, is not as the run left it, the
@@ -60,7 +61,7 @@ func (w *Workspace) Join(ctx context.Context) (context.Context, error) {
 	if err := head.join(ctx, fresh && w.family == nil); err != nil || !fresh {
 		return ctx, err
 	}
-	return context.WithValue(ctx, key, membership{head, runs.ID(ctx)}), nil
+	return context.WithValue(w.WithSecrets(ctx), key, membership{head, runs.ID(ctx)}), nil
 }
 
 // head returns the workspace that w descends from, or w.

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/git-pkgs/gitignore"
+
+	"github.com/tenon-go/tenon/internal/secret"
 )
 
 const (
@@ -16,16 +18,13 @@ const (
 	maxPathLength = 4096
 )
 
-const secretPatterns = `
-.env .env.* *.env .envrc .dev.vars
-!.env*.example !.env*.sample !.env*.template !.env*.dist !example.env !sample.env
-*.pem *.key *.p12 *.pfx *.jks *.keystore *.ppk id_rsa id_dsa id_ecdsa id_ed25519
-.ssh/ .aws/ .gnupg/ .kube/ .netrc _netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials
-credentials.json *.tfstate *.tfstate.backup`
-
-func secretMatcher(extra []string) (*gitignore.Matcher, error) {
-	matcher := gitignore.New("")
-	for _, pattern := range append(strings.Fields(secretPatterns), extra...) {
+// secretMatcher compiles Options.Hide. It is nil if that is empty.
+func secretMatcher(hide []string) (matcher *gitignore.Matcher, err error) {
+	if len(hide) == 0 {
+		return matcher, nil
+	}
+	matcher = gitignore.New("")
+	for _, pattern := range hide {
 		matcher.AddPatterns([]byte(strings.ToLower(pattern)), "")
 	}
 	if bad := matcher.Errors(); len(bad) > 0 {
@@ -40,9 +39,34 @@ func isPrivate(name string) bool {
 	return strings.EqualFold(name, ".git") || strings.EqualFold(name, ".tenon")
 }
 
-// isSecret ignores case, as the usual file systems of macOS and Windows do.
+// isSecret reports whether a path, or a directory above it, is hidden as a secret.
 func (w *Workspace) isSecret(name string, isDir bool) bool {
-	return w.secrets.MatchPath(strings.ToLower(strings.TrimRight(name, ". ")), isDir)
+	return anyPart(name, isDir, w.isSecretItself)
+}
+
+// isSecretItself ignores case, as the usual file systems of macOS and Windows do.
+func (w *Workspace) isSecretItself(name string, isDir bool) bool {
+	name = strings.ToLower(strings.TrimRight(name, ". "))
+	if w.secrets != nil {
+		asked := name
+		if isDir {
+			asked += "/"
+		}
+		if match := w.secrets.MatchDetail(asked); match.Matched {
+			return match.Ignored
+		}
+	}
+	return secret.IsFile(name, isDir)
+}
+
+// anyPart reports whether a path, or a directory above it, passes a test.
+func anyPart(name string, isDir bool, test func(name string, isDir bool) bool) bool {
+	for i := range len(name) {
+		if name[i] == '/' && test(name[:i], true) {
+			return true
+		}
+	}
+	return test(name, isDir)
 }
 
 // Resolve returns the one name by which the workspace knows a path: clean, relative and with links

@@ -104,16 +104,8 @@ func (w *Workspace) scan(ctx context.Context, earlier snapshot, store *contentSt
 		return nil, err
 	}
 	others := slices.Collect(maps.Keys(earlier))
-	if earlier == nil {
-		others = w.trackedButIgnored(ctx)
-	}
 	others = slices.DeleteFunc(others, func(name string) bool { return now[name].Exists() })
 	return now, w.rescan(others, earlier, now, store)
-}
-
-func (w *Workspace) trackedButIgnored(ctx context.Context) []string {
-	out, _ := w.Git(ctx, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard") // Without git there are none.
-	return slices.DeleteFunc(strings.Split(string(out), "\x00"), func(name string) bool { return w.checkName(name) != nil })
 }
 
 // rescan brings some paths of now up to date.

@@ -69,9 +69,12 @@ type WalkOptions struct {
 // Walk calls visit for each entry below opts.Path, by name, a directory before what it holds.
 // visit may return fs.SkipDir to pass over a directory, or fs.SkipAll to stop.
 //
-// It follows the .gitignore files and .git/info/exclude of the repository, including those above
-// the workspace, and inside a submodule that submodule's own. It does not read git's index or the
-// user's global rules. What it leaves out, but for .git and .tenon, is counted in the result.
+// It ignores what git does: untracked files that match a .gitignore file, including those above the
+// workspace, .git/info/exclude or the user's global ignore file. A submodule has its own rules. A tracked
+// file is never ignored. What the walk leaves out, but for .git and .tenon, is counted in the result.
+//
+// The global file is found through the executor's environment or, if that is empty or unknown, through
+// HOME, XDG_CONFIG_HOME and GIT_CONFIG_GLOBAL of this process.
 func (w *Workspace) Walk(ctx context.Context, opts WalkOptions, visit func(Entry) error) (Skipped, error) {
 	walk := walker{workspace: w, opts: opts, visit: visit}
 	return walk.run(ctx)
@@ -136,7 +139,7 @@ func (k *walker) from(ctx context.Context, start Entry) error {
 	if err != nil {
 		return pathError(start.Path, err)
 	}
-	dir, err := k.open(top, Entry{Path: ".", Kind: Dir}, k.rulesAbove())
+	dir, err := k.open(ctx, top, Entry{Path: ".", Kind: Dir}, k.rulesAbove(ctx))
 	top.close()
 	for part := range strings.SplitSeq(start.Path, "/") {
 		if err != nil || part == "." {
@@ -144,7 +147,7 @@ func (k *walker) from(ctx context.Context, start Entry) error {
 		}
 		next, outer := path.Join(dir.Path, part), dir
 		k.opts.Ignored = k.opts.Ignored || dir.rules.ignores(next, true)
-		dir, err = k.open(outer.handle.dirHandle, Entry{Path: next, Kind: Dir}, outer.rules)
+		dir, err = k.open(ctx, outer.handle.dirHandle, Entry{Path: next, Kind: Dir}, outer.rules)
 		outer.handle.release()
 	}
 	if err != nil {
@@ -158,7 +161,7 @@ func (k *walker) from(ctx context.Context, start Entry) error {
 }
 
 // open reads a directory. The caller releases its handle.
-func (k *walker) open(parent dirHandle, entry Entry, outer ignoreRules) (directory, error) {
+func (k *walker) open(ctx context.Context, parent dirHandle, entry Entry, outer ignoreRules) (directory, error) {
 	handle, children, err := parent.openDir(path.Base(entry.Path))
 	if err != nil {
 		return directory{}, err
@@ -167,7 +170,7 @@ func (k *walker) open(parent dirHandle, entry Entry, outer ignoreRules) (directo
 	slices.SortFunc(dir.children, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	switch {
 	case dir.child(".git") != nil:
-		dir.Kind, dir.rules = Submodule, k.repositoryRules(dir.Path)
+		dir.Kind, dir.rules = Submodule, k.repositoryRules(ctx, dir.Path)
 	case len(dir.children) == 0 && k.isSubmodule(dir.Path, outer):
 		dir.Kind = MissingSubmodule
 	}
@@ -208,7 +211,7 @@ func (k *walker) step(ctx context.Context, dir directory, child fs.DirEntry, dep
 	}
 	switch {
 	case isPrivate(child.Name()):
-	case k.workspace.isSecret(name, child.IsDir()):
+	case k.workspace.isSecretItself(name, child.IsDir()):
 		k.skipped.Hidden++
 	case !k.opts.Ignored && dir.rules.ignores(name, child.IsDir()):
 		k.skipped.Ignored++
@@ -229,7 +232,7 @@ func (k *walker) step(ctx context.Context, dir directory, child fs.DirEntry, dep
 }
 
 func (k *walker) enter(ctx context.Context, parent directory, entry Entry, depth int) error {
-	dir, err := k.open(parent.handle.dirHandle, entry, parent.rules)
+	dir, err := k.open(ctx, parent.handle.dirHandle, entry, parent.rules)
 	if err != nil {
 		k.skipped.Count(err)
 		return nil

@@ -121,6 +121,8 @@ type liveState struct {
 	copies    map[string]*Workspace
 	// opening lets one goroutine rebuild a copy that several ask for.
 	opening sync.Mutex
+
+	git gitFacts
 }
 
 // Open opens an existing directory, which need not be a git repository. It rolls back a transaction
