@@ -1,10 +1,13 @@
 package config
 
 import (
+	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/secret"
 	"github.com/tenon-go/tenon/provider"
 )
 
@@ -14,8 +17,11 @@ var secretName = regexp.MustCompile(`(?i)(^|[_-])((api)?key|token|credentials?|a
 func namesSecret(name string) bool { return secretName.MatchString(name) }
 
 // credentials returns a secret and, of "Bearer TOKEN", the token alone, which is what a server echoes.
+// A default such as "postgres" is none: redacting it would garble source code and protect nothing.
 func credentials(value string) []provider.Secret {
-	value = strings.TrimSpace(value)
+	if value = strings.TrimSpace(value); secret.IsPlaceholder(value) {
+		return nil
+	}
 	secrets := []provider.Secret{provider.Secret(value)}
 	if scheme, token, _ := strings.Cut(value, " "); fold(scheme) == "bearer" || fold(scheme) == "basic" {
 		secrets = append(secrets, provider.Secret(token))
@@ -31,13 +37,13 @@ func urlSecrets(text string) []provider.Secret {
 	}
 	var secrets []provider.Secret
 	if password, ok := address.User.Password(); ok {
-		secrets = append(secrets, provider.Secret(password))
+		secrets = secret.Of(password, address.User.String())
 	} else if address.User != nil {
-		secrets = append(secrets, provider.Secret(address.User.Username()))
+		secrets = secret.Of(address.User.Username(), address.User.String()+"@")
 	}
 	for name, values := range address.Query() {
 		if namesSecret(name) {
-			secrets = append(secrets, provider.Secret(values[0]))
+			secrets = append(secrets, secret.Of(values[0], name+"="+values[0])...)
 		}
 	}
 	return secrets
@@ -46,7 +52,7 @@ func urlSecrets(text string) []provider.Secret {
 // publicText returns text without the user and the query, if it is a URL that holds credentials.
 func publicText(text string) string {
 	address, err := url.Parse(strings.TrimSpace(text))
-	if err != nil || len(urlSecrets(text)) == 0 {
+	if err != nil || address.Host == "" || address.User == nil && !slices.ContainsFunc(slices.Collect(maps.Keys(address.Query())), namesSecret) {
 		return text
 	}
 	address.User, address.RawQuery = nil, ""

@@ -20,8 +20,9 @@ const (
 )
 
 var (
-	// defaults are passwords that documentation and images ship with. They protect nothing.
-	defaults    = setOf(`postgres postgresql password passwd pass secret changeme changeit admin root test guest user mysql redis minioadmin true false null none`)
+	// defaults are passwords that documentation and images ship with, and words of settings. They protect nothing.
+	defaults = setOf(`postgres postgresql password passwd pass secret changeme changeit admin root test guest user mysql redis minioadmin
+		true false null none required optional disabled example localhost database development production`)
 	placeholder = regexp.MustCompile(`(?i)^(\$\{.*\}|\$\(.*\)|(?-i:\$[A-Z_]+)|\{\{.*|<.*>|x+|\*+|(your|change|replace)[-_ ][-_ a-z]*)$`)
 	word        = regexp.MustCompile(`^([A-Z]?[a-z]*|[A-Z]*|[0-9]*)$`)
 
@@ -38,12 +39,17 @@ var (
 	query    = regexp.MustCompile(`[?&]([\w.-]+)=([^\s&#,|"']+)`)
 )
 
+// IsPlaceholder reports whether a value only stands in for a credential, or is a well-known default.
+func IsPlaceholder(value string) bool {
+	return value == "" || defaults[strings.ToLower(value)] || placeholder.MatchString(value)
+}
+
 // Of returns what to redact for a credential that was found inside the text written, such as "NAME=value".
 // That is the value, unless it is short or an ordinary word: redacting that wherever it occurs would garble
 // source code, so only the whole text is redacted. A placeholder or a well-known default gives nothing.
 func Of(value, written string) []runs.Secret {
 	switch {
-	case value == "" || defaults[strings.ToLower(value)] || placeholder.MatchString(value):
+	case IsPlaceholder(value):
 		return nil
 	case len(value) < shortest || len(value) <= longestWord && word.MatchString(value):
 		return []runs.Secret{runs.Secret(written)}

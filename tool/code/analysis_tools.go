@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/code/analysis"
 	"github.com/tenon-go/tenon/tool/code/internal/source"
@@ -102,6 +103,10 @@ func OutlineTool(ws *workspace.Workspace) tool.Tool {
 		var lines []string
 		for _, def := range o.Definitions {
 			lines = append(lines, fmt.Sprintf("%s%d-%d %s", strings.Repeat("  ", def.Depth), def.Start, def.End, source.Printable(def.Signature)))
+		}
+		ctx = ws.WithSecrets(ctx)
+		for i, line := range lines {
+			lines[i] = runs.Redact(ctx, line)
 		}
 		if o.Exact {
 			return pageOf(ctx, lines, in.Offset, "definitions", o.Language+", parsed.")

@@ -81,7 +81,8 @@ func excerpts(ctx context.Context, index *search.Index, q search.Query, maxBytes
 	if len(spans) == 0 {
 		return Evidence{}, errNoRoom(maxBytes)
 	}
-	return Evidence{Text: strings.TrimRight(text.String()+footer, "\n"), Spans: spans}, nil
+	shown := withoutSecrets(ctx, index.Workspace(), text.String()+footer)
+	return Evidence{Text: strings.TrimRight(shown, "\n"), Spans: spans}, nil
 }
 
 // excerpt renders as many of a hit's first lines as fit in room.

@@ -39,7 +39,9 @@ func GrepTool(ws *workspace.Workspace) tool.Tool {
 		if args.Output == "files" || args.Output == "count" {
 			return matchingFiles(ctx, ws, q, p, args.Output == "count")
 		}
-		return matchingLines(ctx, ws, q, p)
+		result, err := matchingLines(ctx, ws, q, p)
+		result.Text = withoutSecrets(ctx, ws, result.Text)
+		return result, err
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -37,8 +38,15 @@ func ReadTool(ws *workspace.Workspace) tool.Tool {
 		case err != nil:
 			return tool.Result{}, err
 		}
-		return showFile(text, max(args.Offset, 1), args.Limit, tool.ResultLimit(ctx))
+		result, err := showFile(text, max(args.Offset, 1), args.Limit, tool.ResultLimit(ctx))
+		result.Text = withoutSecrets(ctx, ws, result.Text)
+		return result, err
 	})
+}
+
+// withoutSecrets redacts the values of tracked secret files, which ordinary files sometimes repeat.
+func withoutSecrets(ctx context.Context, ws *workspace.Workspace, text string) string {
+	return runs.Redact(ws.WithSecrets(ctx), text)
 }
 
 func showFile(text workspace.Text, first, count, maxBytes int) (tool.Result, error) {

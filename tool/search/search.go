@@ -138,6 +138,9 @@ func within(dir, root string) bool {
 	return false
 }
 
+// Workspace returns the workspace that the index searches.
+func (x *Index) Workspace() *workspace.Workspace { return x.workspace }
+
 // Search ranks the files as they are now: it first reads those whose size or times have changed.
 // The same files and query give the same result, whatever is cached.
 func (x *Index) Search(ctx context.Context, q Query) (Result, error) {

@@ -88,7 +88,7 @@ func redactChanges(ctx context.Context, changes []Change) []Change {
 	}
 	for _, change := range changes {
 		for i, s := range change.Splices {
-			change.Splices[i].Old, change.Splices[i].New = Bytes(runs.Redact(ctx, string(s.Old))), Bytes(runs.Redact(ctx, string(s.New)))
+			change.Splices[i], _ = s.withoutSecrets(ctx) // Applying one that is not exact fails.
 		}
 	}
 	return changes

@@ -93,3 +93,11 @@ func TestSinceKeepsToTheChange(t *testing.T) {
 	assert.Contains(t, export(t, report, ".sarif"), `"uri": "sub/Dirty.sol"`)
 	assert.Len(t, report.Commit, 40)
 }
+
+func TestTrackedSourceIsInScopeWhateverTheIgnoreRulesSay(t *testing.T) {
+	ws := project(t, map[string]string{".gitignore": "lib/\n", "main.go": "x\n", "lib/tracked.go": "x\n", "lib/built.go": "x\n"})
+	git(t, ws.Dir(), "init", "-q")
+	git(t, ws.Dir(), "add", "-f", "lib/tracked.go")
+	report := run(t, ws, script{"plan": {pt.Say(nothing)}}.model(), audit.Request{}, using(audit.Review()))
+	assert.Equal(t, []string{"lib/tracked.go", "main.go"}, report.Files)
+}

@@ -11,6 +11,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/tenon-go/tenon/runs"
 )
 
 type (
@@ -126,8 +128,15 @@ func checkWritable(path string) error {
 }
 
 func (s *session) export(out any) (err error) {
+	damage := s.checkPatch(withMethods(out))
+	if s.env.JSON {
+		err = damage
+	}
 	for _, name := range s.flags.exports {
 		data, formErr := s.result.exportForm(withMethods(out), extension(name))
+		if damage != nil && slices.Contains([]string{".patch", ".diff", ".json"}, extension(name)) {
+			formErr = damage
+		}
 		if formErr == nil {
 			formErr = os.WriteFile(s.env.Path(name), data, 0o666)
 		}
@@ -136,6 +145,20 @@ func (s *session) export(out any) (err error) {
 		}
 	}
 	return err
+}
+
+// checkPatch fails if redaction has changed a line of the result's patch, which would then not apply, or
+// would write the marker into a file.
+func (s *session) checkPatch(out any) error {
+	own, ok := out.(exporter)
+	if !ok || s.env.Workspace == nil || !slices.Contains(own.ExportFormats(), ".patch") {
+		return nil
+	}
+	var patch bytes.Buffer
+	if own.Export(&patch, ".patch") != nil || !bytes.Contains(patch.Bytes(), []byte(runs.Redacted)) {
+		return nil // The export itself reports a failure.
+	}
+	return s.env.Workspace.CheckRedaction(patch.String())
 }
 
 func (r *result) exportForm(out any, ext string) ([]byte, error) {
