@@ -3,13 +3,12 @@ package middleware
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -22,7 +21,7 @@ type ShellOptions struct {
 	// Timeout bounds each command, and MaxOutput the bytes kept of its output, as for a shell.Command.
 	Timeout   time.Duration `toml:"timeout" range:"0.001,86400"`
 	MaxOutput int           `toml:"max_output" range:"1,"`
-	// Unconfined runs the shell on the workspace's executor as it is, with no sandbox around it. The
+	// Unconfined runs the shell in the workspace's own directory, with no sandbox around it. The
 	// fields below then have no effect.
 	Unconfined bool `toml:"unconfined"`
 	// These are as for a shell.Sandbox. A relative path in Hidden starts at the workspace.
@@ -36,21 +35,22 @@ type ShellOptions struct {
 // in ws is journaled, as by [workspace.Workspace.Record]. After a resume, and in a conversation's next
 // request, a new shell starts in the directory that the old one was in, and the model is told.
 //
-// Unless it is Unconfined, the shell runs in a shell.Sandbox made from the workspace's executor, which must be a
-// *shell.Host or a *shell.Sandbox. Where none can be made, the first command fails the request.
+// Unless it is Unconfined, the shell is contained like all of the workspace's commands; see
+// [workspace.Workspace.Executor]. Where it cannot be, the request fails before a model is called.
 func Shell(ws *workspace.Workspace, opts ShellOptions) agent.Middleware {
-	return func(_ context.Context, s *agent.Session) error {
+	return func(ctx context.Context, s *agent.Session) error {
 		if ws == nil {
 			return invalid(shellName, "it has no workspace")
 		}
 		if opts.Timeout < 0 || opts.MaxOutput < 0 {
 			return invalid(shellName, negativeOption)
 		}
-		executor, err := opts.executor(ws)
-		if err != nil {
-			return err
+		if !opts.Unconfined && !runs.Replaying(ctx) {
+			if _, err := ws.Containment(ctx); err != nil {
+				return fmt.Errorf("%w\nTo give the model's shell all your rights instead, pass --no-sandbox, or set unconfined = true under [agents.%s]", err, shellName)
+			}
 		}
-		session := shell.NewSession(executor, shell.SessionOptions{Dir: ws.Dir(), Timeout: opts.Timeout, MaxOutput: opts.MaxOutput})
+		session := shell.NewSession(opts.executor(ws), shell.SessionOptions{Dir: ws.Dir(), Timeout: opts.Timeout, MaxOutput: opts.MaxOutput})
 		s.Defer(session.Close)
 		s.Tools = append(s.Tools, trackedShell{session.Tool(), ws})
 		for _, result := range latestResults(s.History(), shell.ToolName) {
@@ -63,9 +63,6 @@ func Shell(ws *workspace.Workspace, opts ShellOptions) agent.Middleware {
 			result, err := next(ctx, call)
 			if call.Spec.Name == shell.ToolName {
 				follow(session, result.Data)
-			}
-			if errors.Is(err, shell.ErrNoSandbox) && errors.Is(err, tool.ErrFatal) {
-				err = fmt.Errorf("%w\nTo give the model all your rights instead, set unconfined = true under [agents.%s]", err, shellName)
 			}
 			return result, err
 		}
@@ -83,29 +80,18 @@ func follow(session *shell.Session, data json.RawMessage) bool {
 	return true
 }
 
-func (opts ShellOptions) executor(ws *workspace.Workspace) (shell.Executor, error) {
-	if opts.Unconfined {
-		return ws.Executor(), nil
+func (opts ShellOptions) executor(ws *workspace.Workspace) shell.Executor {
+	if host, ok := ws.Host().(*shell.Host); ok && opts.Unconfined {
+		return shell.Unsandboxed{Host: host}
 	}
-	var box shell.Sandbox
-	switch executor := ws.Executor().(type) {
-	case *shell.Host:
-		box.Env = executor.Env
-	case *shell.Sandbox:
-		box = *executor
-	default:
-		return nil, invalid(shellName, "the workspace's executor cannot be sandboxed; if it confines commands itself, set Unconfined")
-	}
-	box.Dir, box.Network = ws.Dir(), box.Network || opts.Network
-	box.Caches, box.Readable = slices.Concat(box.Caches, opts.Caches), slices.Concat(box.Readable, opts.Readable)
-	box.Hidden = slices.Clone(box.Hidden)
+	more := shell.Sandbox{Caches: opts.Caches, Readable: opts.Readable, Network: opts.Network}
 	for _, path := range opts.Hidden {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(ws.Dir(), path)
 		}
-		box.Hidden = append(box.Hidden, path)
+		more.Hidden = append(more.Hidden, path)
 	}
-	return &box, nil
+	return ws.ExecutorWith(more)
 }
 
 // trackedShell journals what each command changes.
@@ -116,7 +102,7 @@ type trackedShell struct {
 
 func (t trackedShell) Call(ctx context.Context, args json.RawMessage) (result tool.Result, err error) {
 	called := false
-	recordErr := t.ws.Record(ctx, func(ctx context.Context) error {
+	recordErr := t.ws.Record(t.ws.WithSecrets(ctx), func(ctx context.Context) error {
 		called = true
 		result, err = t.Tool.Call(ctx, args)
 		return nil
@@ -125,7 +111,7 @@ func (t trackedShell) Call(ctx context.Context, args json.RawMessage) (result to
 	case !called:
 		return result, tool.Fatal(recordErr)
 	case recordErr != nil: // As an error, it would have a resume run the command again.
-		warn(ctx, shellName, "what the command changed could not be journaled: %v", recordErr)
+		warn(ctx, shellName, "what the command changed could not be applied and journaled: %v", recordErr)
 	}
 	return result, err
 }

@@ -3,7 +3,6 @@
 package middleware_test
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -79,11 +78,9 @@ func TestShellIsConfinedOrDoesNotRun(t *testing.T) {
 		opts := middleware.ShellOptions{Hidden: []string{".env"}}
 		return commanding(open(t, dir, executor), opts, "touch inside "+outside+"; cat .env; echo [$STORE]").Run(t.Context(), agent.Request{Prompt: task})
 	}
-	_, err := try(&shell.Host{Env: []string{"PATH=" + t.TempDir()}})
+	_, err := try(&shell.Sandbox{Program: "false"})
 	assert.ErrorIs(t, err, shell.ErrNoSandbox)
 	assert.ErrorContains(t, err, "unconfined = true")
-	_, err = try(shell.ExecutorFunc(func(context.Context, shell.Command) (shell.Result, error) { return shell.Result{}, nil }))
-	assert.ErrorIs(t, err, agent.ErrInvalid)
 	assert.NoFileExists(t, filepath.Join(dir, "inside"))
 
 	if runtime.GOOS != "linux" {

@@ -28,17 +28,14 @@ type Host struct {
 
 // Run implements [Executor].
 func (h *Host) Run(ctx context.Context, command Command) (Result, error) {
-	return h.run(ctx, command)
+	return h.run(ctx, command, (*exec.Cmd).Run)
 }
 
-// run gives the program extraFiles as its descriptors from 3 on.
-func (h *Host) run(ctx context.Context, command Command, extraFiles ...*os.File) (Result, error) {
+// run has launch start the program and wait for it.
+func (h *Host) run(ctx context.Context, command Command, launch func(*exec.Cmd) error) (Result, error) {
 	notStarted := Result{ExitCode: -1}
-	if len(command.Args) == 0 {
-		return notStarted, errors.New("shell: the command has no program")
-	}
-	if command.Timeout < 0 || command.MaxOutput < 0 {
-		return notStarted, errors.New("shell: Timeout and MaxOutput must not be negative")
+	if err := command.check(); err != nil {
+		return notStarted, err
 	}
 	// Starting the program would blame it, not the directory.
 	if _, err := os.Stat(cmp.Or(command.Dir, ".")); err != nil {
@@ -60,9 +57,9 @@ func (h *Host) run(ctx context.Context, command Command, extraFiles ...*os.File)
 	cmd := exec.CommandContext(running, program, command.Args[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdin = command.Dir, env, command.Stdin
 	cmd.Stdout, cmd.Stderr = output, output
-	cmd.WaitDelay, cmd.ExtraFiles = grace, extraFiles
+	cmd.WaitDelay = grace
 	isolate(cmd)
-	err = runStreaming(cmd, command, stop)
+	err = runStreaming(cmd, command, stop, launch)
 
 	result := Result{ExitCode: cmd.ProcessState.ExitCode()}
 	result.Output, result.Omitted = output.text(ctx)
@@ -81,20 +78,20 @@ func (h *Host) run(ctx context.Context, command Command, extraFiles ...*os.File)
 }
 
 // runGroup runs cmd and then kills whatever it left behind.
-func runGroup(cmd *exec.Cmd) error {
-	if err := cmd.Start(); err != nil {
-		return err
+func runGroup(cmd *exec.Cmd, launch func(*exec.Cmd) error) error {
+	err := launch(cmd)
+	if cmd.Process != nil {
+		killGroup(cmd)
 	}
-	defer killGroup(cmd)
-	if err := cmd.Wait(); !errors.Is(err, exec.ErrWaitDelay) {
-		return err
+	if errors.Is(err, exec.ErrWaitDelay) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // runStreaming copies to the command's writers itself: os/exec would drop what a slow one had not
 // taken when WaitDelay ran out.
-func runStreaming(cmd *exec.Cmd, command Command, stop context.CancelCauseFunc) (err error) {
+func runStreaming(cmd *exec.Cmd, command Command, stop context.CancelCauseFunc, launch func(*exec.Cmd) error) (err error) {
 	for target, writer := range map[*io.Writer]io.Writer{&cmd.Stdout: command.Stdout, &cmd.Stderr: command.Stderr} {
 		if writer == nil {
 			continue
@@ -106,5 +103,5 @@ func runStreaming(cmd *exec.Cmd, command Command, stop context.CancelCauseFunc) 
 		*target = stream.writeEnd
 		defer func() { err = cmp.Or(stream.finish(), err) }()
 	}
-	return runGroup(cmd)
+	return runGroup(cmd, launch)
 }

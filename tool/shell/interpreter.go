@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -41,6 +42,8 @@ type interpreter struct {
 	// ended is closed when the executor has returned, with err.
 	ended chan struct{}
 	err   error
+	// denials is set by a Sandbox, before the shell starts.
+	denials atomic.Pointer[func(output string) string]
 }
 
 // report is how a command, or the shell, ended.
@@ -67,6 +70,7 @@ func startInterpreter(ctx context.Context, executor Executor, dir string, env []
 		defer stdin.Close()
 		p.err = runGuarded(ctx, executor, Command{
 			Args: []string{"sh", "-c", supervisor}, Dir: dir, Env: env, Stdin: stdin, Stdout: p.output, Stderr: p.control, Timeout: maxLifetime,
+			explainWith: func(explain func(string) string) { p.denials.Store(&explain) },
 		})
 	}()
 	return p, nil

@@ -1,134 +1,135 @@
 package shell
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-	"runtime"
-	"slices"
+	"os/exec"
 	"strings"
+	"time"
 
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/internal/tempdir"
+	"github.com/tenon-go/tenon/tool/shell/internal/jail"
 )
 
-// ErrNoSandbox matches the error of a command that was not run because it could not be started in
-// confinement.
+// ErrNoSandbox matches the error of a command that was not run because it could not be contained.
 var ErrNoSandbox = runs.NewError("no_sandbox", "the command cannot be run in a sandbox")
 
-// Sandbox runs commands under bubblewrap, on Linux. Where it cannot confine a command it does not run
-// it, and returns [ErrNoSandbox].
+// Sandbox runs commands that are not trusted. Where it cannot contain a command it does not run it, and
+// returns [ErrNoSandbox]. A workspace makes one for itself; give it a Sandbox only to allow more.
 //
-// A command can write to Dir, to Caches, and to a /tmp and a home directory that start empty and end with
-// it. It can also read Readable and the system's programs, libraries and /etc. No other file exists for it.
-// Every .git in Dir is read-only, and every .tenon is hidden. It has no network but a loopback of its own,
-// sees no other process, and leaves none behind.
+// A command can write to Dir, to a cache of Tenon's, and to a home and a temporary directory that start
+// empty and end with it. It can read the system's files and the user's toolchains and packages, without
+// their credentials. It has no network but its own loopback, and ends when this process does.
+// In Dir, every .git is read-only, and git's configuration and every .tenon are hidden.
 //
-// It can read all else in Dir, and its memory, CPU and disk are not limited. See docs/containment.md.
+// [Backend.Gaps] names what a machine cannot confine. Memory, CPU and disk are never limited.
+// See docs/containment.md.
 type Sandbox struct {
-	// Dir is the workspace, and where a command runs that names no directory. It is required.
+	// Dir is the directory that commands work on, and where one runs that names no other. A workspace sets it.
 	Dir string
-	// Env is as for [Host].
+	// Env is the user's environment, as for [Host]. Commands get it without the SSH agent, git's settings and
+	// the logins in URLs. If it has no PATH or HOME, those of this process say where the toolchains are.
 	Env []string
-	// Caches can be written, and are created if need be. Readable can only be read, and must exist.
-	Caches, Readable []string
+	// Pass holds NAME=value entries that commands get as they are.
+	Pass []string
+	// Readable and Writable are absolute paths, which must exist. Caches are writable too, and are created
+	// if need be. A toolchain whose own cache can be written uses it, in place of Tenon's.
+	Readable, Writable, Caches []string
 	// Hidden are files and directories that cannot be read or written, if they exist.
 	Hidden []string
 	// Network gives commands this machine's network, its loopback included.
 	Network bool
-	// Program is bubblewrap, 0.8 or later. It defaults to bwrap, from the PATH of Env.
+	// Backend chooses how commands are confined. Unless it came from [Sandbox.Probe], each command probes anew.
+	Backend Backend
+	// Program is bubblewrap, 0.8 or later. It defaults to bwrap, from the PATH of Env. Setting it chooses bubblewrap.
 	Program string
+	// Copy says that Dir is a copy of a repository. A workspace sets it.
+	Copy *Copy
 }
 
-// Check reports whether commands can be confined here, by running one.
+// A Copy describes the directory that a sandbox's Dir was copied from. Commands cannot read that one.
+type Copy struct {
+	// Of is the original. With [Backend.Overlays], commands see the copy at that path.
+	Of string
+	// Dependencies are folders of the original, relative to it, that commands read. With overlays they stand
+	// in the copy, and what is written to them ends with the command.
+	Dependencies []string
+	// Project names the repository, so that all its copies share one cache. It defaults to Of.
+	Project string
+	// Made is a time before the copy's first file was written.
+	Made time.Time
+}
+
+// Check reports whether commands can be contained here, by running one.
 func (s *Sandbox) Check(ctx context.Context) error {
-	_, err := s.Run(ctx, Command{Args: []string{"true"}})
+	_, err := s.Run(ctx, Command{Args: []string{"/bin/sh", "-c", ":"}})
 	return err
 }
 
-// Run implements [Executor]. The program is looked up inside the sandbox.
+// Run implements [Executor]. If the command fails on something that the sandbox denied, its output ends with
+// lines that say what, and how to allow it.
 func (s *Sandbox) Run(ctx context.Context, command Command) (Result, error) {
 	notStarted := Result{ExitCode: -1}
-	if len(command.Args) == 0 {
-		return notStarted, errors.New("shell: the command has no program")
+	if err := command.check(); err != nil {
+		return notStarted, err
 	}
-	args, err := s.arguments(ctx, command)
-	if err != nil {
-		return notStarted, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrNoSandbox, err))
-	}
-	status, statusWriter, err := os.Pipe()
+	backend, err := s.Probe(ctx)
 	if err != nil {
 		return notStarted, err
 	}
-	defer status.Close()
-	// The sandbox dies with the thread that started it, so that thread must stay.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	command.Args, command.Dir = args, ""
-	result, err := (&Host{Env: s.Env}).run(ctx, command, statusWriter)
-	_ = statusWriter.Close()
-	if err != nil || result.ExitCode <= 0 {
-		return result, err
+	private, remove, err := tempdir.Make(ctx, "command")
+	if err != nil {
+		return notStarted, fmt.Errorf("shell: %w", err)
 	}
-	// bubblewrap's own failure is an exit code too, but it reports only the command's.
-	if report, _ := io.ReadAll(status); !bytes.Contains(report, []byte(`"exit-code"`)) {
-		return notStarted, fmt.Errorf("%w: %s", ErrNoSandbox, cmp.Or(strings.TrimSpace(result.Output), "bubblewrap failed"))
+	defer remove() //nolint:errcheck // A later command removes what is left.
+	cell, err := s.prepare(ctx, backend, command, private)
+	if err != nil {
+		return notStarted, cmp.Or(ctx.Err(), err)
 	}
-	return result, nil
+	defer cell.release()
+	if command.explainWith != nil {
+		command.explainWith(cell.explain)
+	}
+	command.Args, command.Dir, command.Env = cell.args, "", cell.env
+	result, err := runConfined(ctx, backend.jail, &cell.plan, command)
+	if err == nil && result.ExitCode != 0 {
+		result.Output = cell.explain(result.Output)
+	}
+	return result, err
 }
 
-func (s *Sandbox) arguments(ctx context.Context, command Command) ([]string, error) {
-	if runtime.GOOS != "linux" {
-		return nil, errors.New("it needs Linux, and this is " + runtime.GOOS)
+func runConfined(ctx context.Context, in jail.Jail, plan *jail.Plan, command Command) (Result, error) {
+	result, err := (&Host{}).run(ctx, command, func(cmd *exec.Cmd) error { return in.Run(cmd, plan) })
+	if failed, ok := errors.AsType[*jail.SetupError](err); ok {
+		return Result{ExitCode: -1}, fmt.Errorf("%w: %s", ErrNoSandbox, cmp.Or(strings.TrimSpace(result.Output), failed.Error()))
 	}
-	if s.Dir == "" {
-		return nil, errors.New("Sandbox.Dir is empty")
-	}
-	program, err := lookPath(cmp.Or(s.Program, "bwrap"), s.Env)
-	if err == nil {
-		_, err = os.Stat(program)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("install bubblewrap: %w", err)
-	}
-	dir, err := realPath(cmp.Or(command.Dir, s.Dir))
-	if err != nil {
-		return nil, err
-	}
-	env := slices.Concat(s.Env, command.Env)
-	mounts, err := s.mounts(ctx, valueOf(env, "HOME"))
-	if err != nil {
-		return nil, err
-	}
-	// A relative entry would run a file of the repository under study.
-	path := slices.DeleteFunc(filepath.SplitList(valueOf(env, "PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
-	args := []string{
-		program, "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--die-with-parent", "--json-status-fd", "3",
-		"--setenv", "TMPDIR", "/tmp", "--setenv", "PATH", cmp.Or(strings.Join(path, ":"), "/usr/local/bin:/usr/bin:/bin"),
-	}
-	if s.Network {
-		args = append(args, "--share-net")
-	}
-	return slices.Concat(args, mounts, []string{"--remount-ro", "/", "--chdir", dir, "--"}, command.Args), nil
+	return result, err
 }
 
-func valueOf(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
+// Unsandboxed turns containment off. As a workspace's executor, it runs a repository's code and a model's
+// on Host, with all the rights of this process. A command still ends when this process does, except on Windows.
+type Unsandboxed struct {
+	Host *Host
 }
 
-func realPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
+// Run implements [Executor].
+func (u Unsandboxed) Run(ctx context.Context, command Command) (Result, error) {
+	return cmp.Or(u.Host, &Host{}).run(ctx, command, jail.RunWatched)
+}
+
+// HostOf returns the executor for trusted programs, such as git: the host that a [Sandbox] or an
+// [Unsandboxed] stands on. Nil gives the zero [Host], and any other executor is returned as it is.
+func HostOf(executor Executor) Executor {
+	switch executor := executor.(type) {
+	case nil:
+		return &Host{}
+	case *Sandbox:
+		return &Host{Env: executor.Env}
+	case Unsandboxed:
+		return cmp.Or(executor.Host, &Host{})
 	}
-	return filepath.EvalSymlinks(path)
+	return executor
 }

@@ -22,7 +22,7 @@ func sandbox(t *testing.T, dir string) *shell.Sandbox {
 		t.Skip("the sandbox needs Linux")
 	}
 	testenv.Program(t, "bwrap")
-	box := &shell.Sandbox{Dir: dir, Env: shell.HostFromEnv().Env}
+	box := &shell.Sandbox{Dir: dir, Env: shell.HostFromEnv().Env, Backend: shell.Backend{Name: shell.Bubblewrap}}
 	if err := box.Check(t.Context()); err != nil {
 		testenv.Missing(t, err.Error())
 	}
@@ -47,8 +47,8 @@ func TestSandboxConfinesFiles(t *testing.T) {
 	box.Hidden = []string{home + "/repo/.env", home + "/repo/.tenon/runs", home + "/repo/missing"}
 	for script, want := range map[string]bool{
 		"echo new >main.go": true, "echo new >~/.cache/build/object": true, "echo new >~/scratch; mktemp": true,
-		"grep original .git/config ~/sdk/tool": true,
-		"echo new >.git/config":                false, "echo new >.git/hook": false, "mv .git moved": false, "echo new >sub/.git": false,
+		"grep original ~/sdk/tool": true, "grep original .git/config": false,
+		"echo new >.git/config": false, "echo new >.git/hook": false, "mv .git moved": false, "echo new >sub/.git": false,
 		"echo new >~/sdk/tool": false, "cat ~/.ssh/id": false, "ln -s ../.ssh/id link; cat link": false,
 		"cat .tenon/runs/journal": false, "echo new >.tenon/answer": false, "grep original .env": false,
 		"test -w /usr || test -w /etc || test -w / || test -w /proc/sys/kernel/hostname": false,

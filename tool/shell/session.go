@@ -112,6 +112,9 @@ func (s *Session) run(ctx context.Context, script string, restart bool, maxOutpu
 	}
 	out.ExitCode, out.Dir, out.Ended = end.exitCode, s.dir, end.exited
 	out.Output, out.Omitted = shell.output.take(ctx, maxOutput)
+	if explain := shell.denials.Load(); explain != nil && out.ExitCode > 0 {
+		out.Output = (*explain)(out.Output)
+	}
 	if err != nil {
 		err = cmp.Or(ctx.Err(), err)
 	}

@@ -8,13 +8,15 @@
 // error: look at [Result.ExitCode].
 //
 // [Host] bounds a command's time, output and environment. It does not confine it: the program has
-// all the rights of this process. [Sandbox] confines it to a directory, with no network.
+// all the rights of this process. [Sandbox] confines it to a directory, with no network. A workspace that
+// is given a Host runs only git on it, and all other commands in a Sandbox.
 //
 // A [Session] is a persistent shell on any executor, and [Session.Tool] gives it to a model.
 package shell
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -65,6 +67,23 @@ type Command struct {
 	Timeout time.Duration
 	// MaxOutput is how many bytes Result.Output keeps; DefaultMaxOutput when zero.
 	MaxOutput int
+	// Shares are directories outside the workspace that a [Sandbox] lets this command read and write, such
+	// as one for its report. Network gives it the network.
+	Shares  []string
+	Network bool
+
+	// explainWith is how a Session, whose command goes on for many scripts, learns to explain a denial.
+	explainWith func(explain func(output string) string)
+}
+
+func (c Command) check() error {
+	switch {
+	case len(c.Args) == 0:
+		return errors.New("shell: the command has no program")
+	case c.Timeout < 0 || c.MaxOutput < 0:
+		return errors.New("shell: Timeout and MaxOutput must not be negative")
+	}
+	return nil
 }
 
 // Result is how a command ended.

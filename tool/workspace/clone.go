@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/internal/tempdir"
 )
 
 const cloneTimeout = 10 * time.Minute
@@ -49,7 +50,7 @@ func Clone(ctx context.Context, repoURL string, opts Options) (*Workspace, error
 	if local, err := realDir(repoURL); err == nil {
 		repoURL = local // git runs in another directory.
 	}
-	dir, remove, err := makeTemporary(ctx, "clone")
+	dir, remove, err := tempdir.Make(ctx, "clone")
 	if err != nil {
 		return nil, fmt.Errorf("workspace: %w", err)
 	}

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tenon-go/tenon/tool/internal/tempdir"
 )
 
 const (
@@ -25,8 +27,6 @@ const (
 	lockTimeout   = 30 * time.Second
 )
 
-var errLocked = errors.New("another process is changing the workspace")
-
 // An intent is all that a rollback needs, besides the staged files.
 type intent struct {
 	// Dir keeps an intent that came with a repository from being obeyed.
@@ -39,13 +39,13 @@ func staged(index int, side string) string { return stagingDir + "/" + strconv.I
 // lock excludes other goroutines and processes, and rolls back what a dead one left half done.
 func (w *Workspace) lock(ctx context.Context) (unlock func(), err error) {
 	w.live.mu.Lock()
-	release, err := lockDir(w.dir)
-	for deadline := time.Now().Add(lockTimeout); errors.Is(err, errLocked) && time.Now().Before(deadline); {
+	release, err := tempdir.Lock(w.dir)
+	for deadline := time.Now().Add(lockTimeout); errors.Is(err, tempdir.ErrLocked) && time.Now().Before(deadline); {
 		select {
 		case <-ctx.Done():
 			err = ctx.Err()
 		case <-time.After(10 * time.Millisecond):
-			release, err = lockDir(w.dir)
+			release, err = tempdir.Lock(w.dir)
 		}
 	}
 	if err == nil {
@@ -65,8 +65,8 @@ func (w *Workspace) recoverAtOpen() error {
 	if _, err := w.root.Lstat(stagingDir); err != nil {
 		return nil
 	}
-	release, err := lockDir(w.dir)
-	if errors.Is(err, errLocked) {
+	release, err := tempdir.Lock(w.dir)
+	if errors.Is(err, tempdir.ErrLocked) {
 		return nil // It is still at work.
 	} else if err != nil {
 		return err

@@ -36,7 +36,7 @@ func (e *GitError) Error() string {
 // Commit returns the id of the commit that is checked out. It is empty outside a repository and
 // before the first commit.
 func (w *Workspace) Commit(ctx context.Context) (string, error) {
-	top, ok := repositoryTop(w.dir)
+	top, ok := w.repository()
 	if !ok {
 		return "", nil
 	}
@@ -57,7 +57,7 @@ func (w *Workspace) Git(ctx context.Context, args ...string) ([]byte, error) {
 	return w.output(ctx, cmd)
 }
 
-// GitCommand returns a git command for the workspace's executor; args starts with the subcommand.
+// GitCommand returns a git command for [Workspace.Host]; args starts with the subcommand.
 // The command reaches no network, takes paths literally, and runs no hook, monitor, filter or diff
 // program that the repository or one of its submodules configures. It is not confined: git sees
 // hidden files, and the whole repository if the workspace is a part of one.
@@ -65,7 +65,7 @@ func (w *Workspace) GitCommand(ctx context.Context, args ...string) (shell.Comma
 	if len(args) == 0 || strings.HasPrefix(args[0], "-") {
 		return shell.Command{}, errors.New("workspace: git's arguments must start with a subcommand")
 	}
-	top, ok := repositoryTop(w.dir)
+	top, ok := w.repository()
 	if !ok {
 		return shell.Command{}, ErrNotRepository
 	}
@@ -80,7 +80,7 @@ func (w *Workspace) GitCommand(ctx context.Context, args ...string) (shell.Comma
 	case "blame":
 		plain = []string{"--no-textconv"}
 	}
-	return gitIn(top, w.dir, slices.Concat(overrides, args[:1], plain, args[1:])...), nil
+	return w.pinGitDir(gitIn(top, w.dir, slices.Concat(overrides, args[:1], plain, args[1:])...)), nil
 }
 
 // gitIn returns a command with the settings that need no look at the repository's configuration.
@@ -175,7 +175,7 @@ func harmlessValue(key string) (value string, unsafe bool) {
 func (w *Workspace) output(ctx context.Context, cmd shell.Command) ([]byte, error) {
 	var stdout cappedBuffer
 	cmd.Stdout = &stdout
-	result, err := w.executor.Run(ctx, cmd)
+	result, err := w.Host().Run(ctx, w.pinGitDir(cmd))
 	if err != nil {
 		return nil, err
 	}

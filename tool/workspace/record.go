@@ -160,7 +160,12 @@ func (w *Workspace) catchUp(ctx context.Context, record bool) error {
 // runs.Do, which keeps a resume from calling fn again. Outside a run it only calls fn.
 //
 // The first call copies the workspace's files to a temporary file. Later ones read only what has changed.
-func (w *Workspace) Record(ctx context.Context, fn func(context.Context) error) (err error) {
+func (w *Workspace) Record(ctx context.Context, fn func(context.Context) error) error {
+	// A shell's session is one long command, so its changes are taken over here.
+	return w.record(ctx, func(ctx context.Context) error { return w.mirrored(ctx, fn) })
+}
+
+func (w *Workspace) record(ctx context.Context, fn func(context.Context) error) (err error) {
 	switch {
 	case runs.Replaying(ctx):
 		return fmt.Errorf("%w: a replay changes no files; run commands inside runs.Do", runs.ErrDiverged)
@@ -193,7 +198,7 @@ func (w *Workspace) Record(ctx context.Context, fn func(context.Context) error) 
 	return fn(ctx)
 }
 
-// Run runs a command on the workspace's executor, inside [Workspace.Record]. A cmd.Dir that is empty or
+// Run runs a command on [Workspace.Executor], inside [Workspace.Record]. A cmd.Dir that is empty or
 // relative starts at the workspace. So a Workspace is a shell.Executor: give it to whatever runs
 // commands that may change its files.
 func (w *Workspace) Run(ctx context.Context, cmd shell.Command) (shell.Result, error) {
@@ -205,8 +210,8 @@ func (w *Workspace) Run(ctx context.Context, cmd shell.Command) (shell.Result, e
 		}
 		cmd.Dir = filepath.Join(w.dir, dir)
 	}
-	err := w.Record(ctx, func(ctx context.Context) (err error) {
-		result, err = w.executor.Run(ctx, cmd)
+	err := w.record(ctx, func(ctx context.Context) (err error) {
+		result, err = w.Executor().Run(ctx, cmd)
 		return err
 	})
 	return result, err

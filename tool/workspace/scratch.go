@@ -1,35 +1,54 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/internal/tempdir"
 )
 
 // ScratchOptions configures [Workspace.Scratch]. The zero value works.
 type ScratchOptions struct {
-	// Include has files or directories that are copied although git ignores them, such as "node_modules".
-	// They are not journaled: a rebuilt copy takes them from the workspace again.
+	// Include has files or directories that are copied although git ignores them, such as generated code.
+	// Dependency folders need none. They are not journaled: a rebuilt copy takes them from the workspace again.
 	Include []string
 	// Transient is for a copy that is made, used and closed inside one runs.Do, as for a check. Neither it
 	// nor its changes are journaled, so it cannot be rebuilt.
 	Transient bool
 }
 
+// copyState is what a scratch copy has from its original. It does not change once the copy is made.
+type copyState struct {
+	// top is all that commands work on, and original what that is a copy of.
+	top, original string
+	made          time.Time
+	// dependencies are the original's folders that commands share, from the top.
+	dependencies []string
+	// history has the paths of git's objects, and gitDir is the repository that git on the host reads.
+	history []string
+	gitDir  string
+
+	linking sync.Once
+	linkErr error
+}
+
 // Scratch returns a copy of w in a temporary directory, with its uncommitted changes and untracked
-// files. What git ignores stays out, as do hidden files that are not committed. The copy of a repository
-// is a repository of one commit. It has w's executor, limits and restrictions.
+// files. What git ignores stays out, as do secret files that are not tracked. Commands also see the
+// repository's history and its dependency folders, such as node_modules or a virtual environment, and
+// cannot change the originals. The copy has w's executor, limits and restrictions.
 //
 // Close removes the copy, and so does closing the workspace that it descends from. In a run, Scratch is a
 // journaled call: on a resume it returns the copy as the run left it, whatever has become of w.
@@ -222,13 +241,20 @@ func (w *Workspace) buildCopy(ctx context.Context, ref Ref, parent *Workspace, u
 }
 
 func (w *Workspace) emptyCopy(ctx context.Context, ref Ref) (*Workspace, error) {
-	top, remove, err := makeTemporary(ctx, "scratch")
+	top, remove, err := tempdir.Make(ctx, "scratch")
 	if err != nil {
 		return nil, err
 	}
 	scratch := *w
 	scratch.family, scratch.live, scratch.cloned = w, &liveState{ref: ref, removeTemporary: remove}, false
 	scratch.temporary, scratch.dir = top, filepath.Join(top, w.prefix)
+	copied := &scratch.live.copied
+	copied.top, copied.original, copied.made = scratch.dir, w.dir, time.Now()
+	// A repository of dotfiles holds the whole home directory, toolchains and all.
+	home, _ := os.UserHomeDir()
+	if repository, ok := repositoryTop(w.dir); ok && ref.Commit != "" && repository != home {
+		copied.top, copied.original = top, repository
+	}
 	if err = os.MkdirAll(scratch.dir, 0o777); err == nil {
 		scratch.root, err = os.OpenRoot(scratch.dir)
 	}
@@ -241,11 +267,10 @@ func (w *Workspace) emptyCopy(ctx context.Context, ref Ref) (*Workspace, error) 
 func (w *Workspace) fill(ctx context.Context, parent *Workspace, uncommitted func(*Workspace) ([]revision, error)) error {
 	ref := w.Ref()
 	if ref.Commit != "" {
-		repository, ok := repositoryTop(w.family.dir)
-		if !ok {
-			return ErrNotRepository
+		if err := w.checkOut(ctx, ref.Commit); err != nil {
+			return err
 		}
-		if err := w.fetch(ctx, w.temporary, repository, ref.Commit); err != nil {
+		if err := w.removeHidden(); err != nil {
 			return err
 		}
 	}
@@ -259,10 +284,18 @@ func (w *Workspace) fill(ctx context.Context, parent *Workspace, uncommitted fun
 	if err := w.writeInBatches(ctx, revisions); err != nil {
 		return err
 	}
+	if ref.Commit != "" {
+		if err := w.handOverGit(ctx, len(revisions) > 0); err != nil {
+			return err
+		}
+	}
 	for _, name := range ref.Include {
 		if err := w.include(ctx, parent, name); err != nil {
 			return err
 		}
+	}
+	if err := w.findDependencies(ctx, "."); err != nil {
+		return err
 	}
 	w.live.start = maps.Clone(w.live.last)
 	return w.join(ctx, false)
@@ -292,6 +325,9 @@ func (w *Workspace) writeInBatches(ctx context.Context, revisions []revision) er
 
 // include copies what is at a path of parent, if anything is and the copy lacks it.
 func (w *Workspace) include(ctx context.Context, parent *Workspace, name string) error {
+	if installed, err := w.includeInstalled(ctx, path.Clean(filepath.ToSlash(name))); installed {
+		return err
+	}
 	start, err := parent.Resolve(name)
 	if err != nil {
 		return err
@@ -310,7 +346,12 @@ func (w *Workspace) include(ctx context.Context, parent *Workspace, name string)
 			return errors.Join(err, ctx.Err())
 		case entry.IsDir() && isPrivate(path.Base(name)):
 			return fs.SkipDir
-		case entry.Type()&^fs.ModeSymlink != 0 || isPrivate(path.Base(name)): // A directory, pipe or socket.
+		case entry.IsDir():
+			if installed, err := w.includeInstalled(ctx, name); installed {
+				return cmp.Or(err, fs.SkipDir)
+			}
+			return nil
+		case entry.Type()&^fs.ModeSymlink != 0 || isPrivate(path.Base(name)): // A pipe or socket.
 			return nil
 		}
 		if _, err := w.root.Lstat(name); err == nil {
@@ -320,7 +361,10 @@ func (w *Workspace) include(ctx context.Context, parent *Workspace, name string)
 			hidden = append(hidden, name)
 			return nil
 		}
-		if err := w.copyFrom(parent, name, entry); err != nil {
+		if err := w.makeParents(name); err != nil {
+			return pathError(name, err)
+		}
+		if err := copyEntry(filepath.Join(parent.dir, name), filepath.Join(w.dir, name), entry); err != nil {
 			return pathError(name, err)
 		}
 		if name != start {
@@ -330,27 +374,16 @@ func (w *Workspace) include(ctx context.Context, parent *Workspace, name string)
 	})
 }
 
-// copyFrom streams a file or link, so the size limit does not bind it: dependencies hold large binaries.
-func (w *Workspace) copyFrom(parent *Workspace, name string, entry fs.DirEntry) error {
-	info, err := entry.Info()
-	if err := errors.Join(err, w.makeParents(name)); err != nil {
-		return err
+// includeInstalled leaves a dependency folder to findDependencies, which shares it or, if the copy has
+// the directory, fills that.
+func (w *Workspace) includeInstalled(ctx context.Context, name string) (installed bool, err error) {
+	switch {
+	case !filepath.IsLocal(name) || !w.family.isInstalled(ctx, filepath.Join(w.family.dir, name)):
+		return false, nil
+	case w.sharesDependencies():
+		return true, w.makeParents(name)
 	}
-	if info.Mode()&fs.ModeSymlink != 0 {
-		link, err := parent.read(name, info)
-		return errors.Join(err, w.put(name, link))
-	}
-	from, err := parent.root.Open(name)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = from.Close() }()
-	to, err := w.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, from)
-	return errors.Join(err, to.Close())
+	return true, w.makeParents(path.Join(name, "entry"))
 }
 
 // closeCopies closes the copies of a head, or has the head forget a copy.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -90,7 +91,11 @@ func (s *contentStore) close() error {
 // only what may have changed since, into store.
 func (w *Workspace) scan(ctx context.Context, earlier snapshot, store *contentStore) (snapshot, error) {
 	now := make(snapshot, len(earlier))
+	hidden := w.hiddenFromCommands(w.head().dir)
 	_, err := w.Walk(ctx, WalkOptions{}, func(entry Entry) error {
+		if slices.Contains(hidden, entry.Path) || w.isBorrowed(ctx, entry) {
+			return fs.SkipDir
+		}
 		if entry.IsDir() {
 			return nil
 		}
@@ -106,6 +111,19 @@ func (w *Workspace) scan(ctx context.Context, earlier snapshot, store *contentSt
 	others := slices.Collect(maps.Keys(earlier))
 	others = slices.DeleteFunc(others, func(name string) bool { return now[name].Exists() })
 	return now, w.rescan(others, earlier, now, store)
+}
+
+// isBorrowed reports whether an entry is installed packages, which are no part of the work even if no
+// rule ignores them.
+func (w *Workspace) isBorrowed(ctx context.Context, entry Entry) bool {
+	if entry.Kind == File {
+		return false
+	}
+	path := filepath.Join(w.dir, entry.Path)
+	if name, err := filepath.Rel(w.live.copied.top, path); err == nil && w.live.copied.shares(name) {
+		return true
+	}
+	return isEnvironment(path) && !w.head().tracked(ctx, filepath.Join(w.head().dir, entry.Path))
 }
 
 // rescan brings some paths of now up to date.

@@ -128,11 +128,8 @@ func defaultIgnoreFile(env []string) string {
 
 // executorEnv returns the variables that commands start with, if the executor is one of Tenon's.
 func (w *Workspace) executorEnv() []string {
-	switch executor := w.executor.(type) {
-	case *shell.Host:
-		return executor.Env
-	case *shell.Sandbox:
-		return executor.Env
+	if host, ok := w.Host().(*shell.Host); ok {
+		return host.Env
 	}
 	return nil
 }

@@ -8,7 +8,8 @@
 // leads out ([ErrOutside]). Secret files, .git and .tenon cannot be seen or read ([ErrHidden]).
 // Files that git ignores are left out of a [Workspace.Walk] but can be read by name.
 //
-// The repository is data: [Workspace.Git] runs no program that its configuration names.
+// The repository is data: [Workspace.Git] runs no program that its configuration names, and all other
+// commands are contained; see [Workspace.Executor].
 //
 // # Changing files
 //
@@ -56,8 +57,10 @@ var (
 
 // Options configures a [Workspace]. The zero value works.
 type Options struct {
-	// Executor runs git. Nil means a shell.Host with an empty environment, which clones public
-	// repositories; pass shell.HostFromEnv() for the user's git credentials, settings and proxy.
+	// Executor runs git and the workspace's commands. With nil, a *shell.Host or a *shell.Sandbox, git runs
+	// on this machine and every other command is contained. Nil has an empty environment, which clones public
+	// repositories; shell.HostFromEnv() has the user's git credentials, settings and proxy; and a Sandbox can
+	// allow commands more. A shell.Unsandboxed, or an executor of your own, runs everything as it is.
 	Executor shell.Executor
 	// Ref is the branch, tag or full commit id to clone; empty means the default branch.
 	// With a directory that is only opened, it is an error.
@@ -77,11 +80,13 @@ type Options struct {
 
 // A Workspace is one confined directory. It is safe for concurrent use.
 type Workspace struct {
-	root         *os.Root
-	dir          string
-	source       string
-	cloned       bool
-	executor     shell.Executor
+	root     *os.Root
+	dir      string
+	source   string
+	cloned   bool
+	executor shell.Executor
+	// sandbox is what commands run in, but for its Dir. It is nil if the executor is used as it is.
+	sandbox      *shell.Sandbox
 	secrets      *gitignore.Matcher
 	maxFileBytes int64
 
@@ -122,7 +127,10 @@ type liveState struct {
 	// opening lets one goroutine rebuild a copy that several ask for.
 	opening sync.Mutex
 
-	git gitFacts
+	git    gitFacts
+	proven provenBackend
+	mirror mirror
+	copied copyState
 }
 
 // Open opens an existing directory, which need not be a git repository. It rolls back a transaction
@@ -137,9 +145,7 @@ func Open(dir string, opts Options) (*Workspace, error) {
 		return nil, errors.New("workspace: MaxFileBytes and MaxPatchBytes must not be negative")
 	}
 	w := &Workspace{executor: opts.Executor, maxFileBytes: opts.MaxFileBytes, maxPatchBytes: cmp.Or(opts.MaxPatchBytes, DefaultMaxPatchBytes)}
-	if w.executor == nil {
-		w.executor = &shell.Host{}
-	}
+	w.sandbox = sandboxOf(opts.Executor)
 	if w.maxFileBytes == 0 {
 		w.maxFileBytes = DefaultMaxFileBytes
 	}
@@ -188,10 +194,6 @@ func (w *Workspace) Source() string { return w.source }
 
 // Cloned reports whether the directory is a clone that Close removes.
 func (w *Workspace) Cloned() bool { return w.cloned }
-
-// Executor returns the executor that runs this workspace's commands. What a command changes through it
-// is not journaled: use [Workspace.Run] for one that may change files.
-func (w *Workspace) Executor() shell.Executor { return w.executor }
 
 // disposable reports whether the directory is Tenon's own, so that a resume builds it anew.
 func (w *Workspace) disposable() bool { return w.temporary != "" }

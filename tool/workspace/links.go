@@ -1,0 +1,83 @@
+package workspace
+
+import (
+	_ "embed" // For the Python hook.
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tenon-go/tenon/tool/internal/tempdir"
+	"github.com/tenon-go/tenon/tool/shell"
+)
+
+//go:embed sitecustomize.py
+var pythonHook string
+
+// nodeCaches are what build tools write inside node_modules. A copy makes its own.
+const nodeCaches = ".cache .vite .vite-temp .vitest .tmp"
+
+func (w *Workspace) pythonHookDir() string {
+	return filepath.Join(tempdir.Beside(w.temporary), "python")
+}
+
+// linkDependencies does with links what a back end with overlays does with mounts. It gives the copy
+// the original's dependencies, and has cmd's Python import an editable install from the copy.
+func (w *Workspace) linkDependencies(cmd *shell.Command) error {
+	copied := &w.live.copied
+	copied.linking.Do(func() {
+		copied.linkErr = writeFiles(w.pythonHookDir(), map[string]string{"sitecustomize.py": pythonHook})
+		for _, name := range copied.dependencies {
+			copied.linkErr = errors.Join(copied.linkErr, copied.link(name, filepath.Base(name) == "node_modules"))
+		}
+	})
+	if copied.linkErr != nil {
+		return fmt.Errorf("workspace: link the dependencies: %w", copied.linkErr)
+	}
+	env := slices.Concat(w.executorEnv(), cmd.Env)
+	if w.sandbox != nil {
+		env = slices.Concat(w.executorEnv(), w.sandbox.Pass, cmd.Env)
+	}
+	search := []string{w.pythonHookDir()}
+	for _, entry := range slices.Backward(env) {
+		if dirs, ok := strings.CutPrefix(entry, "PYTHONPATH="); ok {
+			search = append(search, filepath.SplitList(dirs)...)
+			break
+		}
+	}
+	cmd.Env = append(slices.Clip(cmd.Env), "PYTHONPATH="+strings.Join(search, string(filepath.ListSeparator)),
+		"TENON_ORIGINAL="+copied.original, "TENON_COPY="+copied.top)
+	return nil
+}
+
+// link makes name lead to the original's. With entries set it is a directory of such links, so that tools can
+// write beside them, and a package of the repository itself leads to the copy.
+func (c *copyState) link(name string, entries bool) error {
+	from, to := filepath.Join(c.original, name), filepath.Join(c.top, name)
+	if !entries {
+		target, err := filepath.EvalSymlinks(from)
+		if err != nil {
+			return nil // It is broken in the original too.
+		}
+		if inside, err := filepath.Rel(c.original, target); err == nil && filepath.IsLocal(inside) && !c.shares(inside) {
+			target = filepath.Join(c.top, inside)
+		}
+		return errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), os.Symlink(target, to))
+	}
+	children, err := os.ReadDir(from)
+	for _, child := range children {
+		if base := child.Name(); !matchesAny(nodeCaches, base) {
+			err = errors.Join(err, c.link(filepath.Join(name, base), child.IsDir() && (base == ".bin" || base[0] == '@')))
+		}
+	}
+	return err
+}
+
+// shares reports whether a path from the copy's top is in one of the shared folders.
+func (c *copyState) shares(name string) bool {
+	return slices.ContainsFunc(c.dependencies, func(dir string) bool {
+		return name == dir || strings.HasPrefix(name, dir+string(filepath.Separator))
+	})
+}
