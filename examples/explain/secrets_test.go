@@ -23,7 +23,6 @@ func TestSecretsStayOutOfTheFirstRequest(t *testing.T) {
 		".git/global":    "*.notes\n",
 		".git/settings":  "[core]\nexcludesFile = .git/global\n",
 	})
-	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(user.Dir, ".git", "settings"))
 	user.Env["GIT_CONFIG_GLOBAL"] = filepath.Join(user.Dir, ".git", "settings")
 	var sent string
 	user.Serve(func(req imitation.Request) imitation.Reply {

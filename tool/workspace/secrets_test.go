@@ -3,6 +3,7 @@ package workspace_test
 import (
 	"context"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -40,16 +41,26 @@ func TestGlobalIgnoreFile(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			home := write(t, t.TempDir(), tree)
-			t.Setenv("HOME", home)
-			t.Setenv("XDG_CONFIG_HOME", map[string]string{"xdg": filepath.Join(home, "xdg")}[name])
-			t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(home, ".gitconfig"))
-			for _, executor := range []shell.Executor{nil, shell.HostFromEnv()} {
-				paths, skipped := walk(t, open(t, dir, workspace.Options{Executor: executor}), workspace.WalkOptions{})
-				assert.Equal(t, []string{".gitignore", "kept.notes", "tracked.notes"}, paths)
-				assert.Equal(t, workspace.Skipped{Ignored: 1}, skipped)
-			}
+			host := &shell.Host{Env: []string{"HOME=" + home, "XDG_CONFIG_HOME=" + map[string]string{"xdg": filepath.Join(home, "xdg")}[name]}}
+			paths, skipped := walk(t, open(t, dir, workspace.Options{Executor: host}), workspace.WalkOptions{})
+			assert.Equal(t, []string{".gitignore", "kept.notes", "tracked.notes"}, paths)
+			assert.Equal(t, workspace.Skipped{Ignored: 1}, skipped)
 		})
 	}
+}
+
+func TestGitIsToldTheAccountsHomeWhenNoExecutorIsGiven(t *testing.T) {
+	account, err := user.Current()
+	require.NoError(t, err)
+	dir := repository(t, files{"a": ""})
+	rules := filepath.Join(write(t, t.TempDir(), files{"rules": "*.notes\n"}), "rules")
+	fromHome, err := filepath.Rel(account.HomeDir, rules)
+	if _, statErr := os.Stat(account.HomeDir); err != nil || statErr != nil {
+		t.Skip("no path leads from the account's home to the test's directory")
+	}
+	git(t, write(t, dir, files{"private.notes": ""}), "config", "core.excludesFile", "~/"+filepath.ToSlash(fromHome))
+	paths, _ := walk(t, open(t, dir, workspace.Options{}), workspace.WalkOptions{})
+	assert.Equal(t, []string{"a"}, paths)
 }
 
 func TestTrackedFilesAreNeverIgnored(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -92,14 +93,14 @@ func (w *Workspace) globalIgnoreFile(ctx context.Context) string {
 	}
 	env := head.executorEnv()
 	cmd := gitIn(top, top, "config", "--null", "--path", "--get", "core.excludesFile")
-	if len(env) == 0 {
-		// Git would not find the user's settings, and what they ignore would reach a model.
-		for _, name := range []string{"HOME", "USERPROFILE", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"} {
-			if value, ok := os.LookupEnv(name); ok {
-				env = append(env, name+"="+value)
+	if defaultIgnoreFile(env) == "" {
+		// The executor names no home, and what the user ignores must still not reach a model.
+		if account, err := user.Current(); err == nil {
+			env = []string{"HOME=" + account.HomeDir}
+			if _, onHost := head.executor.(*shell.Host); onHost {
+				cmd.Env = append(cmd.Env, env...)
 			}
 		}
-		cmd.Env = append(cmd.Env, env...)
 	}
 	out, err := head.output(ctx, cmd)
 	name := strings.TrimSuffix(string(out), "\x00")

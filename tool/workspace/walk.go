@@ -73,8 +73,8 @@ type WalkOptions struct {
 // workspace, .git/info/exclude or the user's global ignore file. A submodule has its own rules. A tracked
 // file is never ignored. What the walk leaves out, but for .git and .tenon, is counted in the result.
 //
-// The global file is found through the executor's environment or, if that is empty or unknown, through
-// HOME, XDG_CONFIG_HOME and GIT_CONFIG_GLOBAL of this process.
+// The global file is found through the executor's environment or, if that names no home directory,
+// in the home of this process's account.
 func (w *Workspace) Walk(ctx context.Context, opts WalkOptions, visit func(Entry) error) (Skipped, error) {
 	walk := walker{workspace: w, opts: opts, visit: visit}
 	return walk.run(ctx)
