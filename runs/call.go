@@ -33,13 +33,13 @@ func (s *callScope) lookUp(call *Call) (past entry, err error) {
 	switch {
 	case stopped != nil:
 		return past, stopped
-	case r.replay && (call.Effect == Composite || call.Kind == KindPin):
+	case r.replay && (call.Effect == Composite || call.Kind == KindPin || call.Optional && past.begin == nil):
 	case past.begin == nil && r.replay:
 		return past, r.stop(fmt.Errorf("%w: it has no call at %s", ErrDiverged, s.position))
 	case past.begin == nil, past.retry && !r.replay:
 		// What failed may well have been changed in order to mend it.
 	case past.begin.Hash == s.state.hash:
-	case past.aftermath && !r.replay:
+	case (past.aftermath || past.revisable) && !r.replay:
 		return entry{}, nil
 	default:
 		return past, r.stop(s.divergence(call, past.begin))

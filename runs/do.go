@@ -45,6 +45,9 @@ type Call struct {
 	Kind   Kind
 	// Retry marks another attempt at the previous call of this name, whose [IdempotencyKey] it shares.
 	Retry bool
+	// Optional lets a replay return the zero value if its journal lacks the call, so that adding the call
+	// to a job spoils none of its recordings.
+	Optional bool
 	// Needs names the steps of the same scope that this step depends on, for [Options.RerunFrom].
 	Needs []string
 	// Hash, if set, is compared in place of Input, which then need only hold what [Recorded] cannot
@@ -88,6 +91,10 @@ type callScope struct {
 // effect [Once] it also matches [ErrOutcomeUnknown], and the call is not made again. A panic in fn is
 // returned as a [PanicError].
 func Do[T any](ctx context.Context, call Call, fn func(context.Context) (T, error)) (value T, err error) {
+	return do(ctx, call, nil, fn)
+}
+
+func do[T any](ctx context.Context, call Call, holds func(context.Context, T) (bool, error), fn func(context.Context) (T, error)) (value T, err error) {
 	s := &callScope{state: callState{effect: call.Effect, isStep: call.Kind == KindStep}}
 	s.call = &s.state
 	if err := s.enter(ctx, call.Name, call.Retry); err != nil {
@@ -97,7 +104,7 @@ func Do[T any](ctx context.Context, call Call, fn func(context.Context) (T, erro
 
 	replayed := false
 	if s.run != nil {
-		value, replayed, err = journaled(s, &call, fn)
+		value, replayed, err = journaled(s, &call, holds, fn)
 	} else if err = ctx.Err(); err == nil {
 		s.announce(&call)
 		value, err = guarded(&s.ctx, fn)
@@ -109,14 +116,18 @@ func Do[T any](ctx context.Context, call Call, fn func(context.Context) (T, erro
 	return value, err
 }
 
-func journaled[T any](s *callScope, call *Call, fn func(context.Context) (T, error)) (value T, replayed bool, err error) {
+func journaled[T any](s *callScope, call *Call, holds func(context.Context, T) (bool, error), fn func(context.Context) (T, error)) (value T, replayed bool, err error) {
 	past, err := s.lookUp(call)
+	again := false
+	if err == nil {
+		again, err = outdated(s, past, holds)
+	}
 	switch {
 	case err != nil:
 		return value, false, err
 	case s.run.replay && call.Effect == Composite:
 		return reenter(s, call, past, fn)
-	case past.end != nil && (!past.retry || s.run.replay):
+	case past.end != nil && !again && (!past.retry || s.run.replay):
 		if past.end.Summary != nil {
 			s.tally.addSummary(past.end.Summary)
 		}

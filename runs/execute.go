@@ -27,6 +27,10 @@ type Options struct {
 	// it. What those calls cost stays spent.
 	RerunFrom string
 	Cleanup   Cleanup
+	// Stale, if set, is asked before the result of a run that has succeeded is returned. It can read the
+	// run's [Notes], and makes no calls. If it reports true the run is resumed instead, so that [Redo] reaches
+	// its verdicts again. Its error is returned, and leaves the run as it is. A workspace has such a method.
+	Stale func(ctx context.Context) (bool, error)
 
 	// savedInput is set by Resume, whose input may encode differently since its type gained a field.
 	savedInput bool
@@ -68,8 +72,8 @@ func NewID(name string) string {
 // Execute runs fn as the run that opts names, and journals its input, its calls and its outcome.
 //
 // If the run exists and has not succeeded, Execute resumes it. If it has succeeded, Execute returns its
-// result without calling fn. Either way the name and the input must be the recorded ones, or the error
-// is [ErrDiverged]. While another Execute owns the run, the error is [ErrBusy].
+// result without calling fn, unless Options.Stale objects. Either way the name and the input must be the
+// recorded ones, or the error is [ErrDiverged]. While another Execute owns the run, the error is [ErrBusy].
 //
 // In and Out must survive JSON, as for [Do]. If fn fails, its value is returned beside the error.
 // A run that waits for a person gives a [*PausedError], and a panic in fn a [*PanicError].
@@ -119,7 +123,15 @@ func own[Out any](ctx context.Context, m *Manager, r *run, opts Options, input [
 		return out, err
 	}
 	if r.history.done() && opts.RerunFrom == "" {
-		return recall[Out](ctx, m, r, opts)
+		stale := false
+		if opts.Stale != nil {
+			stale, err = opts.Stale(&r.enter(ctx).ctx)
+		}
+		if err != nil {
+			return out, err
+		} else if !stale {
+			return recall[Out](ctx, m, r, opts)
+		}
 	}
 	if opts.Budget, err = r.history.keepLimits(opts.Budget); err != nil {
 		return out, err

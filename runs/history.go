@@ -43,6 +43,8 @@ type entry struct {
 	retry bool
 	// aftermath is set if it followed such a failure, as a clean-up does. It need not come again.
 	aftermath bool
+	// revisable is set if it followed a call that [Redo] has made again. It need not come again either.
+	revisable bool
 	// generation is the number of the record that last voided it.
 	generation int
 	pauseID    string
@@ -101,6 +103,8 @@ func (h *history) applyBegin(r *Record) error {
 	}
 	if e.begin == nil || e.aftermath {
 		e.order = h.records
+	} else {
+		h.applyRedo(e, r)
 	}
 	e.begin, e.end, e.inDoubt, e.retry, e.aftermath = r, nil, true, false, false
 	for part := range strings.SplitSeq(r.Hash, ".") {

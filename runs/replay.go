@@ -48,7 +48,7 @@ func Replay[In, Out any](ctx context.Context, journal []byte, fn func(context.Co
 
 // missed reports a finished call that a replay should have come to and did not.
 func (h *history) missed(e *entry) bool {
-	if e.visited || e.end == nil || e.retry || e.aftermath || e.begin.Effect == Composite || e.begin.Kind == KindPin {
+	if e.visited || e.end == nil || e.retry || e.aftermath || e.revisable || e.begin.Effect == Composite || e.begin.Kind == KindPin {
 		return false
 	}
 	for _, position := range levels(e.begin.Position) {
@@ -82,7 +82,7 @@ func reenter[T any](s *callScope, call *Call, past entry, fn func(context.Contex
 	return value, true, err
 }
 
-// interruption is what a replay gives for a call that has no outcome. It is nil for a new pin.
+// interruption is what a replay gives for a call that has no outcome. It is nil for a new pin or optional call.
 func (e entry) interruption() error {
 	switch {
 	case e.begin == nil || e.begin.Kind == KindPin:
