@@ -32,7 +32,8 @@ var (
 )
 
 // Apply makes the operations in order, as one transaction: all of them or none, even if the process is
-// killed. What a killed process left half done is rolled back by the next [Open] or transaction.
+// killed. What a killed process left half done is rolled back by the next transaction, or by
+// [Workspace.Recover].
 //
 // In a run it is a journaled call, like every method that returns a [Diff]: a resume does not make it
 // twice, and a replay writes nothing.

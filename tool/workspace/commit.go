@@ -32,12 +32,28 @@ type intent struct {
 	// Dir keeps an intent that came with a repository from being obeyed.
 	Dir   string   `json:"dir"`
 	Files []Change `json:"files"`
+	// KeepsRemoved says that a file which the transaction has removed is in the staging directory.
+	KeepsRemoved bool `json:"keeps_removed,omitempty"`
+
+	written time.Time
 }
 
 func staged(index int, side string) string { return stagingDir + "/" + strconv.Itoa(index) + side }
 
-// lock excludes other goroutines and processes, and rolls back what a dead one left half done.
+// lock is exclude for a caller that is about to write. It recovers what a dead process left half done.
 func (w *Workspace) lock(ctx context.Context) (unlock func(), err error) {
+	if unlock, err = w.exclude(ctx); err != nil {
+		return nil, err
+	}
+	if err := w.recoverInterrupted(ctx); err != nil {
+		unlock()
+		return nil, fmt.Errorf("workspace: %w", err)
+	}
+	return unlock, nil
+}
+
+// exclude keeps out the transactions of other goroutines and processes, and writes nothing.
+func (w *Workspace) exclude(ctx context.Context) (unlock func(), err error) {
 	w.live.mu.Lock()
 	release, err := tempdir.Lock(w.dir)
 	for deadline := time.Now().Add(lockTimeout); errors.Is(err, tempdir.ErrLocked) && time.Now().Before(deadline); {
@@ -48,34 +64,11 @@ func (w *Workspace) lock(ctx context.Context) (unlock func(), err error) {
 			release, err = tempdir.Lock(w.dir)
 		}
 	}
-	if err == nil {
-		if err = w.rollBack(); err != nil {
-			release()
-		}
-	}
 	if err != nil {
 		w.live.mu.Unlock()
 		return nil, fmt.Errorf("workspace: %w", err)
 	}
 	return func() { release(); w.live.mu.Unlock() }, nil
-}
-
-// recoverAtOpen writes nothing unless a transaction was interrupted here.
-func (w *Workspace) recoverAtOpen() error {
-	if _, err := w.root.Lstat(stagingDir); err != nil {
-		return nil
-	}
-	release, err := tempdir.Lock(w.dir)
-	if errors.Is(err, tempdir.ErrLocked) {
-		return nil // It is still at work.
-	} else if err != nil {
-		return err
-	}
-	defer release()
-	if err := w.rollBack(); !errors.Is(err, errForeignIntent) {
-		return err
-	}
-	return nil
 }
 
 // commit writes the revisions, all or none. The caller holds the lock.
@@ -114,7 +107,7 @@ func (w *Workspace) stage(revisions []revision) error {
 	if err := w.put(stagingDir+"/.gitignore", newBlob([]byte("*\n"), 0)); err != nil {
 		return err
 	}
-	log := intent{Dir: w.dir}
+	log := intent{Dir: w.dir, KeepsRemoved: true}
 	for i, r := range revisions {
 		if err := w.step("stage " + r.path); err != nil {
 			return err
@@ -184,7 +177,13 @@ func (w *Workspace) install(revisions []revision) error {
 			} else if !current.same(r.before.Version) {
 				return changedError(r.path, r.before.Version, current.Version)
 			}
-			if err := w.replace(r.path, r.after.Version, staged(i, ".new")); err != nil {
+			var err error
+			if writing {
+				err = w.replace(r.path, staged(i, ".new"))
+			} else {
+				err = w.root.Rename(r.path, staged(i, ".gone"))
+			}
+			if err != nil {
 				return pathError(r.path, err)
 			}
 			dirs = append(dirs, path.Dir(r.path))
@@ -201,11 +200,8 @@ func (w *Workspace) install(revisions []revision) error {
 	return nil
 }
 
-// replace moves a staged file to name or, if there is to be none, removes name.
-func (w *Workspace) replace(name string, with Version, from string) error {
-	if !with.Exists() {
-		return w.root.Remove(name)
-	}
+// replace moves a staged file to name.
+func (w *Workspace) replace(name, from string) error {
 	if err := w.makeParents(name); err != nil {
 		return err
 	}
@@ -264,62 +260,6 @@ func (w *Workspace) syncDirs(dirs ...string) {
 			_ = file.Close()
 		}
 	}
-}
-
-var errForeignIntent = errors.New(intentFile + " was not written for this directory; see to the files that it names, and remove " + stagingDir)
-
-// rollBack restores the files of an unfinished transaction. It can itself be interrupted and run again.
-// A file that someone has changed since is theirs, and stays.
-func (w *Workspace) rollBack() error {
-	if dir, err := w.parentOf(intentFile); err != nil || dir != stagingDir {
-		return err
-	}
-	data, err := readRegular(w.root.OpenFile, intentFile, maxIntentSize)
-	if errors.Is(err, fs.ErrNotExist) {
-		return w.clearStaging()
-	}
-	var log intent
-	if err != nil || json.Unmarshal(data, &log) != nil || log.Dir != w.dir {
-		return errors.Join(errForeignIntent, err)
-	}
-	var failures []error
-	for _, restoring := range []bool{false, true} {
-		for i, file := range log.Files {
-			if file.Before.Exists() == restoring {
-				failures = append(failures, w.restore(file, staged(i, ".old")))
-			}
-		}
-	}
-	if err := errors.Join(failures...); err != nil {
-		return fmt.Errorf("these files are still changed, and %s has their earlier versions:\n%w", stagingDir, err)
-	}
-	if err := w.root.Remove(intentFile); err != nil {
-		return err
-	}
-	return w.clearStaging()
-}
-
-func (w *Workspace) restore(file Change, from string) error {
-	if slices.ContainsFunc(strings.Split(file.Path, "/"), isPrivate) {
-		return pathError(file.Path, ErrProtected)
-	}
-	current, err := w.load(file.Path)
-	if err != nil {
-		return err
-	}
-	if current.same(file.After) {
-		if err := w.step("restore " + file.Path); err != nil {
-			return pathError(file.Path, err)
-		}
-		if err := w.replace(file.Path, file.Before, from); err != nil {
-			return pathError(file.Path, err)
-		}
-		w.syncDirs(path.Dir(file.Path))
-	}
-	if !file.Before.Exists() {
-		w.prune(file.Path, file.Within)
-	}
-	return nil
 }
 
 func (w *Workspace) clearStaging() error {

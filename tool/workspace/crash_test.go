@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tenon-go/tenon/internal/testkit/killtest"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -77,11 +78,7 @@ func applyInRun(ctx context.Context, ws *workspace.Workspace, store string) erro
 func TestAKillAtAnyStepIsAllOrNothing(t *testing.T) {
 	if step, err := strconv.Atoi(os.Getenv("KILL_AT_STEP")); err == nil {
 		ws := open(t, os.Getenv("KILL_IN"), workspace.Options{})
-		ws.BeforeStep(atStep(step, func() error {
-			self, _ := os.FindProcess(os.Getpid())
-			_ = self.Kill()
-			select {}
-		}))
+		ws.BeforeStep(atStep(step, killtest.Now))
 		require.NoError(t, applyInRun(t.Context(), ws, os.Getenv("KILL_RUNS")))
 		return
 	}
@@ -98,8 +95,9 @@ func TestAKillAtAnyStepIsAllOrNothing(t *testing.T) {
 		require.DirExists(t, filepath.Join(dir, ".tenon"), "step %d was not reached", step)
 
 		ws, want := open(t, dir, workspace.Options{}), before
+		require.NoError(t, ws.Recover(t.Context()))
 		got := state(t, dir, fs.ModePerm)
-		if step == crashSteps {
+		if step >= crashSteps-1 { // Every file is in place.
 			want = after
 		}
 		assert.Equal(t, want, got, "step %d", step)

@@ -129,12 +129,18 @@ func (w *Workspace) join(ctx context.Context, again bool) error {
 		}
 		return nil
 	}
-	unlock, err := w.lock(ctx)
+	unlock, err := w.exclude(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	if notes, err = notesOf(ctx, w.Ref().id()); err != nil { // A transaction may have ended meanwhile.
+		return err
+	}
+	if err := w.settleInterrupted(ctx, notes); err != nil {
+		return fmt.Errorf("workspace: %w", err)
+	}
+	if notes, err = notesOf(ctx, w.Ref().id()); err != nil {
 		return err
 	}
 	h := readHistory(notes)
@@ -164,11 +170,21 @@ func (w *Workspace) checkOrigin(ctx context.Context, h history) error {
 	case h.origin != nil && h.origin.matches(found):
 		w.setRef(*h.origin)
 		return nil
-	case h.origin != nil && (h.origin.Source != found.Source || len(h.kept) > 0):
+	case h.origin != nil && (h.origin.Source != found.Source || len(h.kept) > 0 || w.holdsVoided(h)):
 		return mismatchError(*h.origin, found)
 	}
 	w.setRef(found)
 	return w.attach(ctx, note{Origin: &found, Requested: w.live.requested})
+}
+
+// holdsVoided reports whether a rerun has changes to undo. Under another commit they may be a part of it.
+func (w *Workspace) holdsVoided(h history) bool {
+	for name, before := range h.voided {
+		if current, err := w.load(name); err != nil || !current.same(before) {
+			return true
+		}
+	}
+	return false
 }
 
 // A history is the notes of one workspace, sorted out.
@@ -212,6 +228,9 @@ func readHistory(notes []note) history {
 func (w *Workspace) reconcile(ctx context.Context, h history) error {
 	p := w.newPlan()
 	for _, change := range slices.Backward(h.dropped) {
+		if _, voided := h.voided[change.Path]; !voided && !w.disposable() {
+			continue // It was never confirmed, and only its intent can tell who wrote the file.
+		}
 		file, err := p.at(change.Path)
 		if err != nil {
 			return err
@@ -245,12 +264,19 @@ func (w *Workspace) reconcile(ctx context.Context, h history) error {
 		}
 	}
 	if slices.Sort(differing); differing != nil {
-		return fmt.Errorf("%w: %w: these files in %s are not as the run left them: %s. Put them back, or start a new run",
-			runs.ErrDiverged, ErrConflict, w.dir, listSome(differing))
+		return w.notAsLeft(differing)
 	}
 	revisions := p.revisions()
+	if len(revisions) > 0 {
+		if err := w.recoverInterrupted(ctx); err != nil {
+			return err
+		}
+	}
 	if err := w.commit(revisions); err != nil {
 		return err
+	}
+	if len(revisions) > 0 && !w.disposable() {
+		runs.Warnf(ctx, "the changes of the steps that run again were undone: %s", listSome(Diff{Changes: changesOf(revisions)}.Paths()))
 	}
 	var err error
 	if len(h.dropped) > 0 {

@@ -133,8 +133,7 @@ type liveState struct {
 	copied copyState
 }
 
-// Open opens an existing directory, which need not be a git repository. It rolls back a transaction
-// that a killed process left half done.
+// Open opens an existing directory, which need not be a git repository. It writes nothing.
 func Open(dir string, opts Options) (*Workspace, error) {
 	switch {
 	case dir == "":
@@ -165,9 +164,6 @@ func Open(dir string, opts Options) (*Workspace, error) {
 	w.source, w.live = w.dir, &liveState{ref: Ref{Name: opts.Name, Source: w.dir}}
 	if top, ok := repositoryTop(w.dir); ok {
 		w.prefix = strings.TrimPrefix(filepath.ToSlash(w.dir[len(top):]), "/")
-	}
-	if err := w.recoverAtOpen(); err != nil {
-		return nil, errors.Join(fmt.Errorf("workspace: roll back an interrupted transaction: %w", err), w.root.Close())
 	}
 	return w, nil
 }

@@ -1,0 +1,143 @@
+package workspace
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tenon-go/tenon/runs"
+)
+
+// stateTopic names the notes of [Workspace.State] in a journal.
+const stateTopic = "workspace.state.v1"
+
+type stateNote struct {
+	Workspace string `json:"workspace"`
+	State     State  `json:"state"`
+}
+
+// Stale holds a finished run against the files, and writes nothing. Pass it as runs.Options.Stale.
+//
+// It reports whether a [State] that the run took no longer holds, so that the run has to reach its verdicts
+// again. If a file that the run changed is not as it left it, the error matches [ErrConflict] and
+// runs.ErrDiverged. A run on a clone belongs to its commit, and is never stale.
+func (w *Workspace) Stale(ctx context.Context) (bool, error) { return w.holdFinished(ctx, false) }
+
+// Reapply is [Workspace.Stale], except where the run's changes have been taken back and all its verdicts
+// still hold, as in a fresh checkout. Then it makes the changes again, and says so in a warning.
+func (w *Workspace) Reapply(ctx context.Context) (stale bool, err error) {
+	return w.holdFinished(ctx, true)
+}
+
+func (w *Workspace) holdFinished(ctx context.Context, reapply bool) (stale bool, err error) {
+	if w.disposable() {
+		return false, nil
+	}
+	past, err := w.finishedRun(ctx)
+	if err != nil {
+		return false, err
+	}
+	if reapply = reapply && past.sameCommit && len(past.changes) > 0; reapply {
+		unlock, err := w.lock(ctx)
+		if err != nil {
+			return false, err
+		}
+		defer unlock()
+	}
+	if stale, err = w.anyChanged(ctx, past); err != nil {
+		return false, err
+	}
+	p := w.newPlan()
+	var differing []string
+	for _, name := range slices.Sorted(maps.Keys(past.changes)) {
+		changes := past.changes[name]
+		current, err := w.load(name)
+		if err != nil {
+			return false, err
+		}
+		if !current.same(changes[len(changes)-1].After) {
+			differing = append(differing, name)
+			reapply = reapply && !stale && current.same(changes[0].Before) && p.changes(changes) == nil
+		}
+	}
+	if differing == nil {
+		return stale, nil
+	}
+	if !reapply {
+		return false, w.notAsLeft(differing)
+	}
+	if err := p.check(); err != nil {
+		return false, err
+	}
+	if err := w.commit(p.revisions()); err != nil {
+		return false, err
+	}
+	runs.Warnf(ctx, "the run's changes had been taken back, and were applied again: %s", listSome(differing))
+	return false, nil
+}
+
+func (w *Workspace) notAsLeft(names []string) error {
+	return fmt.Errorf("%w: %w: these files in %s are not as the run left them: %s. Put them back, or start a new run",
+		runs.ErrDiverged, ErrConflict, w.dir, listSome(names))
+}
+
+// A finishedRun is what a journal says of one directory, which the run may have opened under several names.
+type finishedRun struct {
+	changes map[string][]Change
+	// states has the latest State that each call took.
+	states     map[string]State
+	sameCommit bool
+}
+
+func (w *Workspace) finishedRun(ctx context.Context) (finishedRun, error) {
+	past := finishedRun{changes: map[string][]Change{}, states: map[string]State{}, sameCommit: true}
+	found := Ref{Source: w.source, Commit: w.base(ctx)}
+	here := map[string]bool{w.Ref().id(): true}
+	for _, recorded := range runs.Notes(ctx, noteTopic) {
+		var n note
+		if err := json.Unmarshal(recorded.Data, &n); err != nil {
+			return past, fmt.Errorf("%w: the workspace note at %s: %w", runs.ErrCorrupt, recorded.Position, err)
+		}
+		if n.Origin != nil {
+			here[n.Workspace] = n.Origin.Source == found.Source || n.Origin.matches(found) && n.Workspace == w.Ref().id()
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(here)) {
+		notes, err := notesOf(ctx, id)
+		if err != nil {
+			return past, err
+		}
+		if h := readHistory(notes); here[id] && h.origin != nil {
+			maps.Copy(past.changes, h.kept)
+			past.sameCommit = past.sameCommit && h.origin.matches(found)
+		}
+	}
+	for _, recorded := range runs.Notes(ctx, stateTopic) {
+		var n stateNote
+		if err := json.Unmarshal(recorded.Data, &n); err != nil {
+			return past, fmt.Errorf("%w: the workspace note at %s: %w", runs.ErrCorrupt, recorded.Position, err)
+		}
+		if here[n.Workspace] && !recorded.Void {
+			past.states[recorded.Position] = n.State
+		}
+	}
+	return past, nil
+}
+
+func (w *Workspace) anyChanged(ctx context.Context, past finishedRun) (bool, error) {
+	paths := State{}
+	for _, state := range past.states {
+		maps.Copy(paths, state)
+	}
+	now, err := w.stateOf(ctx, slices.Collect(maps.Keys(paths)), past.changes, true)
+	for _, state := range past.states {
+		for name, hash := range state {
+			if now[name] != hash {
+				return true, err
+			}
+		}
+	}
+	return false, err
+}
