@@ -82,6 +82,11 @@ func (c *Configurer) run(ctx context.Context, ws *workspace.Workspace, m mode) (
 			return report, err
 		}
 	}
+	if m == ensuring {
+		if err := ws.Recover(ctx); err != nil {
+			return report, err
+		}
+	}
 	ctx, section, err := runs.Enter(ctx, string(m))
 	if err != nil {
 		return report, err

@@ -26,13 +26,15 @@ type job struct {
 type patch struct {
 	Text string `json:"text,omitempty"`
 	Base string `json:"base,omitempty"`
+	// State is that of the file once code has repaired it, or proposed to.
+	State workspace.State `json:"state,omitempty"`
 }
 
 func (j job) run(ctx context.Context) (result Result, proposed patch, err error) {
 	var repair func(context.Context) (patch, error)
 	if j.byCode() {
-		result, err = runs.Do(ctx, j.call("judge"), j.judgeByCode)
-		repair = func(ctx context.Context) (patch, error) { return runs.Do(ctx, j.call("repair"), j.repairByCode) }
+		result, err = j.judge(ctx)
+		repair = j.repair
 	} else {
 		result, repair, err = j.judgeByModel(ctx)
 	}
@@ -44,6 +46,36 @@ func (j job) run(ctx context.Context) (result Result, proposed patch, err error)
 	}
 	result.Status = map[Status]Status{Compliant: Unchanged, Missing: Created, Drifted: Updated}[result.Status]
 	return result, proposed, err
+}
+
+// A judgement is a result, and the state of the file that it was reached on.
+type judgement struct {
+	Result
+	State workspace.State `json:"state,omitempty"`
+}
+
+// judge is judgeByCode as a call, which a resume makes again if the file has changed.
+func (j job) judge(ctx context.Context) (Result, error) {
+	holds := func(ctx context.Context, v judgement) (bool, error) { return j.ws.Holds(ctx, v.State) }
+	v, err := runs.Redo(ctx, j.call("judge"), holds, func(ctx context.Context) (v judgement, err error) {
+		if v.State, err = j.ws.State(ctx, j.path); err == nil {
+			v.Result, err = j.judgeByCode(ctx)
+		}
+		return v, err
+	})
+	return v.Result, err
+}
+
+// repair is repairByCode in the same way.
+func (j job) repair(ctx context.Context) (patch, error) {
+	holds := func(ctx context.Context, p patch) (bool, error) { return j.ws.Holds(ctx, p.State) }
+	return runs.Redo(ctx, j.call("repair"), holds, func(ctx context.Context) (patch, error) {
+		p, err := j.repairByCode(ctx)
+		if err == nil {
+			p.State, err = j.ws.State(ctx, j.path)
+		}
+		return p, err
+	})
 }
 
 // call describes a step by all that the spec asks of the file, and by none of the spec's values.
@@ -168,7 +200,7 @@ func (j job) rewrite(before, after string) (ops []workspace.Operation) {
 func (j job) write(ctx context.Context, ops []workspace.Operation) (patch, error) {
 	if j.mode == proposing {
 		diff, err := j.ws.Preview(ctx, ops...)
-		return patch{diff.Patch, diff.Base}, err
+		return patch{Text: diff.Patch, Base: diff.Base}, err
 	}
 	_, err := j.ws.Apply(ctx, ops...)
 	return patch{}, err

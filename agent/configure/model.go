@@ -79,7 +79,15 @@ func (j job) look(ctx context.Context) (v view, err error) {
 
 // judgeByModel also returns how to repair the file that it saw.
 func (j job) judgeByModel(ctx context.Context) (result Result, repair func(context.Context) (patch, error), err error) {
-	v, err := runs.Do(ctx, j.call("read"), j.look)
+	holds := func(ctx context.Context, v view) (bool, error) {
+		return j.ws.Holds(ctx, workspace.State{j.path: v.Hash})
+	}
+	v, err := runs.Redo(ctx, j.call("read"), holds, func(ctx context.Context) (view, error) {
+		if _, err := j.ws.State(ctx, j.path); err != nil { // For a repeat of the finished run.
+			return view{}, err
+		}
+		return j.look(ctx)
+	})
 	literal := j.template != nil && !j.example
 	switch {
 	case err != nil:

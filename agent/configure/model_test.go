@@ -113,13 +113,12 @@ func TestResumeRepeatsNoFinishedWork(t *testing.T) {
 
 		if meddled {
 			require.NoError(t, os.WriteFile(filepath.Join(ws.Dir(), "a.yaml"), []byte("timeout: 5\nmine: 1\n"), 0o600))
-		}
-		report, err := execute(t.Context(), edits("5", "30"))
-		if meddled {
-			require.ErrorIs(t, err, workspace.ErrConflict)
-			assert.Equal(t, "timeout: 5\nmine: 1\n", read(t, ws, "a.yaml"))
+			_, err := execute(t.Context(), providertest.Say(drifted), edits("5", "30"))
+			require.NoError(t, err)
+			assert.Equal(t, "timeout: 30\nmine: 1\n", read(t, ws, "a.yaml"), "the new content is judged anew")
 			continue
 		}
+		report, err := execute(t.Context(), edits("5", "30"))
 		require.NoError(t, err)
 		assert.Equal(t, []configure.Status{"updated", "updated"}, statuses(report))
 		assert.Equal(t, "timeout: 30\n", read(t, ws, "a.yaml"))

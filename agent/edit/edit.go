@@ -118,8 +118,11 @@ func (s *Session) State() State {
 // The Result is never nil. With an error nothing has changed, and the Result has the last attempt. If the
 // attempts run out, the error matches [ErrCheckFailed] or agent.ErrInvalidOutput. A file that changes
 // after the model has read it gives workspace.ErrConflict, and a model that gives up code.ErrGaveUp.
+//
+// A resume checks again if the tree has changed since the check. If the run had already applied the change
+// and the check now fails, the change stays: the status is [Applied], beside [ErrCheckFailed].
 func (s *Session) Execute(ctx context.Context, instruction string, paths ...string) (*Result, error) {
-	return s.request(ctx, instruction, paths, func(ctx context.Context, x *exchange) error {
+	return s.request(ctx, instruction, paths, applying, func(ctx context.Context, x *exchange) error {
 		if err := x.propose(ctx); err != nil {
 			return err
 		}
@@ -130,16 +133,25 @@ func (s *Session) Execute(ctx context.Context, instruction string, paths ...stri
 // Propose is [Session.Execute] without the last step: the change is checked, and not applied.
 // workspace.Workspace.ApplyDiff takes the result's Diff later.
 func (s *Session) Propose(ctx context.Context, instruction string, paths ...string) (*Result, error) {
-	return s.request(ctx, instruction, paths, func(ctx context.Context, x *exchange) error { return x.propose(ctx) })
+	return s.request(ctx, instruction, paths, proposing, func(ctx context.Context, x *exchange) error { return x.propose(ctx) })
 }
 
 // Ask answers a question in the same conversation. The model gets no tool that writes, not even from
 // middleware. The answer is the result's Summary.
 func (s *Session) Ask(ctx context.Context, question string, paths ...string) (*Result, error) {
-	return s.request(ctx, question, paths, func(ctx context.Context, x *exchange) error { return x.answer(ctx) })
+	return s.request(ctx, question, paths, asking, func(ctx context.Context, x *exchange) error { return x.answer(ctx) })
 }
 
-func (s *Session) request(ctx context.Context, text string, paths []string, work func(context.Context, *exchange) error) (*Result, error) {
+// A purpose says how far a request goes.
+type purpose int
+
+const (
+	asking purpose = iota
+	proposing
+	applying
+)
+
+func (s *Session) request(ctx context.Context, text string, paths []string, p purpose, work func(context.Context, *exchange) error) (*Result, error) {
 	result := newResult()
 	if text = strings.TrimSpace(text); text == "" || len(text) > maxInstructionBytes {
 		return result, fmt.Errorf("%w: a request has 1 to %d bytes, and this has %d", agent.ErrInvalid, maxInstructionBytes, len(text))
@@ -154,6 +166,9 @@ func (s *Session) request(ctx context.Context, text string, paths []string, work
 	defer s.mu.Unlock()
 	defer func(started time.Time) { result.Metrics.Duration = time.Since(started) }(time.Now())
 	ctx, err := s.ws.Join(runs.WithSecrets(ctx, s.editor.Provider.Info().Secrets...))
+	if err == nil && p == applying {
+		err = s.ws.Recover(ctx) // Or the model and the check would see files that are about to be put back.
+	}
 	if err != nil {
 		return result, err
 	}

@@ -111,7 +111,7 @@ func (x *exchange) propose(ctx context.Context) error {
 				return err
 			}
 			problem, err = runs.Redact(ctx, err.Error()), fmt.Errorf("%w: %w", agent.ErrInvalidOutput, err)
-		} else if err = x.editor.verify(ctx, x.ws, x.result); errors.Is(err, ErrCheckFailed) {
+		} else if err = x.editor.verify(ctx, x.ws, x.result, attempt < attempts); errors.Is(err, ErrCheckFailed) && x.result.Status != Applied {
 			problem = fmt.Sprintf("With your operations, %v. The command was: %s\n%s", err, strings.Join(x.editor.Check.Args, " "), x.result.Check.Output)
 		} else {
 			return err

@@ -26,7 +26,9 @@ type project struct {
 	onCheck func() error
 }
 
-func newProject(t *testing.T, tree files) *project {
+func newProject(t *testing.T, tree files) *project { return projectIn(t, t.TempDir(), tree) }
+
+func projectIn(t *testing.T, dir string, tree files) *project {
 	p := &project{T: t}
 	executor := shell.ExecutorFunc(func(ctx context.Context, cmd shell.Command) (shell.Result, error) {
 		if cmd.Args[0] != "holds" {
@@ -45,7 +47,7 @@ func newProject(t *testing.T, tree files) *project {
 		return shell.Result{}, nil
 	})
 	var err error
-	p.ws, err = workspace.Open(t.TempDir(), workspace.Options{Executor: executor, Protect: []string{"*_test.go"}})
+	p.ws, err = workspace.Open(dir, workspace.Options{Executor: executor, Protect: []string{"*_test.go"}})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, p.ws.Close()) })
 	p.write(tree)

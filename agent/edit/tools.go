@@ -18,6 +18,9 @@ func Tools(ws *workspace.Workspace) agent.Middleware {
 		if _, err := ws.Join(ctx); err != nil {
 			return err
 		}
+		if err := ws.Recover(ctx); err != nil {
+			return err
+		}
 		reads := &code.Reads{}
 		for result := range toolResults(s.History()) {
 			reads.Add(result)

@@ -20,6 +20,9 @@ const defaultCheckOutput = 6 << 10
 // Apply checks and applies operations that came from elsewhere, as [Session.Execute] does a model's.
 // It calls no model, and the Editor needs no Provider. The Result is never nil.
 func (e *Editor) Apply(ctx context.Context, ws *workspace.Workspace, ops ...workspace.Operation) (*Result, error) {
+	if err := ws.Recover(ctx); err != nil {
+		return newResult(), err
+	}
 	result, err := e.Preview(ctx, ws, ops...)
 	if err != nil {
 		return result, err
@@ -38,19 +41,37 @@ func (e *Editor) Preview(ctx context.Context, ws *workspace.Workspace, ops ...wo
 	if err != nil {
 		return result, err
 	}
-	return result, e.verify(ctx, ws, result)
+	return result, e.verify(ctx, ws, result, false)
 }
 
-// verify runs the check on the result's diff and, if that passes, sets its status.
-func (e *Editor) verify(ctx context.Context, ws *workspace.Workspace, result *Result) error {
+// A verdict is how the check ended, and on which files.
+type verdict struct {
+	shell.Result
+	State workspace.State `json:"state,omitempty"`
+	// Applied says that the workspace already had the change, as it may on a resume.
+	Applied bool `json:"applied,omitempty"`
+}
+
+// verify runs the check on the result's diff and, if that passes, sets its status. A resume checks again if
+// the tree has changed. It keeps a failure that goes back for repair, since the model's next reply rests on it.
+func (e *Editor) verify(ctx context.Context, ws *workspace.Workspace, result *Result, repairable bool) error {
 	if len(e.Check.Args) > 0 {
-		call := runs.Call{Name: "check", Input: e.Check.Args, Effect: runs.Idempotent}
-		ended, err := runs.Do(ctx, call, func(ctx context.Context) (shell.Result, error) { return e.runCheck(ctx, ws, result.Diff) })
+		holds := func(ctx context.Context, v verdict) (bool, error) {
+			if v.ExitCode != 0 && repairable && !v.Applied {
+				return true, nil
+			}
+			return ws.Holds(ctx, v.State)
+		}
+		v, err := runs.Redo(ctx, runs.Call{Name: "check", Input: e.Check.Args}, holds,
+			func(ctx context.Context) (verdict, error) { return e.judge(ctx, ws, result.Diff) })
 		if err != nil {
 			return fmt.Errorf("run the check: %w", err)
 		}
-		if result.Check = &ended; ended.ExitCode != 0 {
-			return fmt.Errorf("%w with exit code %d", ErrCheckFailed, ended.ExitCode)
+		if result.Check = &v.Result; v.ExitCode != 0 {
+			if v.Applied {
+				result.Status = Applied
+			}
+			return fmt.Errorf("%w with exit code %d", ErrCheckFailed, v.ExitCode)
 		}
 	}
 	if result.Status = Proposed; result.Empty() {
@@ -59,14 +80,29 @@ func (e *Editor) verify(ctx context.Context, ws *workspace.Workspace, result *Re
 	return nil
 }
 
-func (e *Editor) runCheck(ctx context.Context, ws *workspace.Workspace, diff workspace.Diff) (shell.Result, error) {
+func (e *Editor) judge(ctx context.Context, ws *workspace.Workspace, diff workspace.Diff) (v verdict, err error) {
+	if runs.ID(ctx) != "" { // Only a resume asks for it.
+		if v.State, err = ws.State(ctx, append(diff.Paths(), workspace.Tree)...); err != nil {
+			return v, err
+		}
+	}
+	if v.Applied, err = ws.Applied(ctx, diff); err != nil {
+		return v, err
+	}
+	v.Result, err = e.runCheck(ctx, ws, diff, v.Applied)
+	return v, err
+}
+
+func (e *Editor) runCheck(ctx context.Context, ws *workspace.Workspace, diff workspace.Diff, applied bool) (shell.Result, error) {
 	scratch, err := ws.Scratch(ctx, workspace.ScratchOptions{Include: slices.Concat(e.Include, diff.Paths()), Transient: true})
 	if err != nil {
 		return shell.Result{}, err
 	}
 	defer scratch.Close()
-	if _, err := scratch.ApplyDiff(ctx, diff); err != nil {
-		return shell.Result{}, err
+	if !applied {
+		if _, err := scratch.ApplyDiff(ctx, diff); err != nil {
+			return shell.Result{}, err
+		}
 	}
 	cmd := e.Check
 	cmd.Timeout, cmd.MaxOutput = cmp.Or(cmd.Timeout, DefaultCheckTimeout), cmp.Or(cmd.MaxOutput, defaultCheckOutput)

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,7 +17,7 @@ import (
 // Citation is a range of lines that an answer refers to.
 type Citation struct {
 	code.Span
-	// Verified says that the lines exist and were shown to the model.
+	// Verified says that the lines exist, and were shown to the model as they are now.
 	Verified bool `json:"verified"`
 	// Problem says why they are not.
 	Problem string `json:"problem,omitempty"`
@@ -44,7 +45,28 @@ func Shown(messages []provider.Message) []code.Span {
 
 // Check finds the citations in text, and verifies each against ws and the lines that were shown.
 func Check(ws *workspace.Workspace, text string, shown []code.Span) Checked {
-	c := checker{ws: ws, shown: shown, files: map[string]file{}}
+	return check(ws, text, shown, func(code.Span, file) bool { return true })
+}
+
+// checkSightings is Check that counts only what was shown of a file as it is now.
+func checkSightings(ctx context.Context, ws *workspace.Workspace, text string, seen []sighting) Checked {
+	var shown []code.Span
+	for _, s := range seen {
+		shown = append(shown, s.Span)
+	}
+	return check(ws, text, shown, func(cited code.Span, f file) bool {
+		var current []code.Span
+		for _, s := range seen {
+			if s.Path == cited.Path && s.current(ctx, f) {
+				current = append(current, s.Span)
+			}
+		}
+		return code.Covers(current, cited)
+	})
+}
+
+func check(ws *workspace.Workspace, text string, shown []code.Span, current func(code.Span, file) bool) Checked {
+	c := checker{ws: ws, shown: shown, current: current, files: map[string]file{}}
 	for _, span := range shown {
 		if !slices.Contains(c.paths, span.Path) {
 			c.paths = append(c.paths, span.Path)
@@ -79,22 +101,24 @@ func Check(ws *workspace.Workspace, text string, shown []code.Span) Checked {
 type checker struct {
 	ws    *workspace.Workspace
 	shown []code.Span
+	// current reports whether lines that were shown are still what the file holds.
+	current func(code.Span, file) bool
 	// paths are those of shown.
 	paths []string
 	files map[string]file
 }
 
 type file struct {
-	path  string
-	lines int
-	err   error
+	path, hash string
+	lines      []string
+	err        error
 }
 
 func (c *checker) read(path string) file {
 	f, ok := c.files[path]
 	if !ok {
 		text, err := c.ws.ReadText(path)
-		f = file{text.Path, len(text.Lines()), err}
+		f = file{text.Path, text.Hash(), text.Lines(), err}
 		c.files[path] = f
 	}
 	return f
@@ -140,10 +164,12 @@ func (c *checker) verify(span code.Span) Citation {
 		citation.Problem = "that is no file that can be read in this repository"
 	case span.Start < 1 || span.End < span.Start:
 		citation.Problem = "that is no range of lines"
-	case span.End > f.lines:
-		citation.Problem = fmt.Sprintf("the file ends at line %d", f.lines)
+	case span.End > len(f.lines):
+		citation.Problem = fmt.Sprintf("the file ends at line %d", len(f.lines))
 	case !code.Covers(c.shown, span):
 		citation.Problem = "not all of these lines were read"
+	case !c.current(span, f):
+		citation.Problem = "the file has changed since it was read"
 	default:
 		citation.Verified = true
 	}

@@ -29,8 +29,10 @@ const (
 // here, in one journaled call, so that a run can be resumed or replayed with another model.
 type evidence struct {
 	code.Evidence
-	Stack string `json:"stack,omitempty"`
-	Tree  string `json:"tree,omitempty"`
+	// Hashes has the version of each file in Spans.
+	Hashes map[string]string `json:"hashes,omitempty"`
+	Stack  string            `json:"stack,omitempty"`
+	Tree   string            `json:"tree,omitempty"`
 	// Forget says that what was read for earlier questions no longer fits.
 	Forget bool `json:"forget,omitempty"`
 	// NoTools says that the window is too small for tools, so the excerpts are all that the model reads.
@@ -76,6 +78,7 @@ func (s *Session) gather(ctx context.Context, question string) (found evidence, 
 	if err == nil && introduces && len(found.Spans) < maxExcerpts {
 		found.fill(s.ws, stack.Manifests, budget)
 	}
+	found.Hashes = hashesOf(s.ws, found.Spans)
 	return found, err
 }
 

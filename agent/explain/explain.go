@@ -7,8 +7,9 @@
 // model's window, so that a small model can answer and a large one needs few turns. The model reads on
 // with the tools of package code, and cites path:line or path:start-end.
 //
-// A citation is verified if its lines exist and were shown to the model. That says where a claim comes
-// from, not that the claim is true. A bad citation goes back for correction, and is marked if it stays.
+// A citation is verified if its lines exist and were shown to the model, and the file has not changed since.
+// That says where a claim comes from, not that the claim is true.
+// A bad citation goes back for correction, and is marked if it stays.
 package explain
 
 import (
@@ -136,7 +137,7 @@ type Session struct {
 	history []provider.Message
 	// exchanges is the history without its excerpts and tool calls.
 	exchanges []provider.Message
-	shown     []code.Span
+	shown     []sighting
 }
 
 // Open starts a conversation about ws. It reads nothing yet.
@@ -187,17 +188,19 @@ func (s *Session) answer(ctx context.Context, question string, found evidence, a
 		runs.Warnf(ctx,
 			"the model's window is under %d tokens, so it gets no tools and answers from the excerpts alone", minToolWindow)
 	} else {
-		req.Tools = code.Tools(s.ws, code.Options{Index: s.index})
+		for _, t := range code.Tools(s.ws, code.Options{Index: s.index}) {
+			req.Tools = append(req.Tools, hashingTool{t, s.ws})
+		}
 	}
 	if found.Forget {
 		req.History = s.exchanges
 		runs.Warnf(ctx, "to fit the window, only the earlier questions and answers are kept, not what was read for them")
 	}
-	shownIn := func(messages []provider.Message) []code.Span {
-		return slices.Concat(s.shown, found.Spans, Shown(messages[min(len(req.History), len(messages)):]))
+	shownIn := func(messages []provider.Message) []sighting {
+		return slices.Concat(s.shown, sightings(found.Spans, found.Hashes, found.Text), sightingsIn(messages[min(len(req.History), len(messages)):]))
 	}
 	citesWhatItRead := func(ctx context.Context, text string) error {
-		return correction(Check(s.ws, text, shownIn(agent.Transcript(ctx))).Citations)
+		return correction(checkSightings(ctx, s.ws, text, shownIn(agent.Transcript(ctx))).Citations)
 	}
 	typed := agent.Typed[string]{Agent: s.explainer.answerer(), Validators: []agent.Validator[string]{citesWhatItRead}, MaxAttempts: 2}
 	text, res, err := typed.Ask(ctx, req)
@@ -210,13 +213,12 @@ func (s *Session) answer(ctx context.Context, question string, found evidence, a
 	}
 
 	shown := shownIn(res.Messages)
-	check := func(context.Context) (Checked, error) { return Check(s.ws, text, shown), nil }
 	if err != nil { // A resume may end with another text, so this is not journaled.
-		checked, _ := check(ctx)
+		checked := checkSightings(ctx, s.ws, text, shown)
 		answer.Text, answer.Citations = checked.Text, checked.Citations
 		return err
 	}
-	checked, err := runs.Do(ctx, runs.Call{Name: "citations", Effect: runs.Idempotent}, check)
+	checked, err := s.verify(ctx, text, shown)
 	if err != nil {
 		return err
 	}
@@ -224,6 +226,28 @@ func (s *Session) answer(ctx context.Context, question string, found evidence, a
 	s.history, s.shown = res.History, shown
 	s.exchanges = append(slices.Clip(s.exchanges), provider.TextMessage(provider.RoleUser, question), provider.TextMessage(provider.RoleAssistant, text))
 	return nil
+}
+
+// A verdict is a checked answer, and the state of the files that it cites.
+type verdict struct {
+	Checked
+	State workspace.State `json:"state"`
+}
+
+// verify checks the citations, and again on a resume if a cited file has changed.
+func (s *Session) verify(ctx context.Context, text string, shown []sighting) (verdict, error) {
+	holds := func(ctx context.Context, v verdict) (bool, error) { return s.ws.Holds(ctx, v.State) }
+	return runs.Redo(ctx, runs.Call{Name: "citations"}, holds, func(ctx context.Context) (v verdict, err error) {
+		v.Checked = checkSightings(ctx, s.ws, text, shown)
+		var cited []string
+		for _, citation := range v.Citations {
+			if citation.Path != workspace.Tree && !slices.Contains(cited, citation.Path) {
+				cited = append(cited, citation.Path)
+			}
+		}
+		v.State, err = s.ws.State(ctx, cited...)
+		return v, err
+	})
 }
 
 // answerer returns the agent for one question, which has fewer turns when it is asked to correct itself.

@@ -47,3 +47,23 @@ func TestASecondRunCallsNoModel(t *testing.T) {
 	assert.Len(t, model.Requests(), 1)
 	assert.Equal(t, "*.log\n", user.Read(".gitignore"))
 }
+
+func TestARepeatJudgesTheFilesAsTheyAre(t *testing.T) {
+	user := clitest.New(t)
+	user.Write(map[string]string{"spec.yaml": `files: [{path: a.yaml, template: "a: 1"}, {path: .env, template: "A=1"}]`, "a.yaml": "a: 2\n", ".env": "A=2\n"})
+	ensure := func() clitest.Output { return user.Run(program(), "--spec", "spec.yaml", "--run-id", "ensure") }
+	check := func() clitest.Output {
+		return user.Run(program(), "--spec", "spec.yaml", "--run-id", "check", "--check")
+	}
+	check().Exits(3)
+	ensure().Exits(0)
+	check().Exits(0)
+
+	user.Write(map[string]string{".env": "A=2\n"})
+	check().Exits(3)
+	ensure().Exits(0)
+	assert.Equal(t, "A=1\n", user.Read(".env"))
+
+	user.Write(map[string]string{"a.yaml": "a: 3\n"})
+	assert.Contains(t, ensure().Exits(2).Stderr, "not as the run left them: a.yaml.")
+}

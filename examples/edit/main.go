@@ -38,7 +38,7 @@ func main() { cli.Main(program()) }
 func program() *cli.Program {
 	return cli.New(&cli.Flow[input, *output]{
 		Name: "edit", Args: "[INSTRUCTION] [PATH...]", Short: "Change files, and check the change before it is applied",
-		Long:    "Paths are relative to the repository. Exit code 3 means that nothing was changed, because the check failed or the model has questions.",
+		Long:    "Paths are relative to the repository. Exit code 3 means that the check failed or the model has questions.",
 		ModelIf: func(in input) bool { return in.OpsFile == "" },
 		Flags: func(flags *cli.FlagSet, in *input) {
 			flags.BoolVar(&in.Ask, "ask", false, "answer a question, and change nothing")
@@ -51,8 +51,10 @@ func program() *cli.Program {
 		},
 		Input: readInput,
 		Run:   run,
-		Found: func(out *output) bool { return out.Status == edit.Failed || out.Status == edit.NeedsInput },
-		JSON:  func(out *output, run cli.RunInfo) any { return output{Result: out.Result, RunID: run.ID} },
+		Found: func(out *output) bool {
+			return out.Status == edit.Failed || out.Status == edit.NeedsInput || out.Check != nil && out.Check.ExitCode != 0
+		},
+		JSON: func(out *output, run cli.RunInfo) any { return output{Result: out.Result, RunID: run.ID} },
 	})
 }
 

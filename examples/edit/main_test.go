@@ -69,3 +69,28 @@ func TestAKillDuringTheCheckLeavesTheTreeAndResumes(t *testing.T) {
 	user.Exec(binary, "--resume").Exits(0)
 	assert.Equal(t, "port = 81\r\n", user.Read("conf"))
 }
+
+func TestARepeatSaysOnlyWhatIsTrueOfTheTree(t *testing.T) {
+	user := newUser(t)
+	model := user.Serve(imitation.InOrder(clitest.Say(operations)))
+	repeat := func() clitest.Output {
+		return user.Run(program(), "--run-id", "r", "--check", "grep -q 81 conf && test ! -e broken", "Use 81.", "conf")
+	}
+	repeat().Exits(0)
+	assert.Contains(t, repeat().Exits(0).Stderr, "recorded result")
+
+	user.Write(map[string]string{"conf": "port = 80\r\n"})
+	assert.Contains(t, user.Run(program(), "--resume=r").Exits(2).Stderr, "not as the run left them: conf.")
+	assert.Contains(t, repeat().Exits(0).Stderr, "applied again: conf")
+	assert.Equal(t, "port = 81\r\n", user.Read("conf"))
+
+	user.Write(map[string]string{"broken": ""})
+	assert.Contains(t, repeat().Exits(3).Stdout, "Changed conf. The check failed")
+	assert.NoError(t, os.Remove(filepath.Join(user.Dir, "broken")))
+	assert.Contains(t, user.Run(program(), "--resume=r").Exits(0).Stdout, "Changed conf. The check passed.")
+
+	user.Write(map[string]string{"conf": "port = 82\r\n"})
+	assert.Empty(t, repeat().Exits(2).Stdout)
+	assert.Equal(t, "port = 82\r\n", user.Read("conf"))
+	assert.Len(t, model.Requests(), 1)
+}

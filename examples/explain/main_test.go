@@ -185,3 +185,13 @@ func TestAResumeAtAnotherCommitIsRefused(t *testing.T) {
 	assert.Contains(t, user.Run(program(), "--resume").Exits(2).Stderr, "began at commit")
 	assert.Len(t, model.Requests(), 1)
 }
+
+func TestARepeatChecksTheCitationsAgain(t *testing.T) {
+	user, model := newUser(t, clitest.Say("It is 5 (retry.go:4)."))
+	user.Run(program(), "--run-id", "r", question).Exits(0)
+	user.Write(map[string]string{"retry.go": strings.Replace(repository()["retry.go"], "5", "6", 1)})
+	assert.Contains(t, user.Run(program(), "--run-id", "r", question).Exits(3).Stdout, "retry.go:4: the file has changed since it was read")
+	user.Write(repository())
+	user.Run(program(), "--resume=r").Exits(0)
+	assert.Len(t, model.Requests(), 1)
+}

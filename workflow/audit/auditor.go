@@ -144,6 +144,9 @@ func (f *Flow) Run(ctx context.Context, req Request) (Report, error) {
 	}
 	var stopped Report
 	done, err := f.graph.Run(context.WithValue(ctx, stoppedKey{}, &stopped), req)
+	if err == nil {
+		err, stopped = f.holdToFiles(ctx, req, &done), done.Report
+	}
 	report := done.Report
 	if err != nil {
 		if report = stopped; report.Detector == "" {

@@ -41,17 +41,24 @@ func (f *Flow) summarize(ctx context.Context, req Request, p *progress) error {
 
 // recheck holds the findings against the files once more, as an audit may be resumed days later.
 func (f *Flow) recheck(ctx context.Context, p *progress) error {
-	r, l := &p.Report, locator{f.ws, p.Survey.Hashes}
-	places, err := observe(ctx, "locate", func(context.Context) (places []Location, _ error) {
-		for _, finding := range r.Findings {
-			place, _ := l.locate(finding.Location.File, finding.Location.Start, finding.Location.Snippet)
-			places = append(places, place)
-		}
-		return places, nil
-	})
-	if err != nil {
-		return err
+	places, err := observe(ctx, "locate", func(context.Context) ([]Location, error) { return f.placesOf(p), nil })
+	if err == nil {
+		p.Report.moveFindings(places)
 	}
+	return err
+}
+
+// placesOf returns where each finding now is. The place of one whose lines are gone is zero.
+func (f *Flow) placesOf(p *progress) (places []Location) {
+	l := locator{f.ws, p.Survey.Hashes}
+	for _, finding := range p.Report.Findings {
+		place, _ := l.locate(finding.Location.File, finding.Location.Start, finding.Location.Snippet)
+		places = append(places, place)
+	}
+	return places
+}
+
+func (r *Report) moveFindings(places []Location) {
 	var kept []Finding
 	for i, finding := range r.Findings {
 		if places[i].File == "" {
@@ -65,7 +72,6 @@ func (f *Flow) recheck(ctx context.Context, p *progress) error {
 		kept = append(kept, finding)
 	}
 	r.Findings = kept
-	return nil
 }
 
 func (r Report) checkSummary(_ context.Context, text string) error {

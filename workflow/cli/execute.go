@@ -23,15 +23,27 @@ func (f *Flow[In, Out]) execute(ctx context.Context, s *session, args []string, 
 		return err
 	}
 	defer s.closeRepository()
-	work, opts, commit := f.work(s.env), runs.Options{Cleanup: f.Cleanup}, ""
-	if !useSaved || !s.recalling() {
+	if useSaved && s.recalling() { // A recorded result needs no model.
+		if err := f.carryOut(ctx, s, in, useSaved, false); !errors.Is(err, errStale) {
+			return err
+		}
+	}
+	return f.carryOut(ctx, s, in, useSaved, true)
+}
+
+// carryOut runs the flow. Unless it may set up, it can only give the result of a finished run.
+func (f *Flow[In, Out]) carryOut(ctx context.Context, s *session, in *In, useSaved, setUp bool) (err error) {
+	var repo workspace.Options
+	if f.RepoOptions != nil {
+		repo = f.RepoOptions(*in)
+	}
+	work, opts, commit := f.work(s.env), runs.Options{Cleanup: f.Cleanup, Stale: s.stale}, ""
+	if !setUp {
+		opts.Stale = func(ctx context.Context) (bool, error) { return false, s.refuseStale(ctx, repo) }
+	} else {
 		model := f.Model
 		if f.ModelIf != nil && !f.ModelIf(*in) {
 			model = Unused
-		}
-		var repo workspace.Options
-		if f.RepoOptions != nil {
-			repo = f.RepoOptions(*in)
 		}
 		if commit, err = s.setUp(ctx, model, repo); err != nil {
 			return err

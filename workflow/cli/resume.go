@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"slices"
 	"strings"
@@ -59,6 +60,48 @@ func (r *savedRun) models() (holds []*runs.Hold) {
 // recalling reports whether the run has its result already.
 func (s *session) recalling() bool {
 	return s.saved != nil && s.saved.Status == runs.Done && s.flags.rerunFrom == ""
+}
+
+// errStale is a finished run that has to reach its verdicts again.
+var errStale = errors.New("files have changed since the run finished")
+
+// stale holds a finished run against the repository. Only a repeat of the command itself may apply its
+// changes again: --resume is also how a result is looked at.
+func (s *session) stale(ctx context.Context) (stale bool, err error) {
+	switch ws := s.env.Workspace; {
+	case ws == nil:
+	case s.flags.resume == "":
+		stale, err = ws.Reapply(ctx)
+	default:
+		stale, err = ws.Stale(ctx)
+	}
+	if stale && err == nil {
+		s.env.Notef("%v, so its result is checked again", errStale)
+	}
+	return stale, err
+}
+
+// refuseStale is stale for a repository that has not been opened. A URL, or a directory that is gone, has
+// no files that could contradict the result.
+func (s *session) refuseStale(ctx context.Context, opts workspace.Options) error {
+	if s.source == "" || s.remote() {
+		return nil
+	}
+	if opts.Executor == nil {
+		opts.Executor = s.proc.Executor
+	}
+	ws, err := workspace.Open(s.env.Path(s.source), opts)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer ws.Close()
+	stale, err := ws.Stale(ctx)
+	if stale && err == nil {
+		return errStale
+	}
+	return err
 }
 
 // findRun sets s.saved to the run that the flags name. Only --run-id may name one that is still to start.

@@ -67,6 +67,11 @@ func (j Job) Run(ctx context.Context, ws *workspace.Workspace) (report *Report, 
 	if ctx, err = ws.Join(runs.WithSecrets(ctx, j.Agents.Provider.Info().Secrets...)); err != nil {
 		return nil, err
 	}
+	if j.Apply {
+		if err := ws.Recover(ctx); err != nil {
+			return nil, err
+		}
+	}
 	r := &jobRun{Job: j, user: ws}
 	if r.origin, err = ws.Scratch(ctx, workspace.ScratchOptions{Include: j.Verifier.Include}); err != nil {
 		return nil, err
@@ -79,7 +84,16 @@ func (j Job) Run(ctx context.Context, ws *workspace.Workspace) (report *Report, 
 	if err != nil {
 		return nil, err
 	}
-	return flow.Run(ctx, j.Options)
+	if report, err = flow.Run(ctx, j.Options); err != nil {
+		return report, err
+	}
+	// A resume does not enter the last step if that has finished.
+	if again, err := r.holdToTree(ctx, report); err != nil {
+		return nil, err
+	} else if again {
+		return report, report.save(ctx)
+	}
+	return report, nil
 }
 
 // Mermaid returns the job's steps as a flowchart.
@@ -214,6 +228,13 @@ func (r *jobRun) report(ctx context.Context, summary Summary, y yardstick, found
 		report.Patch = w.Diff.Patch
 	case Unmeasured:
 		report.Patch = unmeasuredLabel + w.Diff.Patch
+	}
+	var err error
+	if report.Applied, err = r.user.Applied(ctx, w.Diff); err != nil { // A resume may find it so.
+		return nil, err
+	}
+	if _, err := r.holdToTree(ctx, report); err != nil {
+		return nil, err
 	}
 	var applyErr error
 	if r.Apply && report.Patch != "" {

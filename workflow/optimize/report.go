@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/optimize/verify"
 )
 
@@ -46,7 +47,9 @@ type Report struct {
 	Applied bool   `json:"applied"`
 	// Confirmation is the judgement of all the kept patches together, or nil if there were none.
 	Confirmation *verify.Result `json:"confirmation,omitempty"`
-	Trials       []Trial        `json:"trials"`
+	// State is that of the tree on which the patch was confirmed, if there is one and the job is in a run.
+	State  workspace.State `json:"state,omitempty"`
+	Trials []Trial         `json:"trials"`
 	// Recommendations are the opportunities that were not tried.
 	Recommendations []Opportunity `json:"untested_recommendations"`
 	Failures        []Failure     `json:"failures"`

@@ -104,6 +104,25 @@ func (v Verifier) Verify(ctx context.Context, ws *workspace.Workspace, patch str
 		return nil, err
 	}
 	defer frozen.Close()
+	judge := func(ctx context.Context, tree *workspace.Workspace) (*Result, error) {
+		return v.verifyOn(ctx, tree, patch)
+	}
+	result, err := judge(ctx, frozen)
+	if err != nil {
+		return nil, err
+	}
+	judged, err := frozen.State(ctx, workspace.Tree)
+	if err != nil {
+		return nil, err
+	}
+	now, err := v.Again(ctx, ws, judged, judge)
+	if err != nil {
+		return nil, err
+	}
+	return cmp.Or(now.Result, result), nil
+}
+
+func (v Verifier) verifyOn(ctx context.Context, frozen *workspace.Workspace, patch string) (*Result, error) {
 	if err := v.tryPatch(ctx, frozen, patch); err != nil {
 		return nil, err
 	}
