@@ -27,10 +27,8 @@ type Options struct {
 	// it. What those calls cost stays spent.
 	RerunFrom string
 	Cleanup   Cleanup
-	// Stale, if set, is asked before the result of a run that has succeeded is returned. It can read the
-	// run's [Notes], and makes no calls. If it reports true the run is resumed instead, so that [Redo] reaches
-	// its verdicts again. Its error is returned, and leaves the run as it is. A workspace has such a method.
-	Stale func(ctx context.Context) (bool, error)
+	// Stale, if set, is asked before the result of a run that has succeeded is returned. A workspace is one.
+	Stale StaleChecker
 
 	// savedInput is set by Resume, whose input may encode differently since its type gained a field.
 	savedInput bool
@@ -125,7 +123,7 @@ func own[Out any](ctx context.Context, m *Manager, r *run, opts Options, input [
 	if r.history.done() && opts.RerunFrom == "" {
 		stale := false
 		if opts.Stale != nil {
-			stale, err = opts.Stale(&r.enter(ctx).ctx)
+			stale, err = opts.Stale.Stale(&r.enter(ctx).ctx)
 		}
 		if err != nil {
 			return out, err

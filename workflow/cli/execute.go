@@ -37,9 +37,9 @@ func (f *Flow[In, Out]) carryOut(ctx context.Context, s *session, in *In, useSav
 	if f.RepoOptions != nil {
 		repo = f.RepoOptions(*in)
 	}
-	work, opts, commit := f.work(s.env), runs.Options{Cleanup: f.Cleanup, Stale: s.stale}, ""
+	work, opts, commit := f.work(s.env), runs.Options{Cleanup: f.Cleanup, Stale: runs.StaleFunc(s.stale)}, ""
 	if !setUp {
-		opts.Stale = func(ctx context.Context) (bool, error) { return false, s.refuseStale(ctx, repo) }
+		opts.Stale = runs.StaleFunc(func(ctx context.Context) (bool, error) { return false, s.refuseStale(ctx, repo) })
 	} else {
 		model := f.Model
 		if f.ModelIf != nil && !f.ModelIf(*in) {
