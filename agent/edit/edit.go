@@ -60,9 +60,9 @@ type Editor struct {
 	Provider provider.Provider
 	// Prompt and AskPrompt replace [DefaultPrompt] and [DefaultAskPrompt].
 	Prompt, AskPrompt string
-	// Check, if it has Args, must exit with 0 in a scratch copy that has the change. It runs on the
-	// workspace's executor. Its Dir is relative to the copy, and its Timeout defaults to
-	// [DefaultCheckTimeout]. It takes no Stdin or Stdout.
+	// Check, if it has Args, must exit with 0 in a scratch copy that has the change. It is contained as
+	// the workspace says; with no sandbox a request is refused before the model is called. Its Dir is
+	// relative to the copy, and its Timeout defaults to [DefaultCheckTimeout]. It takes no Stdin or Stdout.
 	Check shell.Command
 	// Include names what the check needs although git ignores it, such as "node_modules".
 	Include []string
@@ -166,8 +166,8 @@ func (s *Session) request(ctx context.Context, text string, paths []string, p pu
 	defer s.mu.Unlock()
 	defer func(started time.Time) { result.Metrics.Duration = time.Since(started) }(time.Now())
 	ctx, err := s.ws.Join(runs.WithSecrets(ctx, s.editor.Provider.Info().Secrets...))
-	if err == nil && p == applying {
-		err = s.ws.Recover(ctx) // Or the model and the check would see files that are about to be put back.
+	if err == nil {
+		err = s.editor.prepare(ctx, s.ws, p)
 	}
 	if err != nil {
 		return result, err
@@ -195,6 +195,19 @@ func (s *Session) request(ctx context.Context, text string, paths []string, p pu
 		}
 	}
 	return result, err
+}
+
+// prepare does what has to come before a model is paid.
+func (e *Editor) prepare(ctx context.Context, ws *workspace.Workspace, p purpose) error {
+	if p != asking && len(e.Check.Args) > 0 && !runs.Replaying(ctx) {
+		if _, err := ws.Containment(ctx); err != nil {
+			return fmt.Errorf("the check cannot run: %w", err)
+		}
+	}
+	if p == applying {
+		return ws.Recover(ctx) // Or the model and the check would see files that are about to be put back.
+	}
+	return nil
 }
 
 func (e *Editor) check() error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,7 +21,7 @@ const defaultCheckOutput = 6 << 10
 // Apply checks and applies operations that came from elsewhere, as [Session.Execute] does a model's.
 // It calls no model, and the Editor needs no Provider. The Result is never nil.
 func (e *Editor) Apply(ctx context.Context, ws *workspace.Workspace, ops ...workspace.Operation) (*Result, error) {
-	if err := ws.Recover(ctx); err != nil {
+	if err := e.prepare(ctx, ws, applying); err != nil {
 		return newResult(), err
 	}
 	result, err := e.Preview(ctx, ws, ops...)
@@ -104,13 +105,25 @@ func (e *Editor) runCheck(ctx context.Context, ws *workspace.Workspace, diff wor
 			return shell.Result{}, err
 		}
 	}
+	contained, err := scratch.Containment(ctx)
+	if err != nil {
+		return shell.Result{}, err
+	}
 	cmd := e.Check
 	cmd.Timeout, cmd.MaxOutput = cmp.Or(cmd.Timeout, DefaultCheckTimeout), cmp.Or(cmd.MaxOutput, defaultCheckOutput)
 	ended, err := scratch.Run(ctx, cmd)
 	if errors.Is(err, shell.ErrTimeout) {
 		ended.ExitCode, ended.Output, err = -1, fmt.Sprintf("%s\n[stopped after %v]", ended.Output, cmd.Timeout), nil
 	}
-	relative := strings.NewReplacer(scratch.Dir()+string(filepath.Separator), "", scratch.Dir(), ".")
-	ended.Output = runs.Redact(ctx, relative.Replace(ended.Output))
+	ended.Output = runs.Redact(ctx, relativeTo(contained.Dir, relativeTo(scratch.Dir(), ended.Output)))
 	return ended, err
+}
+
+// relativeTo shortens the paths under dir in a command's output. A dir such as /src may also be a part of
+// other paths, which stay.
+func relativeTo(dir, output string) string {
+	const name, colour = `\pL\pN_.-`, `\x1b\[[0-9;]*m`
+	start := `(^|[^` + name + `]|` + colour + `)` + regexp.QuoteMeta(strings.ToValidUTF8(dir, "\uFFFD"))
+	output = regexp.MustCompile(start+regexp.QuoteMeta(string(filepath.Separator))).ReplaceAllString(output, "$1")
+	return regexp.MustCompile(start+`($|[^`+name+`])`).ReplaceAllString(output, "${1}.${2}")
 }

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"runtime"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/internal/clitest"
 	"github.com/tenon-go/tenon/internal/imitation"
@@ -63,8 +66,15 @@ func TestAKillDuringTheCheckLeavesTheTreeAndResumes(t *testing.T) {
 	user := newUser(t)
 	user.Env["TMPDIR"], user.Env["PATH"] = t.TempDir(), os.Getenv("PATH")
 	user.Serve(imitation.InOrder(clitest.Say(operations)))
-	binary, once := clitest.Build(t, "."), filepath.Join(t.TempDir(), "once")
-	user.Exec(binary, "--check", "if mkdir '"+once+"'; then kill -9 $PPID; fi; grep 81 conf", "Use 81.", "conf").Exits(-1)
+	binary := clitest.Build(t, ".")
+	started := user.Start(binary, "--run-id", "r", "--check", "test -e hurry || sleep 60; grep 81 conf", "Use 81.", "conf")
+	require.Eventually(t, func() bool {
+		journal, _ := user.Runs().Store.Read(t.Context(), "r")
+		return bytes.Contains(journal, []byte(`"position":"check/1"`))
+	}, time.Minute, 10*time.Millisecond)
+	require.NoError(t, started.Kill())
+	started.Wait().Exits(-1)
+	user.Write(map[string]string{"hurry": ""})
 	assert.Equal(t, "port = 80\r\n", user.Read("conf"))
 	user.Exec(binary, "--resume").Exits(0)
 	assert.Equal(t, "port = 81\r\n", user.Read("conf"))
