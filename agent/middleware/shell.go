@@ -47,7 +47,7 @@ func Shell(ws *workspace.Workspace, opts ShellOptions) agent.Middleware {
 		}
 		if !opts.Unconfined && !runs.Replaying(ctx) {
 			if _, err := ws.Containment(ctx); err != nil {
-				return fmt.Errorf("%w\nTo give the model's shell all your rights instead, pass --no-sandbox, or set unconfined = true under [agents.%s]", err, shellName)
+				return fmt.Errorf("%w. For the shell alone, set unconfined = true under [agents.%s]", err, shellName)
 			}
 		}
 		session := shell.NewSession(opts.executor(ws), shell.SessionOptions{Dir: ws.Dir(), Timeout: opts.Timeout, MaxOutput: opts.MaxOutput})

@@ -65,7 +65,8 @@ func (s *Sandbox) Probe(ctx context.Context) (Backend, error) {
 		}
 		reasons = append(reasons, name+": "+strings.TrimPrefix(err.Error(), ErrNoSandbox.Error()+": "))
 	}
-	return Backend{}, fmt.Errorf("%w: %s", ErrNoSandbox, cmp.Or(strings.Join(reasons, "; "), "there is none for "+runtime.GOOS))
+	return Backend{}, fmt.Errorf("%w (%s). To run it with all your rights, pass --no-sandbox, or in Go use shell.Unsandboxed",
+		ErrNoSandbox, cmp.Or(strings.Join(reasons, "; "), "there is none for "+runtime.GOOS))
 }
 
 func (s *Sandbox) probe(ctx context.Context, name string) (backend Backend, err error) {

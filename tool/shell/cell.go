@@ -76,20 +76,19 @@ func (s *Sandbox) prepare(ctx context.Context, backend Backend, command Command,
 
 	// Of two rules for one path, the later stands.
 	c.set(jail.Read, setup.Readable...)
-	c.set(jail.Hidden, append(setup.Hidden, c.userHome, c.original)...)
+	c.set(jail.Hidden, append(setup.Hidden, c.userHome)...)
 	c.shareDependencies(request.Dependencies)
-	c.set(jail.Read, s.Readable...)
-	c.set(jail.Write, slices.Concat(setup.Writable, writable, []string{private, c.root})...)
 	if s.Copy == nil {
 		if err := c.protectInPlace(ctx, backend, private); err != nil {
 			c.release()
 			return nil, fmt.Errorf("%w: %w", ErrNoSandbox, err)
 		}
-	} else {
-		c.set(jail.Hidden, c.original)
 	}
+	c.set(jail.Read, s.Readable...)
+	c.set(jail.Write, slices.Concat(setup.Writable, writable, []string{private, c.root})...)
+	c.set(jail.Hidden, c.original)
 	for _, path := range s.Hidden {
-		if path, err := realPath(path); err == nil {
+		if path, err := realPath(path); err == nil && c.inCopy(path) != c.root {
 			c.set(jail.Hidden, path, c.inCopy(path))
 		}
 	}

@@ -21,7 +21,7 @@ const (
 	refusedWords = `(?i)permission denied|not permitted|read-only file system|EACCES|EROFS|EPERM|AccessDenied`
 	missingWords = `(?i)no such file|nonexistent|not found|ENOENT|cannot find|can't open|does not exist|NoSuchFile|FileNotFound`
 	writingWords = `(?i)read-only file system|EROFS|creat|writ|mkdir|touch|remov|renam`
-	networkWords = `(?i)network is unreachable|could not resolve|name resolution|unknown ?host|no such host|EAI_AGAIN|ENOTFOUND|ENETUNREACH|` +
+	networkWords = `(?i)network is unreachable|could not resolve|name resolution|unknown ?host|no such host|EAI_AGAIN|\bENOTFOUND|ENETUNREACH|` +
 		`connection refused|ECONNREFUSED|couldn't connect|failed to connect|connect(ion)?:? (permission denied|EACCES)|urlopen error|` +
 		`GOPROXY=off|offline mode|--offline|ENOTCACHED|network (was|connectivity is) disabled|new connection`
 )

@@ -23,7 +23,7 @@ var ErrNoSandbox = runs.NewError("no_sandbox", "the command cannot be run in a s
 // A command can write to Dir, to a cache of Tenon's, and to a home and a temporary directory that start
 // empty and end with it. It can read the system's files and the user's toolchains and packages, without
 // their credentials. It has no network but its own loopback, and ends when this process does.
-// In Dir, every .git is read-only, and git's configuration and every .tenon are hidden.
+// In Dir, every .git is read-only, and git's configuration, secret files and every .tenon are hidden.
 //
 // [Backend.Gaps] names what a machine cannot confine. Memory, CPU and disk are never limited.
 // See docs/containment.md.

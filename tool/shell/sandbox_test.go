@@ -37,20 +37,20 @@ func succeeds(t *testing.T, box *shell.Sandbox, script string) bool {
 
 func TestSandboxConfinesFiles(t *testing.T) {
 	home := t.TempDir()
-	for _, name := range []string{".ssh/id", "sdk/tool", "repo/.git/config", "repo/sub/.git", "repo/.tenon/runs/journal", "repo/.env", "repo/main.go"} {
+	for _, name := range []string{".ssh/id", "sdk/tool", "repo/.git/config", "repo/sub/.git", "repo/.tenon/runs/journal", "repo/.env", "repo/notes", "repo/main.go"} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(home, name), []byte("original"), 0o600))
 	}
 	box := sandbox(t, filepath.Join(home, "repo"))
 	box.Env = append(box.Env, "HOME="+home)
 	box.Caches, box.Readable = []string{home + "/.cache/build"}, []string{home + "/sdk"}
-	box.Hidden = []string{home + "/repo/.env", home + "/repo/.tenon/runs", home + "/repo/missing"}
+	box.Hidden = []string{home + "/repo/notes", home + "/repo/.tenon/runs", home + "/repo/missing"}
 	for script, want := range map[string]bool{
 		"echo new >main.go": true, "echo new >~/.cache/build/object": true, "echo new >~/scratch; mktemp": true,
 		"grep original ~/sdk/tool": true, "grep original .git/config": false,
 		"echo new >.git/config": false, "echo new >.git/hook": false, "mv .git moved": false, "echo new >sub/.git": false,
 		"echo new >~/sdk/tool": false, "cat ~/.ssh/id": false, "ln -s ../.ssh/id link; cat link": false,
-		"cat .tenon/runs/journal": false, "echo new >.tenon/answer": false, "grep original .env": false,
+		"cat .tenon/runs/journal": false, "echo new >.tenon/answer": false, "grep original .env": false, "grep original notes": false,
 		"test -w /usr || test -w /etc || test -w / || test -w /proc/sys/kernel/hostname": false,
 	} {
 		assert.Equal(t, want, succeeds(t, box, script), script)

@@ -21,8 +21,20 @@ def moved(value: object) -> object:
     return value
 
 
+def add_missed_paths() -> None:
+    """Python passes over a line of a .pth file if the folder is not there, as the original's may not be."""
+    for folder in [entry for entry in sys.path if entry.endswith("-packages") and os.path.isdir(entry)]:
+        for name in sorted(name for name in os.listdir(folder) if name.endswith(".pth")):
+            with open(os.path.join(folder, name), encoding="utf-8", errors="replace") as lines:
+                for line in lines:
+                    path = str(moved(line.rstrip()))
+                    if path != line.rstrip() and path not in sys.path:
+                        sys.path.append(path)
+
+
 def move_installs() -> None:
     moved(sys.path)
+    add_missed_paths()
     # Build tools that write a finder, and not a path, keep its paths in the module or in the finder.
     for name, module in list(sys.modules.items()):
         if "editable" in name:

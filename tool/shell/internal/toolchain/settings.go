@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-const secretName = `[\w.:/@-]*(?:token|passw|passphrase|secret|credential|_auth|api[_.-]?key|signing|private[_.-]?key)[\w.-]*`
+const secretName = `[\w.:/@-]*(?:token|passw|passphrase|secret|credential|_auth|authident|key|signing)[\w.-]*`
 
 var (
 	login = regexp.MustCompile(`(://)[^/\s,|"'<>]*@`)
@@ -17,7 +17,7 @@ var (
 		regexp.MustCompile(`(?is)` + secretName + `\s*=\s*(?:""".*?"""|'''.*?''')`),
 		regexp.MustCompile(`(?is)<!--.*?-->|<servers\b.*?</servers\s*>`),
 		regexp.MustCompile(`(?is)<` + secretName + `>.*?</` + secretName + `\s*>`),
-		regexp.MustCompile(`(?im)^[^<\n]*?` + secretName + `["']?[ \t]*[=:("'](?:.*\\\r?\n)*.*$`),
+		regexp.MustCompile(`(?im)^[^<\n]*?` + secretName + `["']?[ \t]*(?:[=:("']|[ \t][^ \t{\r\n])(?:.*\\\r?\n)*.*$`),
 	}
 )
 
