@@ -10,6 +10,9 @@ import (
 	"os/exec"
 	"slices"
 	"time"
+
+	"github.com/tenon-go/tenon/internal/secret"
+	"github.com/tenon-go/tenon/runs"
 )
 
 // grace is how long a command has to end after it is asked to, and how long a child that it left
@@ -26,7 +29,8 @@ type Host struct {
 	Env []string
 }
 
-// Run implements [Executor].
+// Run implements [Executor]. A password in a URL of the environment, such as a proxy's, is redacted from
+// the result's Output.
 func (h *Host) Run(ctx context.Context, command Command) (Result, error) {
 	return h.run(ctx, command, (*exec.Cmd).Run)
 }
@@ -62,7 +66,7 @@ func (h *Host) run(ctx context.Context, command Command, launch func(*exec.Cmd) 
 	err = runStreaming(cmd, command, stop, launch)
 
 	result := Result{ExitCode: cmd.ProcessState.ExitCode()}
-	result.Output, result.Omitted = output.text(ctx)
+	result.Output, result.Omitted = output.text(runs.WithSecrets(ctx, secret.InEnv(env)...))
 	var exit *exec.ExitError
 	switch {
 	case err == nil:

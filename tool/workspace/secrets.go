@@ -21,6 +21,9 @@ import (
 func (w *Workspace) WithSecrets(ctx context.Context) context.Context {
 	head := w.head()
 	secrets := secret.InEnv(head.executorEnv())
+	if w.sandbox != nil {
+		secrets = append(secrets, secret.InEnv(w.sandbox.Pass)...)
+	}
 	if top, ok := repositoryTop(head.dir); ok && !runs.Replaying(ctx) {
 		secrets = append(secrets, head.secretsTrackedIn(ctx, top, 0)...)
 	}

@@ -97,7 +97,7 @@ func (w *Workspace) globalIgnoreFile(ctx context.Context) string {
 		// The executor names no home, and what the user ignores must still not reach a model.
 		if account, err := user.Current(); err == nil {
 			env = []string{"HOME=" + account.HomeDir}
-			if _, onHost := head.executor.(*shell.Host); onHost {
+			if _, onHost := head.Host().(*shell.Host); onHost {
 				cmd.Env = append(cmd.Env, env...)
 			}
 		}
