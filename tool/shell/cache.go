@@ -13,8 +13,11 @@ import (
 	"github.com/tenon-go/tenon/tool/internal/tempdir"
 )
 
-// cacheLifetime is how long the builds of a project are kept after its last command.
-const cacheLifetime = 14 * 24 * time.Hour
+// How long the builds of a project are kept after its last command, and how long if its directory is gone.
+const (
+	cacheLifetime  = 14 * 24 * time.Hour
+	orphanLifetime = time.Hour
+)
 
 // projectCache returns the directory that keeps a project's builds warm, or "" if there can be none.
 // Commands write to it, so no two projects or tenants share one.
@@ -32,7 +35,7 @@ func projectCache(ctx context.Context, env map[string]string, home, project stri
 	key := sha256.Sum256([]byte(metrics.TenantFrom(ctx) + "\x00" + project))
 	dir := filepath.Join(caches, "tenon", "sandbox", hex.EncodeToString(key[:12]))
 	if os.Chtimes(dir, time.Time{}, time.Now()) != nil {
-		if os.MkdirAll(dir, 0o700) != nil {
+		if os.MkdirAll(dir, 0o700) != nil || os.WriteFile(filepath.Join(dir, "project"), []byte(project), 0o600) != nil {
 			return ""
 		}
 		removeStaleCaches(filepath.Dir(dir))
@@ -41,11 +44,21 @@ func projectCache(ctx context.Context, env map[string]string, home, project stri
 	return dir
 }
 
+// removeStaleCaches removes those of projects that are gone, or have not been built for long.
 func removeStaleCaches(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > cacheLifetime {
-			_ = tempdir.RemoveAll(filepath.Join(parent, entry.Name())) // The next new project tries again.
+		dir := filepath.Join(parent, entry.Name())
+		info, err := entry.Info()
+		if err != nil {
+			continue
+		}
+		lifetime := cacheLifetime
+		if project, _ := os.ReadFile(filepath.Join(dir, "project")); filepath.IsAbs(string(project)) && !present(string(project)) {
+			lifetime = orphanLifetime
+		}
+		if time.Since(info.ModTime()) > lifetime {
+			_ = tempdir.RemoveAll(dir) // The next new project tries again.
 		}
 	}
 }

@@ -61,12 +61,10 @@ func (w *Workspace) Scratch(ctx context.Context, opts ScratchOptions) (*Workspac
 		return made.Ref(), nil
 	}
 	var ref Ref
-	err := w.join(ctx, false)
-	switch {
-	case err != nil:
-	case opts.Transient:
+	var err error
+	if opts.Transient {
 		_, err = build(ctx)
-	default:
+	} else {
 		ref, err = journaled(ctx, w, runs.Call{Name: "scratch", Input: opts.Include}, build)
 	}
 	if err != nil {
