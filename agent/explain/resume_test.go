@@ -1,6 +1,7 @@
 package explain_test
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tenon-go/tenon/agent/explain"
 	"github.com/tenon-go/tenon/internal/testkit/killtest"
+	"github.com/tenon-go/tenon/provider"
 	pt "github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -55,4 +57,23 @@ func TestACitationOfARewrittenFileIsNotVerified(t *testing.T) {
 			assert.Equal(t, answer.Citations, replayed.Citations)
 		})
 	}
+}
+
+func TestAJournalWithoutHashesIsHeldToTheLinesThatItShows(t *testing.T) {
+	ws, store := repository(t), runs.NewFileStore(t.TempDir())
+	execute := func(reply pt.Reply) (*explain.Answer, error) {
+		return runs.Execute(t.Context(), &runs.Manager{Store: store}, runs.Options{Name: "explain", ID: "x"}, "backoff cart",
+			(&explain.Explainer{Provider: pt.Always(reply)}).Open(ws).Ask)
+	}
+	_, err := execute(pt.Fail(provider.ErrAuth))
+	require.ErrorIs(t, err, provider.ErrAuth)
+	journal, err := store.Read(t.Context(), "x")
+	require.NoError(t, err)
+	require.Contains(t, string(journal), `"hashes"`)
+	require.NoError(t, os.WriteFile(filepath.Join(store.Dir("x"), "journal.jsonl"), bytes.ReplaceAll(journal, []byte(`"hashes"`), []byte(`"unknown"`)), 0o600))
+
+	require.NoError(t, os.WriteFile(filepath.Join(ws.Dir(), "store/cart.go"), []byte("package store\n\ntype Basket int\n"), 0o600))
+	answer, err := execute(pt.Say("See net/retry.go:4 and store/cart.go:3."))
+	require.NoError(t, err)
+	assert.Equal(t, "See net/retry.go:4 and store/cart.go:3 [unverified].", answer.Text)
 }
