@@ -136,7 +136,7 @@ func (w *Workspace) diffOf(ctx context.Context, revisions []revision) (Diff, err
 	if least := leastPatchSize(revisions); least > w.maxPatchBytes {
 		return Diff{}, w.patchTooLarge(least)
 	}
-	patch := formatPatch(w.prefix, revisions)
+	patch := formatRedactablePatch(ctx, w.prefix, revisions)
 	if len(patch) > w.maxPatchBytes {
 		return Diff{}, w.patchTooLarge(len(patch))
 	}

@@ -141,6 +141,9 @@ func journaled[In, Out any](ctx context.Context, s *session, j job[In, Out]) (ou
 				return out, err
 			}
 		}
+		if ws := s.env.Workspace; ws != nil {
+			ctx = ws.WithSecrets(ctx)
+		}
 		if ws := s.env.Workspace; ws != nil && s.env.Settings.Middleware.EnableShell {
 			if ctx, err = ws.Join(ctx); err != nil { // Any agent may now change it, and a resume must know.
 				return out, err
