@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"time"
 
 	"go.uber.org/zap"
@@ -19,6 +20,7 @@ import (
 	"github.com/tenon-go/tenon/provider/ollama"
 	"github.com/tenon-go/tenon/provider/openai"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/shell"
 )
 
 // ErrConfig matches every error of [Load] but that of an ended context, and [ErrNoProvider].
@@ -37,8 +39,11 @@ var ErrNoProvider = fmt.Errorf(`%w: no model is set up. Any one of these adds on
 // Options says what [Load] reads. Its zero value reads the process's environment and no file.
 type Options struct {
 	// File is a TOML file, and EnvFile one of NAME=value lines. One that is named must exist. Neither
-	// is searched for. Never name a file of a repository under study: it chooses where keys are sent.
+	// is searched for. Never name a file of a repository under study: it chooses where keys are sent,
+	// and can turn the sandbox off.
 	File, EnvFile string
+	// Dir is where relative paths start. It defaults to the current directory.
+	Dir string
 	// LookupEnv stands in for os.LookupEnv, to give a test or a tenant its own environment.
 	LookupEnv func(name string) (value string, ok bool)
 	// Registry adds providers to the stock ones: anthropic, openai, openai-compatible and ollama.
@@ -48,12 +53,26 @@ type Options struct {
 	// These are a command's flags. One that is set wins over every other source.
 	Provider, Model, BaseURL, RunsDir string
 	Verbose                           bool
+	Sandbox                           SandboxFlags
+
+	// Executor is what [Config.Executor] is made from. It defaults to shell.HostFromEnv(), whatever LookupEnv is.
+	// One that is not of package shell is used as it is, and a setting of the sandbox is then an error.
+	Executor shell.Executor
 
 	// Log receives the log as lines for a person, in colour if it is a terminal and NO_COLOR is not
 	// set. If it is nil, nothing is logged but to each run's own file.
 	Log io.Writer
 	// HTTPClient, if set, carries every request of the provider, and the search for an Ollama.
 	HTTPClient *http.Client
+}
+
+// SandboxFlags open the sandbox up, as the keys of the [sandbox] table do.
+type SandboxFlags struct {
+	// Network gives commands this machine's network, and Disabled runs them with no sandbox. Nil leaves
+	// each to the other sources.
+	Network, Disabled *bool
+	// These add to the lists of the other sources. The paths must exist, and the variables must be set.
+	AllowRead, AllowWrite, PassEnv []string
 }
 
 // Config is what [Load] has set up. It prints without secrets.
@@ -65,6 +84,11 @@ type Config struct {
 	// Runs keeps runs in Settings.RunsDir, with the settings in force, and redacts every credential
 	// that Load came across. Nothing is written before a run starts.
 	Runs *runs.Manager
+	// Executor is for workspace.Options. It contains a repository's code and a model's as the [sandbox]
+	// table says, and hides Private from it.
+	Executor shell.Executor
+	// Private has the absolute paths of the runs directory and of the files that were read.
+	Private []string
 	// Logger is never nil.
 	Logger   *zap.Logger
 	Settings Settings
@@ -91,7 +115,7 @@ func (c Config) Format(f fmt.State, _ rune) {
 	_, _ = io.WriteString(f, c.Reason)
 }
 
-// Load sets up a provider, a run manager and a logger. A setting is taken from the first of these
+// Load sets up a provider, a run manager, an executor and a logger. A setting is taken from the first of these
 // that has it: the flags in opts, the environment, the env file, the TOML file, the defaults.
 // docs/configuration.md lists them.
 //
@@ -104,6 +128,9 @@ func (c Config) Format(f fmt.State, _ rune) {
 func Load(ctx context.Context, opts Options) (*Config, error) {
 	if opts.LookupEnv == nil {
 		opts.LookupEnv = os.LookupEnv
+	}
+	if opts.Executor == nil {
+		opts.Executor = shell.HostFromEnv()
 	}
 	cfg, err := load(ctx, opts)
 	if err != nil && (ctx.Err() == nil || !errors.Is(err, ctx.Err())) {
@@ -118,10 +145,14 @@ func load(ctx context.Context, opts Options) (*Config, error) {
 		return nil, err
 	}
 	read, err := config.Read(config.Sources{
-		File: opts.File, EnvFile: opts.EnvFile, LookupEnv: opts.LookupEnv,
+		Dir: opts.Dir, File: opts.File, EnvFile: opts.EnvFile, LookupEnv: opts.LookupEnv,
 		Provider: opts.Provider, Model: opts.Model, BaseURL: opts.BaseURL, RunsDir: opts.RunsDir, Verbose: opts.Verbose,
-		Registries: []*provider.Registry{stock, opts.Registry},
+		Sandbox: config.SandboxFlags(opts.Sandbox), Registries: []*provider.Registry{stock, opts.Registry},
 	})
+	if err != nil {
+		return nil, err
+	}
+	executor, err := read.Executor(opts.Executor)
 	if err != nil {
 		return nil, err
 	}
@@ -137,11 +168,17 @@ func load(ctx context.Context, opts Options) (*Config, error) {
 	if choice.Provider != nil {
 		agents.Temperature, agents.Timeout = choice.Config.Temperature, choice.Config.Timeout
 	}
+	runsDir := agents.RunsDir
+	if opts.Dir != "" && !filepath.IsAbs(runsDir) {
+		runsDir = filepath.Join(opts.Dir, runsDir)
+	}
 	logger := config.NewLogger(opts.Log, zapcore.Level(agents.LogLevel), opts.LookupEnv)
 	return &Config{
 		Provider: choice.Provider,
 		Reason:   choice.Reason,
-		Runs:     &runs.Manager{Store: runs.NewFileStore(agents.RunsDir), Config: effective, Logger: logger, Secrets: read.Secrets(choice)},
+		Runs:     &runs.Manager{Store: runs.NewFileStore(runsDir), Config: effective, Logger: logger, Secrets: read.Secrets(choice)},
+		Executor: executor,
+		Private:  read.Private(),
 		Logger:   logger,
 		Settings: Settings{
 			MaxTurns: agents.MaxIterations, Temperature: agents.Temperature, Timeout: agents.Timeout,

@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/internal/imitation"
+	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
@@ -37,6 +38,7 @@ type User struct {
 	// Dir is the current directory, and ConfigDir the user's directory for configuration.
 	Dir, ConfigDir string
 	// Env is the whole environment. It starts with no key, and with OLLAMA_HOST at a port that serves nothing.
+	// On a machine with no sandbox, it turns that off.
 	Env   map[string]string
 	Stdin string
 	// Terminal makes [User.Run] act as on a terminal.
@@ -53,6 +55,9 @@ func New(t testing.TB) *User {
 		"PATH": os.Getenv("PATH"), "SYSTEMROOT": os.Getenv("SYSTEMROOT"), "TMPDIR": t.TempDir(),
 		"GIT_CONFIG_NOSYSTEM": "1", "OLLAMA_HOST": deadAddress(t),
 	}}
+	if u.Env["TENON_SANDBOX_BACKEND"] = sandboxtest.Chosen(); !sandboxtest.Available() {
+		u.Env["TENON_SANDBOX_DISABLED"] = "true"
+	}
 	if runtime.GOOS == "darwin" {
 		u.ConfigDir = filepath.Join(home, "Library", "Application Support")
 	}

@@ -5,8 +5,10 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/pelletier/go-toml/v2"
@@ -21,26 +23,31 @@ const defaultMaxIterations = 30
 
 // Sources says what to read. Its fields are those of tenon.Options.
 type Sources struct {
-	File, EnvFile                     string
+	Dir, File, EnvFile                string
 	LookupEnv                         func(name string) (string, bool)
 	Provider, Model, BaseURL, RunsDir string
 	Verbose                           bool
+	Sandbox                           SandboxFlags
 	// Registries hold the providers. A later one replaces a name of an earlier one.
 	Registries []*provider.Registry
 }
 
 // Config is the sources, read and checked.
 type Config struct {
-	Agents Agents
+	Agents  Agents
+	Sandbox Sandbox
 
 	sources    Sources
 	env        *environment
 	registries map[string]*provider.Registry
 	agents     table
+	sandbox    table
 	providers  map[string]*node
 	priceTable table
 	prices     map[string]provider.Price
 	secrets    []provider.Secret
+	// passed has the NAME=value entries of pass_env.
+	passed []string
 }
 
 // Read reads the sources and checks all of the file, but for variables that may never be needed.
@@ -48,6 +55,9 @@ func Read(sources Sources) (_ *Config, err error) {
 	for _, file := range []*string{&sources.File, &sources.EnvFile} {
 		if *file, err = home.Expand(*file, sources.LookupEnv); err != nil {
 			return nil, err
+		}
+		if *file != "" && sources.Dir != "" && !filepath.IsAbs(*file) {
+			*file = filepath.Join(sources.Dir, *file)
 		}
 	}
 	c := &Config{
@@ -71,7 +81,7 @@ func Read(sources Sources) (_ *Config, err error) {
 	if err := c.check(top); err != nil {
 		return nil, err
 	}
-	return c, c.resolveAgents()
+	return c, errors.Join(c.resolveAgents(), c.resolveSandbox())
 }
 
 func (c *Config) names() []string { return slices.Sorted(maps.Keys(c.registries)) }
@@ -90,6 +100,8 @@ func (c *Config) check(top table) error {
 					c.agents = append(c.agents, entry)
 				}
 			}
+		case key == "sandbox":
+			c.sandbox = append(c.sandbox, d.table(n)...)
 		case key == "prices":
 			c.priceTable = append(c.priceTable, d.table(n)...)
 		case key == "providers":
@@ -99,12 +111,13 @@ func (c *Config) check(top table) error {
 		case c.registries[key] != nil:
 			c.addProvider(d, n)
 		case isTable(n):
-			d.fail(n.errorf("unknown table; %s", suggest(n.key, append([]string{"agents", "prices", "providers"}, c.names()...))))
+			d.fail(n.errorf("unknown table; %s", suggest(n.key, append([]string{"agents", "sandbox", "prices", "providers"}, c.names()...))))
 		default:
 			d.fail(n.errorf("a key must stand under a table, such as [agents] or [%s]", Anthropic))
 		}
 	}
 	d.decode(c.agents, &Agents{})
+	d.decode(c.sandbox, &Sandbox{})
 	d.prices(c.priceTable)
 	c.secrets = d.secrets
 	return d.err()
@@ -187,6 +200,7 @@ func (c *Config) Effective(choice Choice) ([]byte, error) {
 		with("log_level", flag("", zapcore.Level(c.Agents.LogLevel).String()))
 	values, _ := public(&node{value: table{
 		{key: "agents", value: agents},
+		{key: "sandbox", value: c.sandbox},
 		{key: choice.Name, value: choice.table},
 		{key: "prices", value: c.priceTable},
 	}})

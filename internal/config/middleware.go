@@ -31,10 +31,7 @@ func (c *Config) checkMiddleware(d *decoder) {
 			d.fail(c.agents.get("shell_tool").errorf("%q is not an absolute path; ~/ stands for your home directory", dir))
 		}
 	}
-	// They may hold keys, and a command that could write a run could answer its own approvals.
-	for _, own := range []string{c.Agents.RunsDir, c.sources.File, c.sources.EnvFile} {
-		if abs, err := filepath.Abs(own); m.EnableShell && own != "" && err == nil {
-			m.Shell.Hidden = append(m.Shell.Hidden, abs)
-		}
+	if m.EnableShell {
+		m.Shell.Hidden = append(m.Shell.Hidden, c.Private()...)
 	}
 }

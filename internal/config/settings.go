@@ -159,6 +159,9 @@ func variables() []string {
 	for _, key := range append(agentVariables(), providerVariables()...) {
 		names = append(names, variableFor(key))
 	}
+	for _, key := range sandboxVariables() {
+		names = append(names, sandboxVariableFor(key))
+	}
 	for _, name := range []string{Anthropic, OpenAI, Ollama} {
 		v := vendorOf(name)
 		names = append(append(append(append(names, v.key...), v.url...), v.model...), v.organization...)

@@ -1,17 +1,19 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 
 	"go.uber.org/zap"
 
 	"github.com/tenon-go/tenon"
 	"github.com/tenon-go/tenon/provider"
-	"github.com/tenon-go/tenon/runs"
 )
 
 const (
@@ -54,8 +56,9 @@ func (s *session) loadConfig(ctx context.Context, model Need) error {
 
 	f := s.flags
 	opts := tenon.Options{
-		File: s.configFile(), EnvFile: s.env.Path(f.envFile), LookupEnv: s.proc.LookupEnv, Registry: registry,
+		File: s.configFile(), EnvFile: f.envFile, LookupEnv: s.proc.LookupEnv, Registry: registry,
 		Provider: noProvider, RunsDir: f.runsDir, Verbose: f.verbose, Log: s.proc.Stderr,
+		Dir: s.proc.Dir, Sandbox: f.sandbox, Executor: s.proc.Executor,
 	}
 	if model != Unused {
 		opts.Provider, opts.Model, opts.BaseURL = f.provider, f.model, f.baseURL
@@ -64,12 +67,12 @@ func (s *session) loadConfig(ctx context.Context, model Need) error {
 	if err != nil {
 		return err
 	}
-	cfg.Runs.Store = runs.NewFileStore(s.env.Path(cfg.Settings.RunsDir))
 	if !cfg.Settings.Verbose {
 		cfg.Runs.Logger = nil // The view says the same.
 	}
 	s.view.quiet = f.noProgress || cfg.Settings.Verbose || !cfg.Logger.Core().Enabled(zap.InfoLevel)
 	s.env.Runs, s.env.Settings, s.env.Logger = cfg.Runs, cfg.Settings, cfg.Logger
+	s.env.Executor, s.private = cfg.Executor, cfg.Private
 
 	switch {
 	case model == Unused:
@@ -91,12 +94,12 @@ func (s *session) loadConfig(ctx context.Context, model Need) error {
 func (s *session) configFile() string {
 	s.localConfig, s.skippedConfig = false, false
 	if s.flags.config != "" {
-		return s.env.Path(s.flags.config)
+		return s.flags.config
 	}
 	if local := s.env.Path(configName); exists(local) && !s.program.NoLocalConfig {
 		s.skippedConfig = s.underStudy(local)
 		if s.localConfig = !s.skippedConfig; s.localConfig {
-			return local
+			return configName
 		}
 	}
 	if own := filepath.Join(s.proc.ConfigDir, "tenon", configName); s.proc.ConfigDir != "" && exists(own) {
@@ -115,22 +118,33 @@ func (s *session) noteSkippedConfig() {
 func (s *session) underStudy(file string) bool {
 	here := realPath(filepath.Dir(file))
 	checkout := enclosing(here, func(dir string) bool { return exists(filepath.Join(dir, ".git")) })
-	if s.flags.resume != "" && s.flags.repo == "" && s.flow.repo != Unused && (s.saved == nil || checkout != "") {
+	if s.flags.resume != "" && s.flags.repo == "" && (s.flow.repo != Unused || s.studies != nil) && (s.saved == nil || checkout != "") {
 		return true // Only the run says what the repository is, and a checkout can bring runs of its own.
 	}
-	if s.source == "" || s.remote() {
-		return false
+	sources := []string{s.source}
+	if s.studies != nil {
+		for _, source := range s.studies() {
+			sources = append(sources, cmp.Or(source, s.source, "."))
+		}
 	}
-	repo := realPath(s.env.Path(s.source))
-	return within(here, repo) || within(realPath(file), repo) || checkout != "" && within(repo, checkout)
+	return slices.ContainsFunc(sources, func(source string) bool {
+		source = strings.TrimPrefix(source, "file://")
+		if source == "" || s.isRemote(source) {
+			return false
+		}
+		repo := realPath(s.env.Path(source))
+		return within(here, repo) || within(realPath(file), repo) || checkout != "" && within(repo, checkout)
+	})
 }
 
+// realPath follows the links of as much of a path as exists.
 func realPath(path string) string {
 	if abs, err := filepath.Abs(path); err == nil {
 		path = abs
 	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
+	existing := enclosing(path, exists)
+	if resolved, err := filepath.EvalSymlinks(existing); err == nil && existing != "" {
+		path = filepath.Join(resolved, path[len(existing):])
 	}
 	return path
 }
@@ -158,6 +172,8 @@ func within(path, dir string) bool {
 
 var gitURL = regexp.MustCompile(`://|^[^/\\@]*@.*:`)
 
-func (s *session) remote() bool {
-	return gitURL.MatchString(s.source) && !exists(s.env.Path(s.source))
+func (s *session) remote() bool { return s.isRemote(s.source) }
+
+func (s *session) isRemote(source string) bool {
+	return gitURL.MatchString(source) && !exists(s.env.Path(source))
 }

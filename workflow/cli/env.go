@@ -22,6 +22,7 @@ import (
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
+	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
@@ -38,9 +39,11 @@ type Env struct {
 	Agent agent.Agent
 	// Workspace is the repository, if the flow has one. It is closed when the flow returns.
 	Workspace *workspace.Workspace
-	Runs      *runs.Manager
-	Settings  tenon.Settings
-	Logger    *zap.Logger
+	// Executor is for the workspaces that a flow opens itself. It has the sandbox's flags and settings.
+	Executor shell.Executor
+	Runs     *runs.Manager
+	Settings tenon.Settings
+	Logger   *zap.Logger
 	// Process has the streams as they are, for a server. Nothing written to them is escaped.
 	Process Process
 	// JSON says that --json was given.

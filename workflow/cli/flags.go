@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/tenon-go/tenon"
 	"github.com/tenon-go/tenon/internal/home"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -27,6 +28,7 @@ type commonFlags struct {
 	json, noProgress, verbose      bool
 	cleanup, noCleanup             bool
 	list, graph                    bool
+	sandbox                        tenon.SandboxFlags
 }
 
 func (p *Program) declareFlags(set *FlagSet, d description, several bool) *commonFlags {

@@ -16,7 +16,7 @@ import (
 // FlagSet is where a flow declares its flags.
 type FlagSet = pflag.FlagSet
 
-// Need says whether a flow uses a model, or a repository.
+// Need says whether a flow uses a model, a repository or the sandbox.
 type Need int
 
 const (
@@ -51,8 +51,15 @@ type Flow[In, Out any] struct {
 	// ModelIf, if set, makes Model [Unused] for an input for which it returns false.
 	ModelIf func(in In) bool
 	// RepoOptions, if set, says how the repository is opened, such as which files to Hide or Protect.
-	// Without an Executor the process's is used, and a resumed clone is made at the run's own commit.
+	// Without an Executor, [Env.Executor] is used, and a resumed clone is made at the run's own commit.
 	RepoOptions func(in In) workspace.Options
+	// RunsCode says whether the flow runs a repository's code or a model's. Unless it returns [Unused], the
+	// first lines say how that code is contained. Where it cannot be, [Required] refuses before the run starts,
+	// and [Optional] warns. If RunsCode is nil, only enable_shell_tool makes the sandbox required.
+	RunsCode func(in In) Need
+	// Studies, if set, returns the directories and URLs of the repositories that the flow opens itself, so that
+	// no tenon.toml is taken from one. An empty string stands for --repo or, without that, the current directory.
+	Studies func(in In) []string
 	// NoRun is for a command with nothing to resume, such as a search or a server. It writes no journal.
 	NoRun bool
 
@@ -116,16 +123,16 @@ type Command interface {
 }
 
 type description struct {
-	name, args, short, long string
-	model, repo             Need
-	noRun, hasGraph         bool
-	invalid                 error
+	name, args, short, long   string
+	model, repo               Need
+	noRun, hasGraph, runsCode bool
+	invalid                   error
 }
 
 func (f *Flow[In, Out]) describe() description {
 	d := description{
 		name: f.Name, args: f.Args, short: f.Short, long: f.Long, model: f.Model, repo: f.Repo,
-		noRun: f.NoRun, hasGraph: f.Graph != nil || f.Workflow != nil,
+		noRun: f.NoRun, hasGraph: f.Graph != nil || f.Workflow != nil, runsCode: f.RunsCode != nil,
 	}
 	switch {
 	case f.Name == "" || f.Name[0] == '-' || strings.ContainsAny(f.Name, " \t\n"):
@@ -147,10 +154,16 @@ func (f *Flow[In, Out]) bind(saved, process *FlagSet) func(context.Context, *ses
 		f.ProcessFlags(process)
 	}
 	return func(ctx context.Context, s *session, args []string) error {
+		if f.RunsCode != nil {
+			s.runsCode = func() Need { return f.RunsCode(*in) }
+		}
+		if f.Studies != nil {
+			s.studies = func() []string { return f.Studies(*in) }
+		}
 		if s.flags.graph {
 			return f.printGraph(ctx, s, *in)
 		}
-		return f.execute(ctx, s, args, in)
+		return withSandboxAdvice(f.execute(ctx, s, args, in))
 	}
 }
 

@@ -27,7 +27,7 @@ type Process struct {
 	Dir string
 	// ConfigDir is the user's, as os.UserConfigDir gives it. If empty, none is read.
 	ConfigDir string
-	// Executor runs git for the workspace.
+	// Executor runs the programs that the user trusts, such as git. [Env.Executor] is made from it.
 	Executor shell.Executor
 
 	Stdin          io.Reader
@@ -95,6 +95,9 @@ func (p Process) withDefaults(name string) Process {
 	}
 	if p.LookupEnv == nil {
 		p.LookupEnv = func(string) (string, bool) { return "", false }
+	}
+	if p.Executor == nil {
+		p.Executor = &shell.Host{}
 	}
 	if p.Stdin == nil {
 		p.Stdin = strings.NewReader("")

@@ -162,6 +162,7 @@ func (p *Program) command(s *session, flow Command, name string) (*cobra.Command
 	if err := addFlags(cmd.Flags(), saved, process, common); err != nil {
 		return nil, fmt.Errorf("flow %s: %w", d.name, err)
 	}
+	declareSandboxFlags(cmd.Flags(), d, &flags.sandbox)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s.begin(d, flags, cmd.Flags(), saved)
 		if flags.list {
@@ -184,8 +185,10 @@ func (p *Program) chooser(s *session, all []string) *cobra.Command {
 		d := flow.describe()
 		union.model, union.repo = min(union.model, d.model), min(union.repo, d.repo)
 		union.noRun, union.hasGraph = union.noRun && d.noRun, union.hasGraph || d.hasGraph
+		union.runsCode = union.runsCode || d.runsCode
 	}
 	flags := p.declareFlags(cmd.Flags(), union, true)
+	declareSandboxFlags(cmd.Flags(), union, &flags.sandbox)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s.begin(union, flags, cmd.Flags(), new(FlagSet))
 		switch {

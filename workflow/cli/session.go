@@ -30,6 +30,12 @@ type session struct {
 	localConfig, skippedConfig bool
 	buildAgent                 func() error
 
+	// private has the runs directory and the configuration files.
+	private []string
+	// runsCode and studies ask the flow about its input, if it has those functions.
+	runsCode func() Need
+	studies  func() []string
+
 	// saved is the run that is resumed, as it was found.
 	saved *savedRun
 	// source is the repository as the user named it. It may hold credentials.
@@ -76,6 +82,9 @@ func (s *session) setUp(ctx context.Context, model Need, repo workspace.Options)
 			return "", err
 		}
 	}
+	if err := s.checkContainment(ctx); err != nil {
+		return "", err
+	}
 	if s.buildAgent != nil {
 		err = s.buildAgent()
 	}
@@ -110,7 +119,7 @@ func (s *session) checkModel(need Need) error {
 func (s *session) openRepository(ctx context.Context, opts workspace.Options) (commit string, err error) {
 	source := s.env.Path(s.source)
 	if opts.Executor == nil {
-		opts.Executor = s.proc.Executor
+		opts.Executor = s.env.Executor
 	}
 	if s.remote() {
 		source = s.source
@@ -118,6 +127,8 @@ func (s *session) openRepository(ctx context.Context, opts workspace.Options) (c
 			opts.Ref = cmp.Or(s.saved.commit, opts.Ref) // The branch may have moved on.
 		}
 		s.view.progress("cloning " + workspace.RedactURL(source))
+	} else {
+		opts.Hide = slices.Concat(opts.Hide, s.privatePatterns(source))
 	}
 	ws, err := workspace.OpenOrClone(ctx, source, opts)
 	if err != nil {
