@@ -37,21 +37,43 @@ func (c *capture) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
+// copyWith returns a copy for an analyser to run in. It has the files even if git ignores them.
+func copyWith(ctx context.Context, ws *workspace.Workspace, files []string) (*workspace.Workspace, error) {
+	scratch, err := ws.Scratch(ctx, workspace.ScratchOptions{Transient: true})
+	if err != nil {
+		return nil, err
+	}
+	missing := slices.DeleteFunc(slices.Clone(files), func(file string) bool { _, err := scratch.Stat(file); return err == nil })
+	if len(missing) == 0 {
+		return scratch, nil
+	}
+	if err := scratch.Close(); err != nil {
+		return nil, err
+	}
+	return ws.Scratch(ctx, workspace.ScratchOptions{Transient: true, Include: missing})
+}
+
 func runAnalyzer(ctx context.Context, ws *workspace.Workspace, cmd shell.Command) ([]byte, error) {
 	var out capture
 	cmd.Dir, cmd.Stdout, cmd.Timeout = filepath.Join(ws.Dir(), cmd.Dir), &out, analyzerTimeout
 	result, err := ws.Executor().Run(ctx, cmd)
 	if err == nil && result.ExitCode != 0 {
-		err = fmt.Errorf("exit %d: %s", result.ExitCode, cmp.Or(strings.TrimSpace(result.Output), string(out.data)))
+		err = fmt.Errorf("exit %d: %s", result.ExitCode, withoutDir(ctx, ws, cmp.Or(strings.TrimSpace(result.Output), string(out.data))))
 	}
 	return out.data, err
+}
+
+// withoutDir writes "." for the workspace in a command's output, which may know it by another path.
+func withoutDir(ctx context.Context, ws *workspace.Workspace, output string) string {
+	containment, _ := ws.Containment(ctx) // With an error, no command has run.
+	return strings.NewReplacer(ws.Dir(), ".", cmp.Or(containment.Dir, ws.Dir()), ".").Replace(output)
 }
 
 // Slither runs slither, with the solc on the PATH. It compiles the files itself, since the project's
 // build and its slither.config.json could run any program. Imports are found through remappings.txt,
 // node_modules and lib. For another build, run Slither yourself and use [ParseLeads].
 func Slither() Analyzer {
-	return Analyzer{Name: "Slither", Files: []string{"*.sol"}, Run: runSlither}
+	return Analyzer{Name: "Slither", Files: []string{"*.sol"}, Run: runSlither, copies: true}
 }
 
 func runSlither(ctx context.Context, ws *workspace.Workspace, files []string) ([]Lead, error) {
@@ -90,7 +112,12 @@ func runSlither(ctx context.Context, ws *workspace.Workspace, files []string) ([
 	if err := errors.Join(os.WriteFile(target, compilation, 0o600), os.WriteFile(config, []byte("{}"), 0o600)); err != nil {
 		return nil, err
 	}
-	out, err := runAnalyzer(ctx, ws, shell.Command{Args: []string{
+	scratch, err := copyWith(ctx, ws, files)
+	if err != nil {
+		return nil, err
+	}
+	defer scratch.Close()
+	out, err := runAnalyzer(ctx, scratch, shell.Command{Shares: []string{dir}, Args: []string{
 		"slither", target, "--compile-force-framework", "solc-json", "--config-file", config, "--triage-database", filepath.Join(dir, "none.json"),
 		"--exclude-informational", "--exclude-optimization", "--fail-none", "--disable-color", "--sarif", filepath.Join(dir, "out.sarif"),
 	}})

@@ -142,6 +142,11 @@ func (f *Flow) Run(ctx context.Context, req Request) (Report, error) {
 	if err := req.Check(); err != nil {
 		return Report{}, err
 	}
+	if req.Reproduce && !runs.Replaying(ctx) {
+		if _, err := f.ws.Containment(ctx); err != nil {
+			return Report{}, err
+		}
+	}
 	var stopped Report
 	done, err := f.graph.Run(context.WithValue(ctx, stoppedKey{}, &stopped), req)
 	if err == nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
 	"github.com/tenon-go/tenon/provider"
 	pt "github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/tool/shell"
@@ -105,9 +106,15 @@ func write(t testing.TB, dir string, files map[string]string) {
 }
 
 func open(t testing.TB, dir string, env ...string) *workspace.Workspace {
-	host := shell.HostFromEnv("NODE_PATH")
-	host.Env = append(host.Env, env...)
-	ws, err := workspace.Open(dir, workspace.Options{Executor: host})
+	// The tests' solc is a script in testdata, which loads a package from NODE_PATH.
+	programs, err := filepath.Abs("testdata/bin")
+	require.NoError(t, err)
+	modules := os.Getenv("NODE_PATH")
+	return openOn(t, dir, sandboxtest.Executor(append(env, "NODE_PATH="+modules), append(filepath.SplitList(modules), programs)...))
+}
+
+func openOn(t testing.TB, dir string, executor shell.Executor) *workspace.Workspace {
+	ws, err := workspace.Open(dir, workspace.Options{Executor: executor})
 	require.NoError(t, err)
 	t.Cleanup(func() { ws.Close() })
 	return ws

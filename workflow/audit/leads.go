@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/code"
+	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
@@ -30,9 +32,25 @@ type Analyzer struct {
 	Name string
 	// Files, if set, are the globs of the files that it reads. It is not run if none is in scope.
 	Files []string
-	// Run is given those files. Its error becomes a note in the report, and the audit goes on with any
-	// leads beside it.
+	// Run is given those files, in a scratch copy whose executor contains commands. Its error becomes a note
+	// in the report, and the audit goes on with any leads beside it.
 	Run func(ctx context.Context, ws *workspace.Workspace, files []string) ([]Lead, error)
+
+	// copies says that Run makes the copy itself. Only commands see the dependency folders of a copy, so one
+	// that lists them needs the original.
+	copies bool
+}
+
+func (a Analyzer) runOnCopy(ctx context.Context, ws *workspace.Workspace, files []string) ([]Lead, error) {
+	if a.copies {
+		return a.Run(ctx, ws, files)
+	}
+	scratch, err := copyWith(ctx, ws, files)
+	if err != nil {
+		return nil, err
+	}
+	defer scratch.Close()
+	return a.Run(ctx, scratch, files)
 }
 
 type analysed struct {
@@ -60,9 +78,12 @@ func (f *Flow) gatherLeads(ctx context.Context, req Request, p *progress) error 
 			continue
 		}
 		result, err := observe(ctx, "analyzer", func(ctx context.Context) (analysed, error) {
-			leads, err := analyzer.Run(ctx, f.ws, files)
+			leads, err := analyzer.runOnCopy(ctx, f.ws, files)
 			result := f.sift(p, analyzer.Name, leads)
 			switch {
+			case errors.Is(err, shell.ErrNoSandbox):
+				result.Note = analyzer.Name + " was skipped, since there is no sandbox to run it in. --no-sandbox runs it with your rights."
+				runs.Warnf(ctx, "%s", result.Note)
 			case agent.IsFatal(ctx, err):
 				return analysed{}, err
 			case errors.Is(err, exec.ErrNotFound):

@@ -139,9 +139,7 @@ func (f *Flow) runTests(ctx context.Context, command testCommand, test regressio
 		r.Reason = "the test holds " + failureMark + " in one piece; join it at run time"
 		return r, nil
 	}
-	dependencies := []string{path.Join(command.Dir, "node_modules"), path.Join(command.Dir, "lib"), "node_modules"}
-	dependencies = slices.DeleteFunc(dependencies, func(dir string) bool { _, err := f.ws.Stat(dir); return err != nil })
-	scratch, err := f.ws.Scratch(ctx, workspace.ScratchOptions{Transient: true, Include: slices.Compact(dependencies)})
+	scratch, err := f.ws.Scratch(ctx, workspace.ScratchOptions{Transient: true})
 	if err != nil {
 		return Reproduction{}, err
 	}
@@ -153,10 +151,10 @@ func (f *Flow) runTests(ctx context.Context, command testCommand, test regressio
 	if err == nil {
 		ran, err = scratch.Run(ctx, shell.Command{Args: command.Args, Dir: command.Dir, Timeout: testTimeout, MaxOutput: maxTestOutput})
 	}
-	output := strings.ReplaceAll(ran.Output, scratch.Dir(), ".")
+	output := withoutDir(ctx, scratch, ran.Output)
 	r.Output = ends(output, keptOutput)
 	switch {
-	case agent.IsFatal(ctx, err):
+	case agent.IsFatal(ctx, err), errors.Is(err, shell.ErrNoSandbox):
 		return Reproduction{}, err
 	case err != nil:
 		r.Reason = err.Error()

@@ -41,7 +41,7 @@ type Request struct {
 	// MaxReviews defaults to [DefaultMaxReviews]. Suspicions past it are reported as unreviewed.
 	MaxReviews int `json:"max_reviews,omitempty"`
 	// Reproduce has a regression test written for each finding, and run in a copy of the workspace. That
-	// runs the project's code and the model's, with the rights of the workspace's executor.
+	// runs the project's code and the model's, so without a sandbox the audit fails at once with shell.ErrNoSandbox.
 	Reproduce bool `json:"reproduce,omitempty"`
 	// TestCommand is the program and arguments that run the tests. By default the manifests tell.
 	TestCommand []string `json:"test_command,omitempty"`

@@ -40,7 +40,7 @@ func (o *goOutside) require(m module.Version) {
 func (o *goOutside) locate(ctx context.Context) {
 	o.asked = true
 	var out strings.Builder
-	result, err := o.ws.Executor().Run(ctx, shell.Command{
+	result, err := o.ws.Host().Run(ctx, shell.Command{
 		Args: []string{"go", "env", "GOROOT", "GOMODCACHE"}, Stdout: &out, Timeout: 20 * time.Second,
 		Env: []string{"GOTOOLCHAIN=local", "GO111MODULE=off", "GOWORK=off", "GOFLAGS=", "CGO_ENABLED=0"},
 	})

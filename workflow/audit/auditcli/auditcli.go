@@ -51,8 +51,20 @@ func CommandWith[Options any](detector func(Options) (audit.Detector, error), fl
 			}
 			return in.complete(env)
 		},
+		RunsCode: func(in input[Options]) cli.Need { return sandboxFor(in.Request) },
 		Workflow: c.workflow,
 	}
+}
+
+// sandboxFor lets an audit go on without its analysers, but not without the tests that were asked for.
+func sandboxFor(req audit.Request) cli.Need {
+	switch {
+	case req.Reproduce:
+		return cli.Required
+	case req.NoAnalyzers:
+		return cli.Unused
+	}
+	return cli.Optional
 }
 
 type input[Options any] struct {
@@ -79,7 +91,7 @@ func (in *common) declare(flags *cli.FlagSet) {
 	flags.StringVar(&in.baselineFile, "baseline", "", "hide the findings in this `FILE`: a .json or .yaml export, or a list of ids")
 	flags.Var((*severityFlag)(&r.FailOn), "fail-on", "exit 3 for a finding of this `SEVERITY` or worse: info, warning, low, medium, high, critical")
 	flags.IntVar(&r.MaxReviews, "max-reviews", 0, "review at most `N` suspicions (default 100)")
-	flags.BoolVar(&r.Reproduce, "reproduce", false, "have a regression test written for each finding, and run it, unconfined, in a copy of the repository")
+	flags.BoolVar(&r.Reproduce, "reproduce", false, "have a regression test written for each finding, and run it in a copy of the repository")
 	flags.StringVar(&in.testCommand, "test-command", "", "with --reproduce, run the tests with this shell `COMMAND`")
 	flags.StringArrayVar(&in.promptFiles, "prompt", nil, "replace a prompt with `[NAME=]FILE`, such as review.md; may be repeated")
 }
