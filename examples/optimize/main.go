@@ -32,13 +32,21 @@ func program() *cli.Program {
 		Name: "optimize", Args: "[FILE...]", Short: "Find a patch that is proven faster, or judge one",
 		Long: "Files, relative to the repository, are the only ones that may change. Go and pytest need no set-up. " +
 			"Exit code 3 means that no patch was accepted.",
-		ModelIf: func(in input) bool { return in.PatchFile == "" },
-		Flags:   declareFlags,
-		Input:   readInput,
-		Run:     run,
-		Graph:   func(*cli.Env, input) (string, error) { return optimize.Job{}.Mermaid() },
-		JSON:    func(out *output, run cli.RunInfo) any { return out.document(run) },
+		ModelIf:  func(in input) bool { return in.PatchFile == "" },
+		RunsCode: runsCode,
+		Flags:    declareFlags,
+		Input:    readInput,
+		Run:      run,
+		Graph:    func(*cli.Env, input) (string, error) { return optimize.Job{}.Mermaid() },
+		JSON:     func(out *output, run cli.RunInfo) any { return out.document(run) },
 	})
+}
+
+func runsCode(in input) cli.Need {
+	if in.Summarize {
+		return cli.Unused
+	}
+	return cli.Required
 }
 
 func declareFlags(flags *cli.FlagSet, in *input) {
@@ -62,7 +70,7 @@ func declareFlags(flags *cli.FlagSet, in *input) {
 	flags.DurationVar(&v.BenchTime, "bench-time", verify.DefaultBenchTime, "the length of one sample")
 	flags.DurationVar(&v.Timeout, "timeout", verify.DefaultTimeout, "the longest that one command may take")
 	flags.StringArrayVar(&v.Protect, "protect", nil, "a .gitignore `pattern` of more files that must not change")
-	flags.StringArrayVar(&v.Include, "include", nil, "a git-ignored `path` that the commands need, such as node_modules")
+	flags.StringArrayVar(&v.Include, "include", nil, "a git-ignored `path` that the commands need, such as generated code")
 }
 
 func readInput(env *cli.Env, args []string, in *input) (err error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-go/tenon/internal/clitest"
 	"github.com/tenon-go/tenon/internal/imitation"
+	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
 )
 
 // patch removes nearly all of the time, which no load on the machine hides.
@@ -72,4 +73,13 @@ func TestTheJobAndItsFirstPhase(t *testing.T) {
 	assert.Equal(t, "answer=42\n", user.Read("lib.sh"))
 	assert.Equal(t, user.Read(".tenon/runs/job/results/optimized.patch"), user.Read("out.patch"))
 	assert.Contains(t, user.Run(program(), append(args, "--json")...).Exits(0).Stdout, `"applied": true`)
+}
+
+func TestWithNoSandboxOnlyASummaryIsMade(t *testing.T) {
+	user := newUser(t)
+	user.Env["TENON_SANDBOX_BACKEND"], user.Env["TENON_SANDBOX_DISABLED"] = sandboxtest.Absent(), ""
+	model := user.Serve(func(imitation.Request) imitation.Reply { return clitest.Say("No idea.") })
+	assert.Contains(t, user.Run(program(), "--test", "sh run.sh").Exits(2).Stderr, "--no-sandbox")
+	assert.Empty(t, model.Requests())
+	assert.Contains(t, user.Run(program(), "--summarize").Exits(3).Stdout, "The model failed")
 }

@@ -53,8 +53,8 @@ type jobRun struct {
 // report.md, report.json and each patch that was tried in results/.
 //
 // A model that falls short is noted in the report, and is no error. Tests that fail before any change give
-// verify.ErrBaseline, before the model is called. If only applying the patch fails, the report comes with
-// the error.
+// verify.ErrBaseline, and a machine with no sandbox shell.ErrNoSandbox, before the model is called. If only
+// applying the patch fails, the report comes with the error.
 func (j Job) Run(ctx context.Context, ws *workspace.Workspace) (report *Report, err error) {
 	switch err := errors.Join(j.Agents.Check(), j.Verifier.Check()); {
 	case err != nil:
@@ -63,6 +63,11 @@ func (j Job) Run(ctx context.Context, ws *workspace.Workspace) (report *Report, 
 		return nil, fmt.Errorf("%w: the number of opportunities to try is negative", runs.ErrInvalid)
 	case j.Apply && ws.Cloned():
 		return nil, fmt.Errorf("%w: a patch cannot be applied to a clone, which is removed at the end", runs.ErrInvalid)
+	}
+	if !runs.Replaying(ctx) {
+		if _, err := ws.Containment(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if ctx, err = ws.Join(runs.WithSecrets(ctx, j.Agents.Provider.Info().Secrets...)); err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
@@ -219,4 +220,12 @@ func TestWhatIsWrongAtTheStartCostsNoModelCall(t *testing.T) {
 	}
 	assert.Empty(t, model.Requests())
 	assert.NoError(t, optimize.Agents{Provider: model, Prompts: optimize.DefaultPrompts()}.Check())
+}
+
+func TestWithNoSandboxNoModelIsCalled(t *testing.T) {
+	model := twoPlans("")
+	ws := fixture.Open(t, fixture.Clockless(), sandboxtest.On(sandboxtest.Absent()))
+	_, err := optimize.Job{Agents: optimize.Agents{Provider: model}}.Run(t.Context(), ws)
+	require.ErrorIs(t, err, shell.ErrNoSandbox)
+	assert.Empty(t, model.Requests())
 }

@@ -45,9 +45,7 @@ func (c commandToolchain) groups(ctx context.Context) ([]string, error) {
 }
 
 func (c commandToolchain) bench(ctx context.Context, ending string, _ []string) (timings, error) {
-	started := time.Now()
-	output, err := c.shell(ctx, timing(), c.Bench)
-	took := time.Since(started)
+	output, took, err := c.timed(ctx, c.Bench)
 	if err == nil && ending != "" && c.ending(output) != ending {
 		return nil, reject(TestsFailed, c.shown(output), "the benchmark no longer ends with %q", ending)
 	}
@@ -58,18 +56,36 @@ func (commandToolchain) profile(context.Context, []Benchmark) (_, _ []Hotspot, _
 	return nil, nil, reject(NoGain, "", "a benchmark command is only timed")
 }
 
+// timed leaves out what a sandbox takes to start and to end, which would hide a gain in a short command.
+func (c commandToolchain) timed(ctx context.Context, script string) (output string, took time.Duration, err error) {
+	if !c.sandboxed {
+		started := time.Now()
+		output, err = c.shell(ctx, timing(), script)
+		return output, time.Since(started), err
+	}
+	watch := newStopwatch()
+	defer watch.release()
+	cmd := c.command(watch.around(script))
+	cmd.Stdin, cmd.Stdout = watch, watch
+	output, err = c.run(ctx, timing(), cmd)
+	return output, watch.elapsed(), err
+}
+
 func (c commandToolchain) shell(ctx context.Context, p purpose, script string) (string, error) {
+	return c.run(ctx, p, c.command(script))
+}
+
+func (c commandToolchain) command(script string) shell.Command {
 	cmd := shell.Command{Args: []string{"sh", "-c", "exec 2>&1\n" + script}}
 	if runtime.GOOS == "windows" {
 		cmd.Args = []string{"cmd", "/C", script}
 	}
 	// If the command starts Python, it must import this copy, and use no bytecode that came with it.
-	dir := c.ws.Dir()
 	cmd.Env = []string{
-		"PYTHONPATH=" + dir + string(filepath.ListSeparator) + filepath.Join(dir, "src"),
-		"PYTHONPYCACHEPREFIX=" + filepath.Join(dir, workDir, "pycache"),
+		"PYTHONPATH=" + c.dir + string(filepath.ListSeparator) + filepath.Join(c.dir, "src"),
+		"PYTHONPYCACHEPREFIX=" + filepath.Join(c.dir, workDir, "pycache"),
 	}
-	return c.run(ctx, p, cmd)
+	return cmd
 }
 
 // ending returns the last line with its numbers and their units masked. A command that exits early loses it.

@@ -1,4 +1,7 @@
-"""Runs pytest on the copy in the current directory: MODE ORIGINAL_DIR [ARG...]."""
+"""Runs pytest on the copy in the current directory: MODE ORIGINAL_DIR [ARG...].
+
+In a sandbox the copy may stand at ORIGINAL_DIR itself.
+"""
 
 from __future__ import annotations
 
@@ -24,6 +27,11 @@ NO_TESTS_COLLECTED = 5
 
 def inside(path: str, directory: str) -> bool:
     return os.path.realpath(path).startswith(directory + os.sep)
+
+
+def of_copy(path: str) -> bool:
+    """A sandbox shows the project's virtual environment inside the copy, but it holds none of the code under test."""
+    return inside(path, ROOT) and "site-packages" not in os.path.relpath(os.path.realpath(path), ROOT).split(os.sep)
 
 
 def packages() -> Iterator[tuple[str, str]]:
@@ -69,7 +77,7 @@ def put_copy_first(home: str) -> set[str]:
 def refuse_shadows(installed: set[str], original: str) -> None:
     for name, module in list(sys.modules.items()):
         path = getattr(module, "__dict__", {}).get("__file__")
-        if not isinstance(path, str) or inside(path, ROOT):
+        if not isinstance(path, str) or of_copy(path):
             continue
         environment = inside(path, os.path.realpath(sys.prefix)) or "site-packages" in path
         if name in installed or (inside(path, original) and not environment):
@@ -82,7 +90,7 @@ def hotspots(profile: cProfile.Profile) -> list[dict[str, object]]:
         return []
     stats = pstats.Stats(profile).stats  # type: ignore[attr-defined]
     total = sum(entry[2] for entry in stats.values()) or 1
-    costs = {key: entry[2] for key, entry in stats.items() if key[0].startswith(ROOT + os.sep)}
+    costs = {key: entry[2] for key, entry in stats.items() if key[0].startswith(ROOT + os.sep) and of_copy(key[0])}
     for key, entry in stats.items():
         for caller, (_, _, _, cumulative) in entry[4].items():
             if key not in costs and caller in costs:

@@ -69,7 +69,7 @@ func (g *goToolchain) buildModule(ctx context.Context, module string) error {
 }
 
 func (g *goToolchain) binary(dir string) string {
-	return filepath.Join(g.ws.Dir(), workDir, dir, "test.exe")
+	return filepath.Join(g.dir, workDir, dir, "test.exe")
 }
 
 func (g *goToolchain) invoke(ctx context.Context, p purpose, dir string, flags ...string) (string, error) {
@@ -143,7 +143,7 @@ func parseBenchmarks(dir, output string) (timings, error) {
 
 // profile weighs all benchmarks alike.
 func (g *goToolchain) profile(ctx context.Context, benchmarks []Benchmark) (cpu, allocations []Hotspot, err error) {
-	dir, groups := filepath.Join(g.ws.Dir(), workDir), groupsOf(benchmarks)
+	dir, groups := filepath.Join(g.dir, workDir), groupsOf(benchmarks)
 	for _, members := range groups {
 		group := members[0].Group
 		_, err := g.runBenchmark(ctx, group, "-test.benchtime="+max(5*g.BenchTime, minProfileTime).String(), "-test.memprofilerate=32768",

@@ -2,14 +2,17 @@ package verify
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -40,6 +43,9 @@ type site struct {
 	Verifier
 	ws                      *workspace.Workspace
 	native, tester, bencher toolchain
+	// dir is where commands see the copy, and sandboxed says that starting one takes time of its own.
+	dir       string
+	sandboxed bool
 	// changed are the files of the patch, and limit bounds a run of tests or benchmarks.
 	changed []string
 	limit   time.Duration
@@ -55,6 +61,13 @@ func (v Verifier) newSite(ctx context.Context, ws *workspace.Workspace, language
 	s := &site{Verifier: v, limit: v.Timeout, warm: map[string]bool{}}
 	if s.ws, err = v.copyOf(ctx, guarded); err != nil {
 		return nil, err
+	}
+	if s.dir = s.ws.Dir(); !runs.Replaying(ctx) {
+		containment, err := s.ws.Containment(ctx)
+		if err != nil {
+			return nil, errors.Join(err, s.ws.Close())
+		}
+		s.dir, s.sandboxed = containment.Dir, containment.Backend != ""
 	}
 	switch language {
 	case Go:
@@ -156,10 +169,11 @@ func building() purpose { return purpose{"the build", BuildFailed, BuildFailed} 
 func checking() purpose { return purpose{"the tests", TestsFailed, TestsFailed} }
 func timing() purpose   { return purpose{"a benchmark", TestsFailed, Slower} }
 
-// run returns a command's standard output. cmd.Dir is relative to the copy.
+// run returns a command's standard output, which cmd.Stdout gets too. cmd.Dir is relative to the copy.
 func (s *site) run(ctx context.Context, p purpose, cmd shell.Command) (string, error) {
 	var stdout boundedBuffer
-	cmd.Dir, cmd.Stdout, cmd.MaxOutput = filepath.Join(s.ws.Dir(), cmd.Dir), &stdout, maxShown
+	cmd.Dir, cmd.MaxOutput = filepath.Join(s.ws.Dir(), cmd.Dir), maxShown
+	cmd.Stdout = io.MultiWriter(&stdout, cmp.Or(cmd.Stdout, io.Discard))
 	if cmd.Timeout = s.limit; p.failed == BuildFailed {
 		cmd.Timeout = s.Timeout
 	}
@@ -196,17 +210,19 @@ func (s *site) shown(output string) string {
 }
 
 func (s *site) relative(text string) string {
-	return strings.NewReplacer(s.ws.Dir()+string(filepath.Separator), "", s.ws.Dir(), ".").Replace(text)
+	const separator = string(filepath.Separator)
+	return strings.NewReplacer(s.ws.Dir()+separator, "", s.ws.Dir(), ".", s.dir+separator, "", s.dir, ".").Replace(text)
 }
 
 // own returns the workspace path of a file in a profile, if a patch may change it.
 func (s *site) own(file string) (string, bool) {
-	name, err := filepath.Rel(s.ws.Dir(), filepath.FromSlash(file))
+	name, err := filepath.Rel(s.dir, filepath.FromSlash(file))
 	if err != nil || !filepath.IsLocal(name) {
 		return "", false
 	}
 	name = filepath.ToSlash(name)
-	return name, s.ws.Writable(name) == nil
+	_, err = s.ws.Stat(name) // A dependency folder is no part of the copy.
+	return name, err == nil && s.ws.Writable(name) == nil
 }
 
 type boundedBuffer struct {

@@ -10,8 +10,7 @@
 // Go and pytest need no set-up; anything else needs [Verifier.Test] and [Verifier.Bench]. In a run, each
 // check and each pair of timings is journaled, and a resume repeats none that had finished.
 //
-// The checks catch mistakes and shortcuts. They do not contain hostile code: the patch runs with the
-// rights that the executor gives it.
+// Every command runs in the workspace's sandbox. With none, the error matches shell.ErrNoSandbox.
 package verify
 
 import (
@@ -64,7 +63,8 @@ type Verifier struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Protect adds .gitignore patterns to those of files that a patch may not change. "!name" lifts one.
 	Protect []string `json:"protect,omitempty"`
-	// Include names what the commands need although git ignores it, such as "node_modules".
+	// Include names what the commands need although git ignores it, such as generated code. Dependency
+	// folders such as node_modules are there without it.
 	Include []string `json:"include,omitempty"`
 }
 
