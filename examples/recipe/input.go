@@ -108,6 +108,32 @@ func fromHome(env *cli.Env, text string) string {
 	return text
 }
 
+func alwaysRunsCode(input) cli.Need { return cli.Required }
+
+// runsCodeIfScoring is for a command that may only check a recipe's text.
+func runsCodeIfScoring(in input) cli.Need {
+	if len(repositories(in)) > 0 || in.Engine == (recipe.AstGrep{}).Info().Name {
+		return cli.Required
+	}
+	return cli.Unused
+}
+
+// repositories names those of all the changes.
+func repositories(in input) (repos []string) {
+	requests := []recipe.Request{{Source: in.Source, Holdouts: in.Holdouts}}
+	for _, c := range in.Suite.Cases {
+		requests = append(requests, c.Input)
+	}
+	for _, req := range requests {
+		for _, source := range append([]recipe.Source{req.Source}, req.Holdouts...) {
+			if source.Head != "" {
+				repos = append(repos, source.Repo)
+			}
+		}
+	}
+	return repos
+}
+
 // withJob gives run the job that the flags describe, and an input whose source has its repository.
 func withJob[Out any](run func(context.Context, *cli.Env, recipe.Job, input) (Out, error)) func(context.Context, *cli.Env, input) (Out, error) {
 	return func(ctx context.Context, env *cli.Env, in input) (none Out, err error) {
@@ -125,7 +151,7 @@ func withJob[Out any](run func(context.Context, *cli.Env, recipe.Job, input) (Ou
 		}
 		extras.EnableShell, extras.EnableFileSearch = false, false
 		job := recipe.Job{
-			Provider: env.Provider, Executor: env.Process.Executor, Rounds: cmp.Or(in.Rounds, -1), Prompts: in.Prompts, Middleware: extras.For(nil),
+			Provider: env.Provider, Executor: env.Executor, Rounds: cmp.Or(in.Rounds, -1), Prompts: in.Prompts, Middleware: extras.For(nil),
 		}
 		var release func()
 		if job.Catalog, release, err = openCatalog(ctx, env, in.Catalog); err != nil {

@@ -43,7 +43,8 @@ func learnFlow() cli.Command {
 			in.bind(flags, "base", "head", "holdout", "engine", "catalog", "rounds", "prompt")
 			flags.StringVar(&in.Out, "out", "", "also write the recipes, diffs and scores to this `directory`")
 		},
-		Input: func(env *cli.Env, args []string, in *input) error { return in.read(env, args, true) },
+		Input:    func(env *cli.Env, args []string, in *input) error { return in.read(env, args, true) },
+		RunsCode: alwaysRunsCode, Studies: repositories,
 		Graph: func(*cli.Env, input) (string, error) { return recipe.Job{}.Mermaid() },
 		Run:   withJob(learn),
 		JSON: func(report *recipe.Report, run cli.RunInfo) any {
@@ -88,8 +89,9 @@ func learn(ctx context.Context, env *cli.Env, job recipe.Job, in input) (*recipe
 func intentsFlow() cli.Command {
 	return &cli.Flow[input, *recipe.Intents]{
 		Name: "intents", Args: "[CHANGE]", Short: "Explain a change as a tree of intents.", Long: changeHelp, Repo: cli.Optional,
-		Flags: func(flags *cli.FlagSet, in *input) { in.bind(flags, "base", "head", "prompt") },
-		Input: func(env *cli.Env, args []string, in *input) error { return in.read(env, args, true) },
+		Flags:   func(flags *cli.FlagSet, in *input) { in.bind(flags, "base", "head", "prompt") },
+		Input:   func(env *cli.Env, args []string, in *input) error { return in.read(env, args, true) },
+		Studies: repositories,
 		Run: withJob(func(ctx context.Context, _ *cli.Env, job recipe.Job, in input) (*recipe.Intents, error) {
 			change, err := recipe.Fetch(ctx, job.Executor, in.Source)
 			if err != nil {
@@ -114,6 +116,7 @@ func createFlow() cli.Command {
 			in.Text = strings.Join(args, " ")
 			return in.read(env, nil, false)
 		},
+		RunsCode: runsCodeIfScoring,
 		Run: withJob(func(ctx context.Context, env *cli.Env, job recipe.Job, in input) (recipe.Draft, error) {
 			return job.Create(ctx, env.Workspace, in.Text)
 		}),
@@ -131,6 +134,7 @@ func validateFlow() cli.Command {
 			}
 			return in.read(env, args[1:], false)
 		},
+		RunsCode: runsCodeIfScoring, Studies: repositories,
 		Run: withJob(func(ctx context.Context, env *cli.Env, job recipe.Job, in input) (*recipe.Validation, error) {
 			if in.Source.Head != "" {
 				in.Holdouts = append([]recipe.Source{in.Source}, in.Holdouts...)
@@ -162,6 +166,7 @@ func evalFlow() cli.Command {
 			in.Suite, err = recipe.ParseSuite(in.absolute(env, args[0]), text)
 			return err
 		},
+		RunsCode: alwaysRunsCode, Studies: repositories,
 		Run: withJob(func(ctx context.Context, _ *cli.Env, job recipe.Job, in input) (*eval.Report, error) {
 			in.Eval.Label = job.Provider.Info().Model
 			return job.Evaluate(ctx, in.Suite, in.Eval)

@@ -18,6 +18,7 @@ import (
 	"github.com/tenon-go/tenon/internal/imitation"
 	"github.com/tenon-go/tenon/internal/pgtest"
 	"github.com/tenon-go/tenon/internal/testenv"
+	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
 	"github.com/tenon-go/tenon/workflow/cli"
 	"github.com/tenon-go/tenon/workflow/recipe/catalog"
 	"github.com/tenon-go/tenon/workflow/recipe/catalog/pgcatalog"
@@ -146,7 +147,7 @@ func (flat) EmbedDocuments(_ context.Context, texts []string) ([][]float32, erro
 
 func TestDoctorSaysHowToMendEach(t *testing.T) {
 	user := clitest.New(t)
-	user.Env["PATH"] = t.TempDir()
+	user.Env["PATH"], user.Env["TENON_SANDBOX_BACKEND"], user.Env["TENON_SANDBOX_DISABLED"] = t.TempDir(), sandboxtest.Absent(), ""
 	var checkup struct {
 		Checks []struct {
 			Name, Mend string
@@ -154,11 +155,25 @@ func TestDoctorSaysHowToMendEach(t *testing.T) {
 		}
 	}
 	user.Run(program(), "doctor", "--catalog", "missing", "--json").Exits(3).Decode(&checkup)
-	assert.Len(t, checkup.Checks, 7)
+	assert.Len(t, checkup.Checks, 8)
 	for _, check := range checkup.Checks {
 		assert.False(t, check.OK, check.Name)
 		assert.NotEmpty(t, check.Mend, check.Name)
 	}
 	user.Serve(imitation.InOrder(clitest.Say("OK")))
 	assert.Regexp(t, `ok +provider`, user.Run(program(), "doctor").Exits(3).Stdout)
+}
+
+func TestTheRepositoryOfAChangeCannotTurnTheSandboxOff(t *testing.T) {
+	user := clitest.New(t)
+	user.Env["TENON_SANDBOX_BACKEND"], user.Env["TENON_SANDBOX_DISABLED"] = sandboxtest.Absent(), ""
+	model := user.Serve(imitation.InOrder())
+	user.Commit(user.Dir, map[string]string{"tenon.toml": "[sandbox]\ndisabled = true\n", "a.go": "old\n", "suite.txt": ".#HEAD~1..HEAD\n"})
+	user.Commit(user.Dir, map[string]string{"a.go": "new\n"})
+	for _, args := range [][]string{{"--base=HEAD~1", "--head=HEAD"}, {".#HEAD~1..HEAD"}, {"validate", "a.go", ".#HEAD~1..HEAD"}, {"eval", "suite.txt"}} {
+		out := user.Run(program(), args...).Exits(2)
+		assert.Contains(t, out.Stderr, "./tenon.toml was not read", args)
+		assert.Contains(t, out.Stderr, "--no-sandbox", args)
+	}
+	assert.Empty(t, model.Requests())
 }

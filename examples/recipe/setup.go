@@ -13,16 +13,17 @@ import (
 
 func doctorFlow() cli.Command {
 	return &cli.Flow[input, recipe.Checkup]{
-		Name: "doctor", Short: "Check the programs, the catalogue and the model.", Model: cli.Optional, Repo: cli.Unused, NoRun: true,
-		Long:  "It makes one short call to the model. Exit code 3 means that something needs mending.",
-		Flags: func(flags *cli.FlagSet, in *input) { in.bind(flags, "catalog") },
-		Input: func(env *cli.Env, _ []string, in *input) error { return in.read(env, nil, false) },
+		Name: "doctor", Short: "Check the sandbox, the programs, the catalogue and the model.", Model: cli.Optional, Repo: cli.Unused, NoRun: true,
+		Long:     "It makes one short call to the model. Exit code 3 means that something needs mending.",
+		Flags:    func(flags *cli.FlagSet, in *input) { in.bind(flags, "catalog") },
+		Input:    func(env *cli.Env, _ []string, in *input) error { return in.read(env, nil, false) },
+		RunsCode: func(input) cli.Need { return cli.Unused }, // It takes the flags, and reports on the sandbox itself.
 		Run: func(ctx context.Context, env *cli.Env, in input) (recipe.Checkup, error) {
 			recipes, release, err := openCatalog(ctx, env, in.Catalog)
 			if err == nil {
 				defer release()
 			}
-			checkup := recipe.Job{Provider: env.Provider, Executor: env.Process.Executor, Catalog: recipes}.Doctor(ctx)
+			checkup := recipe.Job{Provider: env.Provider, Executor: env.Executor, Catalog: recipes}.Doctor(ctx)
 			if err != nil {
 				i := slices.IndexFunc(checkup.Checks, func(c recipe.Check) bool { return c.Name == "catalogue" })
 				checkup.Checks[i] = recipe.Check{Name: "catalogue", Detail: err.Error(), Mend: "Run `recipe setup` again, or check --catalog and --embed-url."}

@@ -32,7 +32,7 @@ func (AstGrep) Info() EngineInfo {
 
 // Ready implements [Engine].
 func (AstGrep) Ready(ctx context.Context, ws *workspace.Workspace) error {
-	return probe(ctx, ws.Executor(), astGrepName).err()
+	return probe(ctx, ws.Executor(), shell.Command{Args: []string{astGrepName}, Dir: ws.Dir()}).err()
 }
 
 type astRule struct {
@@ -57,22 +57,25 @@ func (a AstGrep) Check(ctx context.Context, executor shell.Executor, recipe stri
 			return recipef("two rules have the id %q", rule.ID)
 		}
 	}
-	return a.scan(ctx, executor, "", recipe)
+	return a.scan(recipe, func(cmd shell.Command) error {
+		cmd.Dir = cmd.Shares[0] // It has no code.
+		return runEngine(ctx, executor, cmd, cmd.Dir)
+	})
 }
 
 // Apply implements [Engine].
 func (a AstGrep) Apply(ctx context.Context, ws *workspace.Workspace, recipe string) error {
-	return a.scan(ctx, ws.Executor(), ws.Dir(), recipe)
+	return a.scan(recipe, func(cmd shell.Command) error { return runIn(ctx, ws, cmd) })
 }
 
-// scan rewrites dir or, if that is empty, a directory with no code.
-func (a AstGrep) scan(ctx context.Context, executor shell.Executor, dir, recipe string) error {
+// scan gives run the command that rewrites its working directory.
+func (a AstGrep) scan(recipe string, run func(shell.Command) error) error {
 	if strings.ContainsRune(recipe, 0) {
 		return recipef("it is not text")
 	}
 	return withFiles(map[string]string{"sgconfig.yml": "ruleDirs: []\n"}, func(temp string) error {
 		// Inline, a rule's "files" start at the working directory; in a file they would start beside it.
-		return runEngine(ctx, executor, shell.Command{Dir: cmp.Or(dir, temp), Timeout: cmp.Or(a.Timeout, DefaultTimeout), Args: []string{
+		return run(shell.Command{Shares: []string{temp}, Timeout: cmp.Or(a.Timeout, DefaultTimeout), Args: []string{
 			astGrepName, "scan", "--config=" + filepath.Join(temp, "sgconfig.yml"), "--inline-rules=" + recipe,
 			"--update-all", "--color=never", "--no-ignore=hidden", "--no-ignore=parent", "--no-ignore=global", "--globs=!.git",
 		}})

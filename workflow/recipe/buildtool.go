@@ -34,7 +34,7 @@ const mavenPins = `
 	rewrite-static-analysis:2.40.0 rewrite-testing-frameworks:3.43.0 rewrite-third-party:0.44.0`
 
 // Maven runs OpenRewrite recipes through its Maven plugin, named on the command line, so pom.xml is not
-// edited. It builds the project, which runs the repository's code.
+// edited. It builds the project, which runs the repository's code, in a sandbox that has the network.
 type Maven struct {
 	// Catalog has the ids and options that a recipe may use. It is required.
 	Catalog *catalog.Catalog
@@ -60,7 +60,7 @@ func (m Maven) Ready(ctx context.Context, ws *workspace.Workspace) error {
 	if setting := pluginOverride(ws); setting != "" {
 		return invalidf("Maven cannot run here: pom.xml sets <%s> of rewrite-maven-plugin, which would keep the recipe from running", setting)
 	}
-	return probe(ctx, ws.Executor(), launcher(ws, m.Command, "mvn", ".cmd")...).err()
+	return probe(ctx, ws.Executor(), shell.Command{Args: launcher(ws, m.Command, "mvn", ".cmd"), Dir: ws.Dir(), Network: true}).err()
 }
 
 // pluginOverride names a setting of the root POM that would take the place of the recipe without any error,
@@ -117,7 +117,7 @@ func (m Maven) Apply(ctx context.Context, ws *workspace.Workspace, recipe string
 		if len(p.artifacts) > 0 {
 			args = append(args, "-Drewrite.recipeArtifactCoordinates="+strings.Join(pinned(p.artifacts, m.Versions, mavenVersion), ","))
 		}
-		return runEngine(ctx, ws.Executor(), shell.Command{Args: args, Dir: ws.Dir(), Timeout: cmp.Or(m.Timeout, DefaultTimeout)})
+		return runIn(ctx, ws, shell.Command{Args: args, Shares: []string{temp}, Network: true, Timeout: cmp.Or(m.Timeout, DefaultTimeout)})
 	})
 }
 
@@ -137,8 +137,8 @@ func (m Maven) blocks(ctx context.Context, phrasings []string, _ string) ([]cata
 func (Maven) extend(recipe string, s step) (string, error) { return extendDeclarations(recipe, s) }
 
 // Gradle runs OpenRewrite recipes through an init script, so no build file is edited. It builds the project,
-// which runs the repository's code. The script pins release 7.0.2 of the plugin, which is tested with Gradle 8,
-// and the recipe modules of rewrite-recipe-bom 3.0.2.
+// which runs the repository's code, in a sandbox that has the network. The script pins release 7.0.2 of the
+// plugin, which is tested with Gradle 8, and the recipe modules of rewrite-recipe-bom 3.0.2.
 type Gradle struct {
 	// Catalog has the ids and options that a recipe may use. It is required.
 	Catalog *catalog.Catalog
@@ -162,7 +162,7 @@ func (g Gradle) Ready(ctx context.Context, ws *workspace.Workspace) error {
 	if buildOf(func(name string) bool { return name != "pom.xml" && exists(ws, name) }) == "" {
 		return invalidf("Gradle cannot run here: the repository has no build.gradle or settings.gradle at its root")
 	}
-	return probe(ctx, ws.Executor(), launcher(ws, g.Command, "gradle", ".bat")...).err()
+	return probe(ctx, ws.Executor(), shell.Command{Args: launcher(ws, g.Command, "gradle", ".bat"), Dir: ws.Dir(), Network: true}).err()
 }
 
 // Check implements [Engine].
@@ -188,7 +188,7 @@ func (g Gradle) Apply(ctx context.Context, ws *workspace.Workspace, recipe strin
 			"--init-script", filepath.Join(temp, "init.gradle"),
 			"-Dtenon.file="+filepath.Join(temp, "recipe.yaml"), "-Dtenon.recipe="+p.name, "-Dtenon.repository="+g.Repository,
 			"-Dtenon.artifacts="+strings.Join(pinned(p.artifacts, g.Versions, gradleVersion), ","), ":rewriteRun")
-		return runEngine(ctx, ws.Executor(), shell.Command{Args: args, Dir: ws.Dir(), Timeout: cmp.Or(g.Timeout, DefaultTimeout)})
+		return runIn(ctx, ws, shell.Command{Args: args, Shares: []string{temp}, Network: true, Timeout: cmp.Or(g.Timeout, DefaultTimeout)})
 	})
 }
 
@@ -216,6 +216,12 @@ func pinned(artifacts []string, versions map[string]string, fallback func(module
 	return slices.Compact(all)
 }
 
+// buildsProject reports whether an engine is [Maven] or [Gradle].
+func buildsProject(engine Engine) bool {
+	name := engine.Info().Name
+	return name == mavenName || name == gradleName
+}
+
 // launcher prefers the project's wrapper, which knows the version that its build needs.
 func launcher(ws *workspace.Workspace, command []string, program, windowsExt string) []string {
 	switch wrapper := program + "w"; {
@@ -224,7 +230,7 @@ func launcher(ws *workspace.Workspace, command []string, program, windowsExt str
 	case runtime.GOOS == "windows" && exists(ws, wrapper+windowsExt):
 		return []string{filepath.Join(ws.Dir(), wrapper+windowsExt)}
 	case runtime.GOOS != "windows" && exists(ws, wrapper):
-		return []string{"bash", filepath.Join(ws.Dir(), wrapper)} // It is often committed without its executable bit.
+		return []string{"bash", "./" + wrapper} // It is often committed without its executable bit.
 	}
 	return []string{program}
 }

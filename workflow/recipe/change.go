@@ -141,7 +141,7 @@ func initAndFetch(ctx context.Context, ws *workspace.Workspace, hash string, arg
 	if err := os.RemoveAll(filepath.Join(ws.Dir(), ".git")); err != nil {
 		return shell.Result{}, err
 	}
-	res, err := ws.Executor().Run(ctx, shell.Command{
+	res, err := ws.Host().Run(ctx, shell.Command{
 		Args: []string{"git", "init", "--quiet", "--template=", "."}, Dir: ws.Dir(), Env: []string{"GIT_DEFAULT_HASH=" + hash},
 	})
 	if err != nil || res.ExitCode != 0 {
@@ -152,7 +152,7 @@ func initAndFetch(ctx context.Context, ws *workspace.Workspace, hash string, arg
 		return res, err
 	}
 	cmd.Env, cmd.Timeout = append(cmd.Env, "GIT_ALLOW_PROTOCOL=https:http:ssh:git:file"), fetchTimeout
-	return ws.Executor().Run(ctx, cmd)
+	return ws.Host().Run(ctx, cmd)
 }
 
 func commitOf(ctx context.Context, ws *workspace.Workspace, name, shown string) (string, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/internal/testenv"
+	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -86,7 +87,7 @@ func TestTheTruthIsTheDiffFromTheMergeBase(t *testing.T) {
 
 func TestACarriageReturnInsideALineIsScored(t *testing.T) {
 	source := changeOf(t, files{"a.txt": "one\rtwo\nold\n"}, files{"a.txt": "one\rtwo\nnew\n"})
-	v, err := recipe.Job{Engine: swapper{}, Executor: shell.HostFromEnv()}.Validate(t.Context(), "swap old new\n", source)
+	v, err := recipe.Job{Engine: swapper{}, Executor: sandboxtest.Executor(nil)}.Validate(t.Context(), "swap old new\n", source)
 	require.NoError(t, err)
 	assert.False(t, v.Found(), v.String())
 }
@@ -114,7 +115,7 @@ func TestAPrivatePullRequestUsesGitsOwnCredentials(t *testing.T) {
 	require.NoError(t, err)
 
 	config := filepath.Join(t.TempDir(), "gitconfig")
-	job := recipe.Job{Engine: swapper{}, Executor: &shell.Host{Env: []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_GLOBAL=" + config}}}
+	job := recipe.Job{Engine: swapper{}, Executor: sandboxtest.Executor([]string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_GLOBAL=" + config})}
 	_, err = job.Validate(t.Context(), "swap old new\n", source)
 	require.ErrorContains(t, err, "works without a question")
 
@@ -134,7 +135,7 @@ func TestASourceThatIsShallowAndHasSHA256(t *testing.T) {
 	shallow.git("clone", "--quiet", "--depth=2", "file://"+filepath.ToSlash(full.dir), ".")
 	for _, head := range []string{"HEAD", full.git("rev-parse", "HEAD")} {
 		source := recipe.Source{Repo: "file://" + filepath.ToSlash(shallow.dir), Base: head + "~1", Head: head}
-		v, err := recipe.Job{Engine: swapper{}, Executor: shell.HostFromEnv()}.Validate(t.Context(), "swap old new\n", source)
+		v, err := recipe.Job{Engine: swapper{}, Executor: sandboxtest.Executor(nil)}.Validate(t.Context(), "swap old new\n", source)
 		require.NoError(t, err)
 		assert.False(t, v.Found(), v.String())
 	}
@@ -152,7 +153,7 @@ func TestANewFileIsScoredThoughTheUserIgnoresIt(t *testing.T) {
 	config := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(config, "git"), 0o755))
 	require.NoError(t, os.WriteFile(filepath.Join(config, "git", "ignore"), []byte(".tool-versions\n"), 0o644))
-	job := recipe.Job{Engine: creator{}, Executor: &shell.Host{Env: []string{"XDG_CONFIG_HOME=" + config}}}
+	job := recipe.Job{Engine: creator{}, Executor: sandboxtest.Executor([]string{"XDG_CONFIG_HOME=" + config})}
 	v, err := job.Validate(t.Context(), text, changeOf(t, files{"a.txt": ""}, files{".tool-versions": text}))
 	require.NoError(t, err)
 	assert.False(t, v.Found(), v.String())

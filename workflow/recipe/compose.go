@@ -66,6 +66,11 @@ func (j Job) Create(ctx context.Context, ws *workspace.Workspace, what string) (
 	if err != nil {
 		return Draft{}, err
 	}
+	if !buildsProject(engine) { // Those two check a recipe without any command.
+		if err := checkContainment(ctx, j.Executor); err != nil {
+			return Draft{}, err
+		}
+	}
 	draft, err := j.compose(ctx, brief{engine: engine, author: narrow, goal: what, ws: ws})
 	if err == nil && draft.Recipe == "" {
 		return Draft{}, recipef("%s", strings.Join(draft.Failures, "\n"))
@@ -107,7 +112,7 @@ func (j Job) compose(ctx context.Context, b brief) (draft Draft, err error) {
 
 // vet is a validator. Only what is the recipe's fault goes back to the model.
 func (j Job) vet(ctx context.Context, engine Engine, recipe string) error {
-	err := engine.Check(ctx, j.executor(), recipe)
+	err := engine.Check(ctx, contained(j.Executor), recipe)
 	if err != nil && !errors.Is(err, ErrRecipe) {
 		return tool.Fatal(err)
 	}

@@ -15,8 +15,7 @@
 // changes that literal steps made, and a [Request] may have holdouts, which no model sees.
 //
 // An [Engine] checks and runs recipes: OpenRewrite's through [Maven] or [Gradle], and [AstGrep] rules for other
-// languages. The first two build the project, so give a repository that you do not trust an Executor that
-// confines it.
+// languages. All run in a sandbox. The first two build the project, so they get the network and the user's mirrors.
 //
 // The phases run alone too: [Fetch], [Job.Intents], [Job.Create] and [Job.Validate]. [Job.Evaluate] measures a
 // model on many changes.

@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/tool/shell"
+	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/recipe/catalog"
 )
 
@@ -55,19 +56,37 @@ func (c Checkup) String() string {
 	return text.String()
 }
 
-// Doctor checks git, Java, Maven, Gradle, ast-grep, the catalogue and, by one short call, the provider.
+// Doctor checks the sandbox, git, Java, Maven, Gradle, ast-grep, the catalogue and, by one short call, the provider.
 func (j Job) Doctor(ctx context.Context) Checkup {
-	var checks []Check
-	for _, program := range []string{"git", "java", "mvn", "gradle", astGrepName} {
-		checks = append(checks, probe(ctx, j.executor(), program))
+	host := shell.HostOf(j.Executor)
+	sandbox, engines := j.checkSandbox(ctx), contained(j.Executor)
+	if !sandbox.OK {
+		engines = host // They are the user's own programs, and are only asked for their versions.
+	}
+	checks := []Check{sandbox, probe(ctx, host, shell.Command{Args: []string{"git"}})}
+	for _, program := range []string{"java", "mvn", "gradle", astGrepName} {
+		checks = append(checks, probe(ctx, engines, shell.Command{Args: []string{program}}))
 	}
 	return Checkup{Checks: append(checks, j.checkCatalog(), j.checkProvider(ctx))}
+}
+
+func (j Job) checkSandbox(ctx context.Context) Check {
+	var containment workspace.Containment
+	err := inEmptyWorkspace(j.Executor, func(ws *workspace.Workspace) (err error) {
+		containment, err = ws.Containment(ctx)
+		return err
+	})
+	if err != nil {
+		return Check{Name: "sandbox", Detail: err.Error(), Mend: "On Linux, install bubblewrap. Or give --no-sandbox, to run builds with your rights."}
+	}
+	return Check{Name: "sandbox", OK: true, Detail: containment.String()}
 }
 
 var versionLine = regexp.MustCompile(`(?im)^.*\b(?:version|maven|gradle|ast-grep) "?(\d+)[.\d"].*$`)
 
 // probe asks a program for its version.
-func probe(ctx context.Context, executor shell.Executor, command ...string) Check {
+func probe(ctx context.Context, executor shell.Executor, cmd shell.Command) Check {
+	command := cmd.Args
 	check := Check{Name: filepath.Base(command[0])}
 	if check.Name == "bash" && len(command) > 1 {
 		check.Name = filepath.Base(command[1])
@@ -76,7 +95,8 @@ func probe(ctx context.Context, executor shell.Executor, command ...string) Chec
 	if check.Name == "java" {
 		flag = "-version" // Java 8 knows no other.
 	}
-	res, err := executor.Run(ctx, shell.Command{Args: append(slices.Clip(command), flag), Dir: wrapperDir(command), Timeout: probeTimeout})
+	cmd.Args, cmd.Timeout = append(slices.Clip(command), flag), probeTimeout
+	res, err := executor.Run(ctx, cmd)
 	output := strings.NewReplacer("\x1b[1m", "", "\x1b[m", "", "\x1b[0m", "").Replace(res.Output)
 	check.Detail = clipLine(output, 200)
 	if err != nil {
@@ -88,14 +108,6 @@ func probe(ctx context.Context, executor shell.Executor, command ...string) Chec
 		check.Detail = strings.TrimSpace(lines[max(0, slices.IndexFunc(lines, func(l string) bool { return strings.HasPrefix(l, "Gradle ") }))])
 	}
 	return check
-}
-
-// wrapperDir is the project of a wrapper, which looks for its settings from the working directory.
-func wrapperDir(command []string) string {
-	if script := command[len(command)-1]; filepath.IsAbs(script) {
-		return filepath.Dir(script)
-	}
-	return ""
 }
 
 func mendOf(program string) string {

@@ -42,7 +42,8 @@ type Engine interface {
 	// WithoutLiterals returns the recipe without the steps that only replace or paste fixed text. That is
 	// the same string if it has none, and empty if it has no others.
 	WithoutLiterals(recipe string) (string, error)
-	// Apply runs the recipe on ws, through its executor, and changes its files in place.
+	// Apply runs the recipe on ws, through its executor, and changes its files in place. Here and in Check, a
+	// command that needs the network or a temporary directory must ask for it: see shell.Command.
 	Apply(ctx context.Context, ws *workspace.Workspace, recipe string) error
 }
 
@@ -146,8 +147,18 @@ func joinDocuments[T any](docs []T) (string, error) {
 	return text.String(), err
 }
 
-// runEngine blames the recipe if the program starts and then fails.
-func runEngine(ctx context.Context, executor shell.Executor, cmd shell.Command) error {
+// runIn runs an engine on a repository, which the engine's output may know by another path.
+func runIn(ctx context.Context, ws *workspace.Workspace, cmd shell.Command) error {
+	containment, err := ws.Containment(ctx)
+	if err != nil {
+		return err
+	}
+	cmd.Dir = ws.Dir()
+	return runEngine(ctx, ws.Executor(), cmd, containment.Dir)
+}
+
+// runEngine blames the recipe if the program starts and then fails. The program sees cmd.Dir as seenDir.
+func runEngine(ctx context.Context, executor shell.Executor, cmd shell.Command, seenDir string) error {
 	cmd.MaxOutput = maxEngineOutput
 	res, err := executor.Run(ctx, cmd)
 	switch program := path.Base(cmd.Args[0]); {
@@ -156,7 +167,7 @@ func runEngine(ctx context.Context, executor shell.Executor, cmd shell.Command) 
 	case err != nil:
 		return fmt.Errorf("run %s: %w", program, err)
 	case res.ExitCode != 0:
-		output := strings.NewReplacer(cmd.Dir, ".", "\x1b[0m", "").Replace(res.Output) // Maven resets colours even in batch mode.
+		output := strings.NewReplacer(cmd.Dir, ".", seenDir, ".", "\x1b[0m", "").Replace(res.Output) // Maven resets colours even in batch mode.
 		return recipef("%s exited with code %d:\n%s", program, res.ExitCode, strings.TrimSpace(output))
 	}
 	return nil

@@ -31,8 +31,8 @@ const (
 type Job struct {
 	// Provider is required, except by [Job.Validate] and [Job.Doctor].
 	Provider provider.Provider
-	// Executor runs git and the engines. Nil has an empty environment: shell.HostFromEnv() has the user's
-	// git credentials, PATH and JAVA_HOME.
+	// Executor is as in workspace.Options: git runs on the host, and the engines in a sandbox. Nil has an empty
+	// environment: shell.HostFromEnv() has the user's git credentials, PATH and JAVA_HOME.
 	Executor shell.Executor
 	// Engine, if nil, is chosen for each repository: its Maven or Gradle build, or else ast-grep.
 	Engine Engine
@@ -83,13 +83,6 @@ func (j Job) begin(ctx context.Context) (context.Context, error) {
 	return runs.WithSecrets(ctx, j.Provider.Info().Secrets...), nil
 }
 
-func (j Job) executor() shell.Executor {
-	if j.Executor == nil {
-		return &shell.Host{}
-	}
-	return j.Executor
-}
-
 // engine returns the job's own, or else the one named.
 func (j Job) engine(name string) (_ Engine, err error) {
 	if j.Engine != nil {
@@ -118,13 +111,14 @@ type session struct {
 }
 
 func (j Job) session() *session {
-	return &session{Job: j, checkouts: checkouts{executor: j.executor(), open: map[[2]string]*workspace.Workspace{}}}
+	return &session{Job: j, checkouts: checkouts{executor: j.Executor, open: map[[2]string]*workspace.Workspace{}}}
 }
 
 // Run does the whole job. In a run it saves [Report.Files] in results/. It changes no repository.
 //
 // A model that falls short is noted in the report, and is no error; nor is a budget that runs out during
-// refinement. A change that cannot be fetched, or an engine that cannot start, fails before any model is called.
+// refinement. A change that cannot be fetched, an engine that cannot start, or a machine with no sandbox
+// (shell.ErrNoSandbox) fails before any model is called.
 func (j Job) Run(ctx context.Context, req Request) (*Report, error) {
 	report, err := j.learn(ctx, req)
 	if err != nil || runs.ID(ctx) == "" {
@@ -142,6 +136,9 @@ func (j Job) Run(ctx context.Context, req Request) (*Report, error) {
 func (j Job) learn(ctx context.Context, req Request) (*Report, error) {
 	ctx, err := j.begin(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkContainment(ctx, j.Executor); err != nil {
 		return nil, err
 	}
 	s := j.session()

@@ -13,11 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/agent/eval"
+	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
-	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/recipe"
 )
@@ -34,7 +34,7 @@ func farm(t testing.TB) recipe.Source {
 }
 
 func swapJob(model provider.Provider) recipe.Job {
-	return recipe.Job{Provider: model, Engine: swapper{}, Executor: shell.HostFromEnv()}
+	return recipe.Job{Provider: model, Engine: swapper{}, Executor: sandboxtest.Executor(nil)}
 }
 
 // inTurn gives each call the next text.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/internal/testenv"
+	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/workflow/recipe"
@@ -19,10 +20,8 @@ import (
 var jvm = flag.Bool("jvm", false, "run whole jobs through Maven and Gradle, which takes minutes and downloads their plugins")
 
 // quickJVM gives up peak speed, which a short build never reaches.
-func quickJVM() *shell.Host {
-	host := shell.HostFromEnv()
-	host.Env = append(host.Env, "JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
-	return host
+func quickJVM() shell.Executor {
+	return sandboxtest.Executor([]string{"JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"})
 }
 
 // requireRefinement runs the job on the first fixture of a language, with the second as its holdout.
@@ -71,7 +70,7 @@ func TestRealAstGrepOnOtherLanguages(t *testing.T) {
 		files{".ci/a.py": "x = y ** 2\r\n", "web/a.ts": "let a: unknown;\n"})
 	rules := "\uFEFF---\nid: square\nlanguage: Python\nrule: {pattern: 'pow($A, 2)'}\nfix: $A ** 2\n---\n" +
 		"id: unknown\nlanguage: typescript\nfiles: [web/**]\nrule: {kind: predefined_type, regex: ^any$}\nfix: unknown\n"
-	v, err := recipe.Job{Executor: shell.HostFromEnv()}.Validate(t.Context(), strings.ReplaceAll(rules, "\n", "\r\n"), source)
+	v, err := recipe.Job{Executor: sandboxtest.Executor(nil)}.Validate(t.Context(), strings.ReplaceAll(rules, "\n", "\r\n"), source)
 	require.NoError(t, err)
 	require.False(t, v.Found(), v.String())
 	assert.Equal(t, 0.5, *v.Examples[0].Stats.LiteralShare)
@@ -89,7 +88,7 @@ func TestRealAstGrepWithASmallModel(t *testing.T) {
 		"It must do this: Replace bytes.Replace": inTurn("No.", vague, vague, vague, form("bytes")),
 	}.model()
 	model.Model.ContextWindow = 4096
-	report, err := recipe.Job{Provider: model, Executor: shell.HostFromEnv()}.Run(t.Context(), recipe.Request{Source: fixture(t, "go", "first")})
+	report, err := recipe.Job{Provider: model, Executor: sandboxtest.Executor(nil)}.Run(t.Context(), recipe.Request{Source: fixture(t, "go", "first")})
 	require.NoError(t, err)
 	assert.Equal(t, recipe.Perfect, report.Stopped, report.Terminal())
 	assert.Equal(t, 3, report.Recommended)

@@ -48,6 +48,8 @@ type checkouts struct {
 	executor shell.Executor
 	mu       sync.Mutex
 	open     map[[2]string]*workspace.Workspace
+
+	toldOfNetwork sync.Once
 }
 
 func (c *checkouts) base(ctx context.Context, change Change) (ws *workspace.Workspace, err error) {
@@ -55,7 +57,8 @@ func (c *checkouts) base(ctx context.Context, change Change) (ws *workspace.Work
 	defer c.mu.Unlock()
 	key := [2]string{change.Repo, change.Base}
 	if c.open[key] == nil {
-		if ws, err = workspace.Clone(ctx, change.Repo, workspace.Options{Executor: c.executor, Ref: change.Base}); err != nil {
+		// A run has several clones, and tells them apart by name.
+		if ws, err = workspace.Clone(ctx, change.Repo, workspace.Options{Executor: c.executor, Ref: change.Base, Name: "base-" + change.Base}); err != nil {
 			return nil, err
 		}
 		c.open[key] = ws
@@ -70,11 +73,30 @@ func (c *checkouts) close() {
 }
 
 func (c *checkouts) ready(ctx context.Context, engine Engine, change Change) error {
-	base, err := c.base(ctx, change)
+	scratch, err := c.copyOf(ctx, change) // A wrapper is the repository's code, and leaves files behind.
 	if err != nil {
 		return err
 	}
-	return engine.Ready(ctx, base)
+	defer scratch.Close()
+	containment, err := scratch.Containment(ctx)
+	if err != nil {
+		return err
+	}
+	if name := engine.Info().Name; buildsProject(engine) && containment.Backend != "" && !containment.Network {
+		c.toldOfNetwork.Do(func() {
+			runs.Warnf(ctx, "%s gets the network and your mirrors, to download its plugins and the project's dependencies", name)
+		})
+	}
+	return engine.Ready(ctx, scratch)
+}
+
+// copyOf returns a throwaway copy of the repository as it was before the change.
+func (c *checkouts) copyOf(ctx context.Context, change Change) (*workspace.Workspace, error) {
+	base, err := c.base(ctx, change)
+	if err != nil {
+		return nil, err
+	}
+	return base.Scratch(ctx, workspace.ScratchOptions{Transient: true})
 }
 
 // try scores a recipe. With literals it measures their share too, which may take a second run.
@@ -115,7 +137,7 @@ func (c *checkouts) try(ctx context.Context, engine Engine, change Change, recip
 func (c *checkouts) apply(ctx context.Context, engine Engine, change Change, recipe string) (Trial, error) {
 	input := []string{engine.Info().Name, change.Base, recipe}
 	return runs.Do(ctx, runs.Call{Name: "apply", Input: input, Effect: runs.Idempotent}, func(ctx context.Context) (trial Trial, err error) {
-		if err = engine.Check(ctx, c.executor, recipe); err == nil {
+		if err = engine.Check(ctx, contained(c.executor), recipe); err == nil {
 			trial.Diff, err = c.diffOf(ctx, engine, change, recipe)
 		}
 		if errors.Is(err, ErrRecipe) || errors.Is(err, errDiffTooLarge) {
@@ -126,16 +148,16 @@ func (c *checkouts) apply(ctx context.Context, engine Engine, change Change, rec
 }
 
 func (c *checkouts) diffOf(ctx context.Context, engine Engine, change Change, recipe string) (string, error) {
-	base, err := c.base(ctx, change)
-	if err != nil {
-		return "", err
-	}
-	scratch, err := workspace.Clone(ctx, base.Dir(), workspace.Options{Executor: c.executor})
+	scratch, err := c.copyOf(ctx, change)
 	if err != nil {
 		return "", err
 	}
 	defer scratch.Close()
-	info := filepath.Join(scratch.Dir(), ".git", "info")
+	gitDir, err := gitLine(ctx, scratch, "rev-parse", "--absolute-git-dir") // Not the .git that commands can write.
+	if err != nil {
+		return "", err
+	}
+	info := filepath.Join(gitDir, "info")
 	outputs := []byte(strings.Join(engine.Info().Outputs, "\n") + "\n")
 	if err := errors.Join(os.MkdirAll(info, 0o700), os.WriteFile(filepath.Join(info, "exclude"), outputs, 0o600)); err != nil {
 		return "", err

@@ -37,7 +37,7 @@ func (j Job) Validate(ctx context.Context, recipe string, sources ...Source) (*V
 	}
 	v := &Validation{Engine: engine.Info().Name}
 	v.Fault, err = runs.Do(ctx, runs.Call{Name: "check", Input: recipe, Effect: runs.Idempotent}, func(ctx context.Context) (string, error) {
-		err := engine.Check(ctx, j.executor(), recipe)
+		err := engine.Check(ctx, contained(j.Executor), recipe)
 		if errors.Is(err, ErrRecipe) {
 			return err.Error(), nil
 		}
