@@ -14,9 +14,10 @@ import (
 
 func serve() cli.Command {
 	return connected(cli.Flow[int, string]{
-		Name:  "worker",
-		Short: "Work on submitted repositories until interrupted.",
-		Model: cli.Optional,
+		Name:     "worker",
+		Short:    "Work on submitted repositories until interrupted.",
+		Model:    cli.Optional,
+		RunsCode: func(int) cli.Need { return cli.Optional }, // Only an audit's analysers do.
 		Flags: func(flags *cli.FlagSet, slots *int) {
 			flags.IntVar(slots, "slots", temporal.DefaultWorkerRuns, "work on `N` repositories at once")
 		},
@@ -34,7 +35,7 @@ func serve() cli.Command {
 		w := job.Cluster.NewWorker(worker.Options{MaxConcurrentActivityExecutionSize: slots, OnFatalError: func(err error) { failed <- err }})
 		options := func(t task) workspace.Options {
 			spec, _ := t.spec() // An audit has none, and the run reports a bad one.
-			return workspace.Options{Executor: env.Process.Executor, Hide: spec.Reveal()}
+			return workspace.Options{Executor: env.Executor, Hide: spec.Reveal()}
 		}
 		job.RegisterOnClone(w, options, func(ctx context.Context, ws *workspace.Workspace, t task) (outcome, error) {
 			return t.run(ctx, env, ws)

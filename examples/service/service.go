@@ -51,7 +51,7 @@ type service struct {
 
 func newService(cfg *tenon.Config, tenants []*tenant) *service {
 	limiter := &provider.Limiter{Concurrent: maxModelCalls}
-	s := &service{explainer: &explain.Explainer{Provider: limiter.Wrap(cfg.Provider)}, executor: shell.HostFromEnv(), logger: cfg.Logger, tenants: tenants}
+	s := &service{explainer: &explain.Explainer{Provider: limiter.Wrap(cfg.Provider)}, executor: cfg.Executor, logger: cfg.Logger, tenants: tenants}
 	s.ctx, s.interrupt = context.WithCancel(context.Background())
 	return s
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/tenon-go/tenon"
+	"github.com/tenon-go/tenon/internal/home"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -37,6 +38,10 @@ type tenant struct {
 }
 
 func readTenants(path string, cfg *tenon.Config) ([]*tenant, error) {
+	path, err := home.Expand(path, os.LookupEnv)
+	if err != nil {
+		return nil, err
+	}
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -59,6 +64,11 @@ func readTenants(path string, cfg *tenon.Config) ([]*tenant, error) {
 		t.name = name
 		if slices.ContainsFunc(tenants, func(other *tenant) bool { return other.Token == t.Token || strings.EqualFold(other.name, name) }) {
 			return nil, fmt.Errorf("%s has the name or the token of another tenant", name)
+		}
+		for key, source := range t.Repositories {
+			if t.Repositories[key], err = home.Expand(source, os.LookupEnv); err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
 		}
 		if err := t.open(cfg); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
