@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -35,7 +36,9 @@ func (r *jobRun) holdToTree(ctx context.Context, report *Report) (again bool, er
 		}
 		return r.Verifier.Judge(ctx, tree, report.Baseline, report.Patch)
 	})
-	if err != nil {
+	if errors.Is(err, workspace.ErrNoMatch) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) {
+		return false, fmt.Errorf("%w: the files changed after the job began, and the patch no longer fits them: %w", workspace.ErrConflict, err)
+	} else if err != nil {
 		return false, fmt.Errorf("judge the patch on the files as they are now: %w", err)
 	}
 	if report.State = now.State; now.Result == nil {

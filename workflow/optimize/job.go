@@ -238,7 +238,9 @@ func (r *jobRun) report(ctx context.Context, summary Summary, y yardstick, found
 	if report.Applied, err = r.user.Applied(ctx, w.Diff); err != nil { // A resume may find it so.
 		return nil, err
 	}
-	if _, err := r.holdToTree(ctx, report); err != nil {
+	if _, err := r.holdToTree(ctx, report); errors.Is(err, workspace.ErrConflict) {
+		return report, errors.Join(err, report.save(ctx)) // The user can still merge the patch by hand.
+	} else if err != nil {
 		return nil, err
 	}
 	var applyErr error
