@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenon-go/tenon/internal/clitest"
 	"github.com/tenon-go/tenon/internal/imitation"
+	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
 	"github.com/tenon-go/tenon/workflow/cli"
 )
 
@@ -93,4 +94,14 @@ func TestWrongUsageCallsNoModel(t *testing.T) {
 		assert.Contains(t, user.Run(program(), strings.Fields(args+" --no-analyzers")...).Exits(cli.ExitUsage).Stderr, want)
 	}
 	assert.Empty(t, *prompts)
+}
+
+func TestWithNoSandboxAnAuditNamesWhatItSkipped(t *testing.T) {
+	user, prompts := userWithABug(t)
+	user.Env["TENON_SANDBOX_BACKEND"], user.Env["TENON_SANDBOX_DISABLED"] = sandboxtest.Absent(), ""
+	assert.Contains(t, user.Run(program(), "review", "--reproduce", "--test-command", "true").Exits(cli.ExitUsage).Stderr, "--no-sandbox")
+	assert.Empty(t, *prompts)
+	out := user.Run(program(), "review").Exits(0)
+	assert.Contains(t, out.Stdout, "Off by one")
+	assert.Contains(t, out.Stdout, "Slither was skipped")
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
 	pt "github.com/tenon-go/tenon/provider/providertest"
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/audit"
@@ -66,4 +67,21 @@ func TestWithNoSandboxAnalyzersAreSkippedAndTestsRefused(t *testing.T) {
 	assert.Len(t, report.Findings, 1)
 	require.Len(t, report.Notes, 1)
 	assert.Regexp(t, "Slither was skipped.*--no-sandbox", report.Notes[0])
+}
+
+func TestOneRunAnalysesSeveralRepositories(t *testing.T) {
+	own := audit.Analyzer{Name: "Own", Run: func(context.Context, *workspace.Workspace, []string) ([]audit.Lead, error) { return nil, nil }}
+	_, err := runs.Execute(t.Context(), &runs.Manager{Store: runs.NewMemoryStore()}, runs.Options{Name: "both"}, audit.Request{},
+		func(ctx context.Context, req audit.Request) (done bool, _ error) {
+			for _, name := range []string{"first", "second"} {
+				flow := flowOf(t, vaultProject(t), script{}.model(), func(a *audit.Auditor) { a.Analyzers = []audit.Analyzer{own} })
+				report, err := flow.Run(runs.Scope(ctx, name), req)
+				if err != nil {
+					return false, err
+				}
+				assert.NotContains(t, report.Notes[0], "failed")
+			}
+			return true, nil
+		})
+	require.NoError(t, err)
 }

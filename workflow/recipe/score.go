@@ -57,8 +57,7 @@ func (c *checkouts) base(ctx context.Context, change Change) (ws *workspace.Work
 	defer c.mu.Unlock()
 	key := [2]string{change.Repo, change.Base}
 	if c.open[key] == nil {
-		// A run has several clones, and tells them apart by name.
-		if ws, err = workspace.Clone(ctx, change.Repo, workspace.Options{Executor: c.executor, Ref: change.Base, Name: "base-" + change.Base}); err != nil {
+		if ws, err = workspace.Clone(ctx, change.Repo, workspace.Options{Executor: c.executor, Ref: change.Base}); err != nil {
 			return nil, err
 		}
 		c.open[key] = ws
