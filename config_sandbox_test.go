@@ -92,15 +92,15 @@ func TestSandboxMistakesNameTheirPlace(t *testing.T) {
 	flags := func(f tenon.SandboxFlags) setup { return setup{Options: tenon.Options{Sandbox: f}} }
 	own := shell.ExecutorFunc(func(context.Context, shell.Command) (shell.Result, error) { return shell.Result{}, nil })
 	for want, s := range map[string]setup{
-		`tenon.toml:2: sandbox.netwrok: unknown key; did you mean "network"`: {toml: "[sandbox]\nnetwrok = true"},
-		"sandbox.allow_read: want an array":                                  {toml: "[sandbox]\nallow_read = '/opt'"},
-		"TENON_SANDBOX_BACKEND: want auto, bubblewrap":                       {env: vars{"TENON_SANDBOX_BACKEND": "docker"}},
-		"did you mean TENON_SANDBOX_NETWORK":                                 {dotenv: "TENON_SANDBOX_NETWROK=1"},
-		"--allow-write: the path is empty":                                   flags(tenon.SandboxFlags{AllowWrite: []string{""}}),
-		"--allow-read: ":                                                     flags(tenon.SandboxFlags{AllowRead: []string{"missing"}}),
-		"--pass-env: UNSET is not set":                                       flags(tenon.SandboxFlags{PassEnv: []string{"UNSET"}}),
-		"--pass-env: want the name of a variable":                            flags(tenon.SandboxFlags{PassEnv: []string{"KEY=made-up"}}),
-		"sandbox.network: this program runs commands with an executor":       {toml: "[sandbox]\nnetwork = true", Options: tenon.Options{Executor: own}},
+		`tenon.toml:2: sandbox.networks: unknown key; did you mean "network"`: {toml: "[sandbox]\nnetworks = true"},
+		"sandbox.allow_read: want an array":                                   {toml: "[sandbox]\nallow_read = '/opt'"},
+		"TENON_SANDBOX_BACKEND: want auto, bubblewrap":                        {env: vars{"TENON_SANDBOX_BACKEND": "docker"}},
+		"did you mean TENON_SANDBOX_NETWORK":                                  {dotenv: "TENON_SANDBOX_NETWORKS=1"},
+		"--allow-write: the path is empty":                                    flags(tenon.SandboxFlags{AllowWrite: []string{""}}),
+		"--allow-read: ":                                                      flags(tenon.SandboxFlags{AllowRead: []string{"missing"}}),
+		"--pass-env: UNSET is not set":                                        flags(tenon.SandboxFlags{PassEnv: []string{"UNSET"}}),
+		"--pass-env: want the name of a variable":                             flags(tenon.SandboxFlags{PassEnv: []string{"KEY=made-up"}}),
+		"sandbox.network: this program runs commands with an executor":        {toml: "[sandbox]\nnetwork = true", Options: tenon.Options{Executor: own}},
 	} {
 		_, err := s.load(t)
 		require.ErrorIs(t, err, tenon.ErrConfig, want)

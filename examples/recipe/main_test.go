@@ -177,3 +177,13 @@ func TestTheRepositoryOfAChangeCannotTurnTheSandboxOff(t *testing.T) {
 	}
 	assert.Empty(t, model.Requests())
 }
+
+func TestATildeInAChangeIsTheHomeDirectory(t *testing.T) {
+	testenv.Program(t, "ast-grep")
+	user := clitest.New(t)
+	for _, text := range []string{"x = old(1)\n", "x = new(1)\n"} {
+		user.Commit(filepath.Join(user.Env["HOME"], "shop"), map[string]string{"a.py": text})
+	}
+	user.Write(map[string]string{"rule.yaml": "id: a\nlanguage: python\nrule: {pattern: old($A)}\nfix: new($A)\n"})
+	user.Run(program(), "validate", "rule.yaml", "~/shop#HEAD~1..HEAD").Exits(0)
+}

@@ -14,7 +14,6 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/tenon-go/tenon"
-	"github.com/tenon-go/tenon/internal/home"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -38,7 +37,7 @@ type tenant struct {
 }
 
 func readTenants(path string, cfg *tenon.Config) ([]*tenant, error) {
-	path, err := home.Expand(path, os.LookupEnv)
+	path, err := fromHome(path)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +65,7 @@ func readTenants(path string, cfg *tenon.Config) ([]*tenant, error) {
 			return nil, fmt.Errorf("%s has the name or the token of another tenant", name)
 		}
 		for key, source := range t.Repositories {
-			if t.Repositories[key], err = home.Expand(source, os.LookupEnv); err != nil {
+			if t.Repositories[key], err = fromHome(source); err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
 		}
@@ -79,6 +78,16 @@ func readTenants(path string, cfg *tenon.Config) ([]*tenant, error) {
 		return nil, errors.New("it names no tenant")
 	}
 	return tenants, nil
+}
+
+// fromHome expands a leading ~/, as tenon.Load does in its own paths.
+func fromHome(path string) (string, error) {
+	rest, ok := strings.CutPrefix(path, "~/")
+	if !ok {
+		return path, nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, rest), err
 }
 
 // open gives the tenant a store of its own, so that no id reaches the run of another.

@@ -163,7 +163,7 @@ func (f *Flow[In, Out]) bind(saved, process *FlagSet) func(context.Context, *ses
 		if s.flags.graph {
 			return f.printGraph(ctx, s, *in)
 		}
-		return withSandboxAdvice(f.execute(ctx, s, args, in))
+		return f.execute(ctx, s, args, in)
 	}
 }
 

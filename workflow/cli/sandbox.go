@@ -3,12 +3,10 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -70,16 +68,9 @@ func (s *session) checkContainment(ctx context.Context) error {
 	case need == Required:
 		return asUsage(err)
 	default:
-		s.env.Notef("warning: whatever would run the repository's code is skipped: %v", withSandboxAdvice(err))
+		s.env.Notef("warning: whatever would run the repository's code is skipped: %v", err)
 	}
 	return nil
-}
-
-func withSandboxAdvice(err error) error {
-	if errors.Is(err, shell.ErrNoSandbox) && !strings.Contains(err.Error(), "--no-sandbox") {
-		return fmt.Errorf("%w\nTo run commands with all your rights instead, add --no-sandbox", err)
-	}
-	return err
 }
 
 // containment asks an empty workspace if the flow opens its repositories itself.
