@@ -78,6 +78,15 @@ linters:
             - "!$test"
           deny:
             - { pkg: "github.com/tenon-go/tenon/internal", desc: ready-made jobs use what users can use }
+            - { pkg: "github.com/tenon-go/tenon/agent/internal", desc: ready-made jobs use what users can use }
+          # These helpers have nothing to do with the API.
+          list-mode: lax
+          allow:
+            - github.com/tenon-go/tenon/internal/clip
+            - github.com/tenon-go/tenon/internal/keylimit
+            - github.com/tenon-go/tenon/internal/markdown
+            - github.com/tenon-go/tenon/internal/phrase
+            - github.com/tenon-go/tenon/internal/secret
         cobra:
           files: ["$all", "!${base-path}/workflow/cli/**", "!${base-path}/examples/**"]
           deny:

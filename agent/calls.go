@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
@@ -197,7 +198,7 @@ func (s *Session) runCall(ctx context.Context, call *pendingCall) {
 		}
 	}
 	// The bound is fixed, since a resume must give the same text whatever the window is then.
-	call.result.Text = clip(runs.Redact(ctx, err.Error()), tool.DefaultResultLimit)
+	call.result.Text = shorten(runs.Redact(ctx, err.Error()), tool.DefaultResultLimit)
 }
 
 func (c *ToolCall) record(ctx context.Context, effect runs.Effect) runs.Call {
@@ -219,13 +220,13 @@ func (s *Session) callTool(ctx context.Context, call ToolCall) (tool.Result, err
 		limit := tool.ResultLimit(ctx)
 		if err != nil {
 			if text := runs.Redact(ctx, err.Error()); len(text) > limit {
-				err = &clippedError{err, clip(text, limit)}
+				err = &clippedError{err, shorten(text, limit)}
 			}
 			return tool.Result{}, err
 		}
 		if result.Text = runs.Redact(ctx, result.Text); len(result.Text) > limit {
 			warn(ctx, t.spec.Name, "the result of %s was clipped from %d bytes to %d", t.spec.Name, len(result.Text), limit)
-			result = tool.Result{Text: clip(result.Text, limit)}
+			result = tool.Result{Text: shorten(result.Text, limit)}
 		}
 		if result.Data != nil && !json.Valid(result.Data) {
 			return tool.Result{}, tool.Fatal(fmt.Errorf("tool %s returned Data that is not JSON", t.spec.Name))
@@ -242,13 +243,11 @@ type clippedError struct {
 func (e *clippedError) Error() string { return e.text }
 func (e *clippedError) Unwrap() error { return e.err }
 
-// clip keeps the start and the end of a text, where a listing and a failed command have what matters.
-func clip(text string, limit int) string {
+// shorten keeps the start and the end of a text, where a listing and a failed command have what matters.
+func shorten(text string, limit int) string {
+	const markerBytes = 100
 	if len(text) <= limit {
 		return text
 	}
-	const markerBytes = 100
-	kept := limit - markerBytes
-	head, tail := strings.ToValidUTF8(text[:kept*2/3], ""), strings.ToValidUTF8(text[len(text)-kept/3:], "")
-	return fmt.Sprintf("%s\n[%d bytes left out here: ask for less at a time]\n%s", head, len(text)-len(head)-len(tail), tail)
+	return clip.Middle(text, (limit-markerBytes)*2/3, (limit-markerBytes)/3, " here: ask for less at a time")
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kaptinlin/jsonrepair"
 
+	"github.com/tenon-go/tenon/internal/markdown"
 	"github.com/tenon-go/tenon/internal/schema"
 )
 
@@ -62,7 +63,7 @@ const maxRepairBytes = 64 << 10
 
 // extractJSON finds the document in a reply that may have a fence or a sentence around it.
 func extractJSON(text string) (document []byte, repaired bool) {
-	text = unfence(text)
+	text = markdown.Bare(text)
 	start, end := strings.IndexByte(text, '{'), strings.LastIndexByte(text, '}')
 	if json.Valid([]byte(text)) || start < 0 || end < start || strings.HasPrefix(text, "[") {
 		return []byte(text), false
@@ -76,13 +77,4 @@ func extractJSON(text string) (document []byte, repaired bool) {
 		}
 	}
 	return []byte(object), false
-}
-
-// unfence takes off a Markdown code fence that is around the whole text.
-func unfence(text string) string {
-	text = strings.TrimSpace(text)
-	if opener, body, ok := strings.Cut(text, "\n"); ok && strings.HasPrefix(opener, "```") && strings.HasSuffix(body, "```") {
-		return strings.TrimSpace(strings.TrimSuffix(body, "```"))
-	}
-	return text
 }

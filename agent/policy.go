@@ -6,7 +6,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/tenon-go/tenon/internal/toolname"
+	"github.com/tenon-go/tenon/agent/internal/toolname"
 )
 
 // policy is the Allow and Deny of one request, inside those of the requests around it.

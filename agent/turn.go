@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/markdown"
 	"github.com/tenon-go/tenon/internal/schema"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
@@ -133,7 +134,7 @@ func (s *Session) fitsOutput(text string) bool {
 // isTextCall reports a reply that is nothing but a call of an offered tool, in one of the forms that
 // local models fall back to.
 func (s *Session) isTextCall(text string) bool {
-	text = unfence(text)
+	text = markdown.Bare(text)
 	for _, opener := range [...]string{"<tool_call>", "<function_call>", "<tools>", "[TOOL_CALLS]", "<|python_tag|>", "["} {
 		text = strings.TrimSpace(strings.TrimPrefix(text, opener))
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tenon-go/tenon/internal/phrase"
 )
 
 // Usage counts tokens. Input, CacheRead and CacheWrite never overlap, whatever the vendor reports.
@@ -119,7 +121,7 @@ func (s Summary) Add(t Summary) Summary {
 
 // String returns the summary as one line for a person.
 func (s Summary) String() string {
-	tools := plural(s.ToolCalls, "tool call")
+	tools := phrase.Count(s.ToolCalls, "tool call")
 	if len(s.Tools) > 0 {
 		var counts []string
 		for _, name := range slices.Sorted(maps.Keys(s.Tools)) {
@@ -128,13 +130,6 @@ func (s Summary) String() string {
 		tools += " (" + strings.Join(counts, ", ") + ")"
 	}
 	return strings.Join([]string{
-		plural(s.ModelCalls, "turn"), tools, s.Usage.String(), s.Cost.String(), s.Duration.Round(time.Millisecond).String(),
+		phrase.Count(s.ModelCalls, "turn"), tools, s.Usage.String(), s.Cost.String(), s.Duration.Round(time.Millisecond).String(),
 	}, " · ")
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -14,8 +14,8 @@ import (
 
 	"github.com/tmc/langchaingo/llms"
 
-	"github.com/tenon-go/tenon/internal/seam"
 	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/provider/internal/seam"
 	"github.com/tenon-go/tenon/runs"
 )
 

@@ -14,7 +14,7 @@ import (
 	lcanthropic "github.com/tmc/langchaingo/llms/anthropic"
 	lcopenai "github.com/tmc/langchaingo/llms/openai"
 
-	"github.com/tenon-go/tenon/internal/imitation"
+	"github.com/tenon-go/tenon/internal/testkit/imitation"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 )

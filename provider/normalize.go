@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-go/tenon/internal/seam"
+	"github.com/tenon-go/tenon/provider/internal/seam"
 )
 
 // prepare returns a copy of req with the defaults filled in and nothing that a server would refuse.

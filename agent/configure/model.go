@@ -13,6 +13,7 @@ import (
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/configure/internal/document"
 	"github.com/tenon-go/tenon/agent/validate"
+	"github.com/tenon-go/tenon/internal/markdown"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -236,7 +237,7 @@ func ask[T any](ctx context.Context, j job, v view, question string, validators 
 	}
 	prompt := j.requirements(v)
 	if v.Hash != "" {
-		prompt += "The file now holds:\n" + fenced(v.Content)
+		prompt += "The file now holds:\n" + markdown.Fence("", v.Content) + "\n\n"
 	}
 	request := agent.Request{System: j.system(), Prompt: prompt + question, Allow: []string{}}
 	value, _, err = agent.Typed[T]{Agent: judge, Validators: validators, MaxAttempts: j.MaxAttempts}.Ask(ctx, request)
@@ -252,17 +253,9 @@ func (j job) requirements(v view) string {
 		text += "Requirements:\n" + j.description + "\n\n"
 	}
 	if j.template != nil && j.example {
-		text += "An example:\n" + fenced(v.Template)
+		text += "An example:\n" + markdown.Fence("", v.Template) + "\n\n"
 	} else if j.template != nil {
-		text += "It must have every setting of this template:\n" + fenced(v.Template)
+		text += "It must have every setting of this template:\n" + markdown.Fence("", v.Template) + "\n\n"
 	}
 	return text
-}
-
-func fenced(text string) string {
-	fence := "```"
-	for strings.Contains(text, fence) {
-		fence += fence
-	}
-	return fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence + "\n\n"
 }

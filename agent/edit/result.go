@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/markdown"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -84,11 +85,7 @@ func (r *Result) Markdown() string {
 	if r.Patch == "" {
 		return r.Terminal()
 	}
-	fence := "```"
-	for strings.Contains(r.Patch, fence) {
-		fence += "`"
-	}
-	return paragraphs(r.report(), fence+"diff\n"+r.Patch+fence)
+	return paragraphs(r.report(), markdown.Fence("diff", r.Patch))
 }
 
 func (r *Result) report() string {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/edit"
-	"github.com/tenon-go/tenon/internal/testenv"
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"

@@ -94,6 +94,6 @@ func TestAnswersStayTextInMarkdown(t *testing.T) {
 	e.Suite.Cases[0].Want = "a|b\n<img>"
 	report, err := e.Run(t.Context(), func(context.Context, string) (string, error) { return "```\n# out", nil })
 	require.NoError(t, err)
-	assert.Contains(t, report.Markdown(), "``````text\n```\n# out\n``````")
+	assert.Contains(t, report.Markdown(), "````text\n```\n# out\n````")
 	assert.Contains(t, report.Markdown(), `| wanted a\|b \<img\> |`)
 }

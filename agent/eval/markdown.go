@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tenon-go/tenon/internal/markdown"
 )
 
 // page builds Markdown in which what a model or a user wrote stays text.
@@ -27,11 +29,7 @@ func (p *page) row(cells ...string) {
 }
 
 func (p *page) block(text string) {
-	fence := "```"
-	for strings.Contains(text, fence) {
-		fence += fence
-	}
-	p.printf("\n%stext\n%s\n%s\n", fence, strings.TrimSpace(text), fence)
+	p.printf("\n%s\n", markdown.Fence("text", strings.TrimSpace(text)))
 }
 
 func inline(text string) string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -54,7 +55,7 @@ func (t *tracer) Observe(ctx context.Context, e metrics.Event) {
 	call := runs.IdempotencyKey(ctx) // Unlike a position, a call has one outside a run too.
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	step := Step{Text: clip(e.Text)}
+	step := Step{Text: clip.Short(e.Text, maxStepBytes)}
 	switch e.Kind {
 	case metrics.ToolStart:
 		if t.arguments == nil {
@@ -66,7 +67,7 @@ func (t *tracer) Observe(ctx context.Context, e metrics.Event) {
 		step.Tool, step.Arguments = e.Name, t.arguments[call]
 		delete(t.arguments, call)
 		if e.Err != nil {
-			step.Text, step.Failed = clip(e.Err.Error()), true
+			step.Text, step.Failed = clip.Short(e.Err.Error(), maxStepBytes), true
 		}
 	default:
 		t.hurried = t.hurried || errors.Is(e.Err, runs.ErrBudget)
@@ -85,13 +86,6 @@ func (t *tracer) finish() (steps []Step, hurried bool) {
 		steps = append(steps, Step{Text: fmt.Sprintf("%d more steps are left out", t.left)})
 	}
 	return steps, t.hurried
-}
-
-func clip(text string) string {
-	if len(text) <= maxStepBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxStepBytes], "") + "…"
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

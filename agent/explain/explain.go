@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/markdown"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
@@ -100,7 +101,7 @@ func (a *Answer) Markdown() string {
 		return strings.TrimSpace("No model wrote an answer, and no lines match the question.\n\n"+a.Excerpts) + "\n"
 	}
 	if a.Text == "" {
-		return "No model wrote an answer. These excerpts rank highest:\n\n````\n" + strings.TrimSpace(a.Excerpts) + "\n````\n"
+		return "No model wrote an answer. These excerpts rank highest:\n\n" + markdown.Fence("", strings.TrimSpace(a.Excerpts)) + "\n"
 	}
 	unverified := a.Unverified()
 	text := strings.TrimSpace(a.Text) + "\n\n"

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/internal/toolname"
+	"github.com/tenon-go/tenon/agent/internal/toolname"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
@@ -102,13 +102,4 @@ func rewrite(s *agent.Session, req *provider.Request, history []provider.Message
 	}
 	req.Messages = s.History()
 	return nil
-}
-
-// clip keeps about limit bytes of a text: its start and its end.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	head, tail := strings.ToValidUTF8(text[:limit/2], ""), strings.ToValidUTF8(text[len(text)-limit/2:], "")
-	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", head, len(text)-len(head)-len(tail), tail)
 }

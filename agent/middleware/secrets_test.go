@@ -8,8 +8,8 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/middleware"
-	"github.com/tenon-go/tenon/internal/clitest"
-	"github.com/tenon-go/tenon/internal/testenv"
+	"github.com/tenon-go/tenon/internal/testkit/clitest"
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
 	"github.com/tenon-go/tenon/tool/shell"
 )
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
@@ -79,7 +80,7 @@ func (opts ToolSelectorOptions) toDrop(ctx context.Context, own provider.Provide
 			continue
 		}
 		candidates = append(candidates, t.Name)
-		fmt.Fprintf(&list, "- %s: %s\n", t.Name, clip(t.Description, selectorDescriptionBytes))
+		fmt.Fprintf(&list, "- %s: %s\n", t.Name, clip.Ends(t.Description, selectorDescriptionBytes))
 	}
 	limit := cmp.Or(opts.MaxTools, defaultMaxTools)
 	if len(candidates) <= limit {
@@ -101,7 +102,7 @@ func (opts ToolSelectorOptions) toDrop(ctx context.Context, own provider.Provide
 		Agent:      &agent.Loop{Name: selectorName, Prompt: cmp.Or(opts.Prompt, selectorPrompt), Provider: cmp.Or(opts.Provider, own)},
 		Validators: []agent.Validator[selection]{namesTools}, MaxAttempts: selectorAttempts,
 	}.Ask(ctx, agent.Request{
-		Prompt: fmt.Sprintf("<tools>\n%s</tools>\n<request>\n%s</request>\nChoose at most %d.", &list, clip(render(asked), selectorRequestBytes), limit),
+		Prompt: fmt.Sprintf("<tools>\n%s</tools>\n<request>\n%s</request>\nChoose at most %d.", &list, clip.Ends(render(asked), selectorRequestBytes), limit),
 	})
 	if err := fatal(ctx, err); err != nil {
 		return nil, err

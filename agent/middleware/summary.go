@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -43,7 +44,7 @@ func (w *summaryWriter) write(ctx context.Context, task, messages []provider.Mes
 	rest := render(messages)
 	if limit := maxSummaryPieces * max(w.room(w.request(task, "", "")), minPieceBytes); len(rest) > limit {
 		warn(ctx, summarizationName, "the middle of the history, %d bytes, is too much to summarize and is left out", len(rest)-limit)
-		rest = clip(rest, limit)
+		rest = clip.Ends(rest, limit)
 	}
 	for range maxSummaryCalls {
 		size := w.room(w.request(task, notes, ""))
@@ -75,7 +76,7 @@ func (w *summaryWriter) write(ctx context.Context, task, messages []provider.Mes
 }
 
 func (w *summaryWriter) request(task []provider.Message, notes, piece string) *provider.Request {
-	text := "<task>\n" + clip(render(task), w.window/8*provider.BytesPerToken) + "</task>\n"
+	text := "<task>\n" + clip.Ends(render(task), w.window/8*provider.BytesPerToken) + "</task>\n"
 	if notes != "" {
 		text += "<earlier_notes>\n" + notes + "\n</earlier_notes>\n"
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/middleware"
-	"github.com/tenon-go/tenon/internal/testenv"
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/code"

@@ -13,6 +13,8 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/eval"
+	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/markdown"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -98,11 +100,7 @@ func extract(reply string) string {
 	if end := strings.LastIndex(reply, "</prompt>"); end >= 0 {
 		reply = reply[:end]
 	}
-	reply = strings.TrimSpace(reply)
-	if first, rest, _ := strings.Cut(reply, "\n"); strings.HasPrefix(first, "```") && strings.Count(rest, "```") == 1 && strings.HasSuffix(rest, "```") {
-		reply = strings.TrimSpace(strings.TrimSuffix(rest, "```"))
-	}
-	return reply + "\n"
+	return markdown.Bare(reply) + "\n"
 }
 
 // brief is all that the proposer is told. Of validation it has only means, and of the test nothing.
@@ -120,7 +118,7 @@ func (s *search[In, Want, Out]) brief(parent *contender, batch []eval.CaseResult
 	var brief strings.Builder
 	piece := func(tag, text string) {
 		if text = strings.TrimSpace(text); len(text) > limit {
-			text = fmt.Sprintf("%s\n[%d more bytes are left out]", strings.ToValidUTF8(text[:limit], ""), len(text)-limit)
+			text = clip.Noted(text, limit)
 		}
 		if text != "" {
 			fmt.Fprintf(&brief, "<%s>\n%s\n</%[1]s>\n", tag, text)

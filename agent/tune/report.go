@@ -7,6 +7,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/tenon-go/tenon/agent/eval"
+	"github.com/tenon-go/tenon/internal/markdown"
 	"github.com/tenon-go/tenon/metrics"
 )
 
@@ -97,7 +98,7 @@ func (r *Report) Markdown() string {
 	if r.Leaked != nil {
 		notes += "Warning: " + r.leakNotice() + "\n"
 	}
-	page.WriteString(fenced("text", notes))
+	page.WriteString("\n" + markdown.Block("text", notes))
 	r.Test.write(&page, "Test")
 	r.Validation.write(&page, "Validation")
 	if len(r.Candidates) > 0 {
@@ -105,10 +106,10 @@ func (r *Report) Markdown() string {
 		for _, c := range r.Candidates {
 			fmt.Fprintf(&fates, "%d, from %v: %s: %s\n", c.Number, &contender{number: c.Parent}, c.Outcome, c.Reason)
 		}
-		page.WriteString("\n## Candidates\n" + fenced("text", fates.String()))
+		page.WriteString("\n## Candidates\n\n" + markdown.Block("text", fates.String()))
 	}
 	if r.Prompt != r.Baseline {
-		page.WriteString("\n## The change\n" + fenced("diff", udiff.Unified("baseline", "tuned", r.Baseline, r.Prompt)))
+		page.WriteString("\n## The change\n\n" + markdown.Block("diff", udiff.Unified("baseline", "tuned", r.Baseline, r.Prompt)))
 	}
 	return page.String()
 }
@@ -122,12 +123,4 @@ func (p Pair) write(page *strings.Builder, heading string) {
 		reports = append(reports, p.After)
 	}
 	page.WriteString("\n## " + heading + "\n\n" + eval.History(reports...))
-}
-
-func fenced(language, text string) string {
-	fence := "```"
-	for strings.Contains(text, fence) {
-		fence += "`"
-	}
-	return "\n" + fence + language + "\n" + text + fence + "\n"
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/yuin/goldmark/util"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/markdown"
 )
 
 // Headings wants each of these headings in a Markdown text, in any order. "## Risks" asks for that level, and
@@ -28,12 +30,12 @@ func Headings(wanted ...string) agent.Validator[string] {
 		}
 		required[i] = parsed[0]
 	}
-	return func(_ context.Context, markdown string) error {
-		markdown = clean(markdown)
-		if body, language, _ := unfence(markdown); language == "" || isMarkdown(language) {
-			markdown = body
+	return func(_ context.Context, page string) error {
+		page = clean(page)
+		if body, language, _ := markdown.Unfence(page); language == "" || markdown.IsLanguage(language) {
+			page = body
 		}
-		found := headingsOf(markdown)
+		found := headingsOf(page)
 		var missing []heading
 		for _, want := range required {
 			if !slices.ContainsFunc(found, want.accepts) {
@@ -65,7 +67,7 @@ func listHeadings(headings []heading) string {
 	}
 	var quoted []string
 	for _, h := range headings[:min(len(headings), shown)] {
-		quoted = append(quoted, fmt.Sprintf("%q", excerpt(strings.TrimSpace(strings.Repeat("#", h.level)+" "+h.title))))
+		quoted = append(quoted, fmt.Sprintf("%q", clip.Short(strings.TrimSpace(strings.Repeat("#", h.level)+" "+h.title), maxExcerptBytes)))
 	}
 	if len(headings) > shown {
 		quoted = append(quoted, fmt.Sprintf("and %d more", len(headings)-shown))
@@ -73,8 +75,8 @@ func listHeadings(headings []heading) string {
 	return strings.Join(quoted, ", ")
 }
 
-func headingsOf(markdown string) (headings []heading) {
-	source := []byte(markdown)
+func headingsOf(page string) (headings []heading) {
+	source := []byte(page)
 	document := goldmark.DefaultParser().Parse(text.NewReader(source))
 	for node := document.FirstChild(); node != nil; node = node.NextSibling() {
 		if h, ok := node.(*ast.Heading); ok {

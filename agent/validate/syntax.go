@@ -16,7 +16,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/internal/keylimit"
+	"github.com/tenon-go/tenon/internal/markdown"
 )
 
 // JSON wants one JSON value and nothing else.
@@ -65,7 +67,7 @@ func Syntax(name string) agent.Validator[string] {
 	}
 	return func(_ context.Context, content string) error {
 		content = clean(content)
-		if _, _, fenced := unfence(content); fenced {
+		if _, _, fenced := markdown.Unfence(content); fenced {
 			return fmt.Errorf("the content is inside a Markdown code fence; write only the %s to the file", format)
 		}
 		if err := parse(content); err != nil {
@@ -125,16 +127,16 @@ func parseYAML(text string) error {
 			err = document.Decode(&value) // finds repeated keys and aliases that explode
 		}
 		if many, ok := errors.AsType[*yaml.TypeError](err); ok {
-			return errors.New(excerpt(many.Errors[0]))
+			return errors.New(clip.Short(many.Errors[0], maxExcerptBytes))
 		}
 		if err != nil {
-			return errors.New(excerpt(strings.TrimPrefix(err.Error(), "yaml: ")))
+			return errors.New(clip.Short(strings.TrimPrefix(err.Error(), "yaml: "), maxExcerptBytes))
 		}
 		if value == nil {
 			continue
 		}
 		if root := document.Content[0]; root.Kind == yaml.ScalarNode {
-			return fmt.Errorf("line %d: %q is plain text, not a mapping or a list", root.Line, excerpt(root.Value))
+			return fmt.Errorf("line %d: %q is plain text, not a mapping or a list", root.Line, clip.Short(root.Value, maxExcerptBytes))
 		}
 	}
 }

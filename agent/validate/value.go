@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/internal/schema"
 )
 
@@ -45,7 +46,7 @@ func Pattern(pattern *regexp.Regexp, want string) agent.Validator[string] {
 		if pattern.MatchString(body) || pattern.MatchString(strings.TrimSpace(clean(text))) {
 			return nil
 		}
-		return fmt.Errorf("%q does not match the pattern `%s`; give %s", excerpt(body), pattern, want)
+		return fmt.Errorf("%q does not match the pattern `%s`; give %s", clip.Short(body, maxExcerptBytes), pattern, want)
 	}
 }
 

@@ -40,6 +40,12 @@ func program() *cli.Program {
 		Name: "edit", Args: "[INSTRUCTION] [PATH...]", Short: "Change files, and check the change before it is applied",
 		Long:    "Paths are relative to the repository. Exit code 3 means that the check failed or the model has questions.",
 		ModelIf: func(in input) bool { return in.OpsFile == "" },
+		RunsCode: func(in input) cli.Need {
+			if in.Check == "" {
+				return cli.Unused
+			}
+			return cli.Required
+		},
 		Flags: func(flags *cli.FlagSet, in *input) {
 			flags.BoolVar(&in.Ask, "ask", false, "answer a question, and change nothing")
 			flags.StringVar(&in.Check, "check", "", "a shell `command` that must pass in a copy with the change")
@@ -47,7 +53,7 @@ func program() *cli.Program {
 			flags.StringVar(&in.Continue, "continue", "", "go on with the conversation of that `run`")
 			flags.StringVar(&in.OpsFile, "ops", "", "apply a JSON `file` of operations, with no model")
 			flags.StringArrayVar(&in.Protect, "protect", nil, "a .gitignore `pattern` of files that must not change")
-			flags.StringArrayVar(&in.Include, "include", nil, "a git-ignored `path` that the check needs, such as node_modules")
+			flags.StringArrayVar(&in.Include, "include", nil, "a git-ignored `path` that the check needs, such as generated code")
 		},
 		Input: readInput,
 		Run:   run,

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/clitest"
-	"github.com/tenon-go/tenon/internal/fleettest"
-	"github.com/tenon-go/tenon/internal/imitation"
-	"github.com/tenon-go/tenon/internal/pgtest"
+	"github.com/tenon-go/tenon/internal/testkit/clitest"
+	"github.com/tenon-go/tenon/internal/testkit/fleettest"
+	"github.com/tenon-go/tenon/internal/testkit/imitation"
+	"github.com/tenon-go/tenon/internal/testkit/pgtest"
 )
 
 const spec = "files: [{path: .env, template: \"PORT=8080\\n\"}]"

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/clitest"
+	"github.com/tenon-go/tenon/internal/testkit/clitest"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/mcp"
 	"github.com/tenon-go/tenon/tool/shell"

@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/clitest"
-	"github.com/tenon-go/tenon/internal/imitation"
-	"github.com/tenon-go/tenon/internal/testenv"
+	"github.com/tenon-go/tenon/internal/testkit/clitest"
+	"github.com/tenon-go/tenon/internal/testkit/imitation"
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/workflow/cli"
 )

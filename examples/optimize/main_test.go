@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tenon-go/tenon/internal/clitest"
-	"github.com/tenon-go/tenon/internal/imitation"
-	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
+	"github.com/tenon-go/tenon/internal/testkit/clitest"
+	"github.com/tenon-go/tenon/internal/testkit/imitation"
+	"github.com/tenon-go/tenon/internal/testkit/testenv/sandboxtest"
 )
 
 // patch removes nearly all of the time, which no load on the machine hides.

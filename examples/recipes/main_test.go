@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/clitest"
-	"github.com/tenon-go/tenon/internal/pgtest"
-	"github.com/tenon-go/tenon/internal/testenv"
+	"github.com/tenon-go/tenon/internal/testkit/clitest"
+	"github.com/tenon-go/tenon/internal/testkit/pgtest"
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
 	"github.com/tenon-go/tenon/tool/mcp"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/workflow/cli"

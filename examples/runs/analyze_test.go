@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tenon-go/tenon/agent/eval/runanalysis"
-	"github.com/tenon-go/tenon/internal/clitest"
-	"github.com/tenon-go/tenon/internal/imitation"
+	"github.com/tenon-go/tenon/internal/testkit/clitest"
+	"github.com/tenon-go/tenon/internal/testkit/imitation"
 )
 
 func TestAnalyzeAdvisesOnlyWithAModel(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-go/tenon/internal/wire"
+	"github.com/tenon-go/tenon/internal/baseurl"
 	"github.com/tenon-go/tenon/provider"
 )
 
@@ -43,7 +43,7 @@ func (c *Config) Choose(ctx context.Context, client *http.Client) (Choice, error
 	}
 	base := settings.config()
 	base.Prices, base.HTTPClient = c.prices, client
-	if _, err := wire.ParseURL(base.BaseURL); err != nil && base.BaseURL != "" && vendorOf(name).host != "" {
+	if _, err := baseurl.Parse(base.BaseURL); err != nil && base.BaseURL != "" && vendorOf(name).host != "" {
 		return Choice{}, t.get("base_url").errorf("%w", err)
 	}
 	if name == Ollama && (probing || base.Model == "") {

@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/tenon-go/tenon/internal/wire"
+	"github.com/tenon-go/tenon/internal/baseurl"
 )
 
 // An endpoint is the base URL and the key that one source gives a provider. Either may be nil.
@@ -77,7 +77,7 @@ func origin(address string) string {
 
 // parseAddress reads an address as the providers do. It returns an empty URL for what is none.
 func parseAddress(address string) *url.URL {
-	parsed, err := wire.ParseURL(address)
+	parsed, err := baseurl.Parse(address)
 	if err != nil {
 		return &url.URL{}
 	}

@@ -16,8 +16,9 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/tenon-go/tenon/internal/wire"
+	"github.com/tenon-go/tenon/internal/baseurl"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/internal/wire"
 )
 
 // The defaults of a [provider.Config].
@@ -33,7 +34,7 @@ const name = "anthropic"
 // not contact the server: see [provider.Check].
 func New(cfg provider.Config) (provider.Provider, error) {
 	cfg.Model = cmp.Or(cfg.Model, DefaultModel)
-	base, err := wire.APIRoot(cmp.Or(strings.TrimSpace(cfg.BaseURL), DefaultBaseURL))
+	base, err := baseurl.APIRoot(cmp.Or(strings.TrimSpace(cfg.BaseURL), DefaultBaseURL))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -10,10 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/imitation"
-	"github.com/tenon-go/tenon/internal/wire"
+	"github.com/tenon-go/tenon/internal/testkit/imitation"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/internal/wire"
+	"github.com/tenon-go/tenon/provider/internal/wiretest"
 )
 
 // call returns what the server was sent, and the warnings. The default address leads to the imitation.
@@ -192,4 +193,4 @@ func TestAnthropicItselfNeedsAKeyAndIsCheckedForFree(t *testing.T) {
 	assert.Equal(t, "oauth-2025-04-20", sent.Header.Get("Anthropic-Beta"))
 }
 
-func FuzzStream(f *testing.F) { imitation.Fuzz(f, "/messages", read) }
+func FuzzStream(f *testing.F) { wiretest.Fuzz(f, "/messages", read) }

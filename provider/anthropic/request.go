@@ -11,9 +11,9 @@ import (
 	"github.com/tmc/langchaingo/llms"
 	langchain "github.com/tmc/langchaingo/llms/anthropic"
 
-	"github.com/tenon-go/tenon/internal/seam"
-	"github.com/tenon-go/tenon/internal/wire"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/internal/seam"
+	"github.com/tenon-go/tenon/provider/internal/wire"
 )
 
 // family is a group of models that take the same settings.

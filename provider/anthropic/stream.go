@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/tenon-go/tenon/internal/seam"
-	"github.com/tenon-go/tenon/internal/wire"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/internal/seam"
+	"github.com/tenon-go/tenon/provider/internal/wire"
 )
 
 // piece is the start of a content block, or a delta.

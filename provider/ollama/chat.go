@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/tenon-go/tenon/internal/seam"
-	"github.com/tenon-go/tenon/internal/wire"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/internal/seam"
+	"github.com/tenon-go/tenon/provider/internal/wire"
 )
 
 type message struct {

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/tenon-go/tenon/internal/wire"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/internal/wire"
 )
 
 // An Embedder turns texts into vectors. It has the methods of langchaingo's embeddings.Embedder, and

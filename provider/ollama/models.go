@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tenon-go/tenon/internal/wire"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/internal/wire"
 )
 
 const listTimeout = 10 * time.Second

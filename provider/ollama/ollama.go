@@ -15,9 +15,10 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/tenon-go/tenon/internal/seam"
-	"github.com/tenon-go/tenon/internal/wire"
+	"github.com/tenon-go/tenon/internal/baseurl"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/internal/seam"
+	"github.com/tenon-go/tenon/provider/internal/wire"
 )
 
 // The defaults of a [provider.Config].
@@ -93,7 +94,7 @@ func parseHost(text string) (*url.URL, error) {
 	} else if strings.HasPrefix(text, ":") {
 		text = "127.0.0.1" + text
 	}
-	base, err := wire.ParseURL(text)
+	base, err := baseurl.Parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -10,10 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/imitation"
-	"github.com/tenon-go/tenon/internal/wire"
+	"github.com/tenon-go/tenon/internal/testkit/imitation"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/internal/wire"
+	"github.com/tenon-go/tenon/provider/internal/wiretest"
 )
 
 func generate(t *testing.T, cfg provider.Config, prompt string, replies ...imitation.Reply) ([]imitation.Request, []metrics.Event, error) {
@@ -138,7 +139,7 @@ func TestEmbeddingsAreBatchedAndNeverCut(t *testing.T) {
 	assert.Len(t, server.Requests(), 2)
 }
 
-func FuzzStream(f *testing.F) { imitation.Fuzz(f, "/api/chat", read) }
+func FuzzStream(f *testing.F) { wiretest.Fuzz(f, "/api/chat", read) }
 
 func TestAHiddenSchemaBindsButIsNotInThePrompt(t *testing.T) {
 	server := imitation.Start(t, imitation.InOrder(reads(20), reads(20)))

@@ -17,9 +17,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-go/tenon/internal/wire"
+	"github.com/tenon-go/tenon/internal/baseurl"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/internal/wire"
 )
 
 // The defaults of a [provider.Config].
@@ -79,7 +80,7 @@ type server struct {
 }
 
 func connect(name string, cfg provider.Config) (*server, error) {
-	base, err := wire.APIRoot(cmp.Or(strings.TrimSpace(cfg.BaseURL), DefaultBaseURL))
+	base, err := baseurl.APIRoot(cmp.Or(strings.TrimSpace(cfg.BaseURL), DefaultBaseURL))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

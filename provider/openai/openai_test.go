@@ -9,9 +9,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/imitation"
+	"github.com/tenon-go/tenon/internal/testkit/imitation"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/internal/wiretest"
 )
 
 type constructor func(provider.Config) (provider.Provider, error)
@@ -225,7 +226,7 @@ func TestEmbeddingsComeBackInOrder(t *testing.T) {
 }
 
 func FuzzChatStream(f *testing.F) {
-	imitation.Fuzz(f, "/chat/completions", readChat, deltas(`{"reasoning_details":[{"text":"a"},{"text":"b"},null]}`).Body)
+	wiretest.Fuzz(f, "/chat/completions", readChat, deltas(`{"reasoning_details":[{"text":"a"},{"text":"b"},null]}`).Body)
 }
 
-func FuzzResponsesStream(f *testing.F) { imitation.Fuzz(f, "/responses", readResponses) }
+func FuzzResponsesStream(f *testing.F) { wiretest.Fuzz(f, "/responses", readResponses) }

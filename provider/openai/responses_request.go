@@ -7,8 +7,8 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/tenon-go/tenon/internal/wire"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/internal/wire"
 )
 
 func (s *server) writeResponses(_ context.Context, call *wire.Call) (wire.Body, error) {

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tenon-go/tenon/internal/wire"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/internal/wire"
 )
 
 type responsesEvent struct {

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/pgtest"
+	"github.com/tenon-go/tenon/internal/testkit/pgtest"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/runs/postgres"

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"github.com/tenon-go/tenon/internal/clip"
 )
 
 const maxBlockBytes = 128 << 10
@@ -21,7 +23,7 @@ type block struct {
 }
 
 func textBlock(title, text string) block {
-	b := block{Title: title, Text: head(text, maxBlockBytes), Cut: len(text) > maxBlockBytes}
+	b := block{Title: title, Text: clip.Start(text, maxBlockBytes), Cut: len(text) > maxBlockBytes}
 	if isDiff(b.Text) {
 		b.Diff = parseDiff(b.Text)
 		b.Text, b.Cut = "", b.Cut || b.Diff.cut
@@ -35,7 +37,7 @@ func jsonBlock(title string, data []byte) block {
 		return textBlock(title, text)
 	}
 	text := outline(data, maxBlockBytes)
-	return block{Title: title, Text: head(text, maxBlockBytes), Cut: len(text) > maxBlockBytes}
+	return block{Title: title, Text: clip.Start(text, maxBlockBytes), Cut: len(text) > maxBlockBytes}
 }
 
 func (b block) as(class string) block {

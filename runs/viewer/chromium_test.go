@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/testenv"
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
 )
 
 const patience = time.Minute

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/metrics"
 )
 
@@ -23,26 +23,8 @@ func decode[T any](data []byte) (value T, ok bool) {
 	return value, ok
 }
 
-// head returns the whole characters of text that fit in limit bytes.
-func head(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit]
-}
-
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return head(text, limit) + "…"
-}
-
 func oneLine(text string, limit int) string {
-	return clip(strings.Join(strings.Fields(clip(text, 4*limit)), " "), limit)
+	return clip.Line(clip.Short(text, 4*limit), limit)
 }
 
 // reveal makes visible the characters that could hide or reorder text on a page, or drive a terminal

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -107,7 +108,7 @@ func (t *trace) graph(input json.RawMessage, scope string, at address) *graph {
 	nodes := map[string]*node{}
 	for _, step := range flow.Steps {
 		position := scope + "/" + url.QueryEscape(step.Name)
-		n := &node{Label: clip(step.Name, maxLabelBytes), State: pending, Current: at.Within != "" && within(at.Within, position), passes: map[int]int{}}
+		n := &node{Label: clip.Short(step.Name, maxLabelBytes), State: pending, Current: at.Within != "" && within(at.Within, position), passes: map[int]int{}}
 		condition := nodes[step.If]
 		if c := t.attempts[position]; c != nil && !c.Voided {
 			n.Link = at.ToWithin(position, c.Number)
@@ -167,7 +168,7 @@ func (t *trace) describe(n *node, c *call, kind string) {
 			}
 		}
 		count := fmt.Sprintf(" %d/%d", done, len(items))
-		n.Label = clip(n.Label, maxLabelBytes-len(count)) + count
+		n.Label = clip.Short(n.Label, maxLabelBytes-len(count)) + count
 	}
 	if cost.USD > 0 {
 		details = append(details, formatCost(cost))

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -195,7 +196,7 @@ func (h *handler) fail(w http.ResponseWriter, r *http.Request, err error) {
 			h.manager.Logger.Sugar().Warnw("the run viewer could not use the store", "error", err)
 		}
 	}
-	content := errorPage{Heading: http.StatusText(status), Message: clip(message, maxLineBytes*10)}
+	content := errorPage{Heading: http.StatusText(status), Message: clip.Short(message, maxLineBytes*10)}
 	if r.Method == http.MethodPost {
 		content.Run = r.URL.Query().Get("run")
 	}

@@ -25,7 +25,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/internal/pgtest"
+	"github.com/tenon-go/tenon/internal/testkit/pgtest"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/runs/postgres"

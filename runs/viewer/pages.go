@@ -11,6 +11,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -54,7 +55,7 @@ func newPages() *pages {
 		"count":    formatCount,
 		"cost":     formatCost,
 		"line":     func(text string) string { return oneLine(text, maxLineBytes) },
-		"text":     func(text string) string { return clip(text, maxTextBytes) },
+		"text":     func(text string) string { return clip.Short(text, maxTextBytes) },
 	}
 	return &pages{template.Must(template.New("").Funcs(functions).Parse(commonTemplates + listTemplates + runTemplates)), policy}
 }

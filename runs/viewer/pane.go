@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -187,7 +188,7 @@ func (m message) gist() string {
 		if part.Call != nil {
 			parts = append(parts, "→ "+part.Call.Name)
 		} else {
-			parts = append(parts, head(part.Text, 4*maxLineBytes))
+			parts = append(parts, clip.Start(part.Text, 4*maxLineBytes))
 		}
 	}
 	return strings.Join(parts, " ")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/search"
 )
@@ -67,7 +68,7 @@ func excerpts(ctx context.Context, index *search.Index, q search.Query, maxBytes
 	footer := notes(skipped)
 	for i, hit := range found.Hits {
 		// Keep room to say that this hit, or the next, did not fit.
-		stopped := notes(fmt.Sprintf("No room for the rest of %s%s.", plural(len(found.Hits)-i, "hit"), advice), skipped)
+		stopped := notes(fmt.Sprintf("No room for the rest of %s%s.", phrase.Count(len(found.Hits)-i, "hit"), advice), skipped)
 		block, span := excerpt(hit, maxBytes-text.Len()-len(stopped), min(searchWidth, maxBytes/4))
 		if block != "" {
 			text.WriteString(block)

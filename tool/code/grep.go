@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tenon-go/tenon/internal/prefilter"
+	"github.com/tenon-go/tenon/tool/code/internal/prefilter"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp/syntax"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -78,7 +79,7 @@ func matchingFiles(ctx context.Context, ws *workspace.Workspace, q GrepQuery, p 
 	}
 	for _, file := range files {
 		if withCounts {
-			p.add(fmt.Sprintf("%s (%s)", printable(file), plural(counts[file], "line")))
+			p.add(fmt.Sprintf("%s (%s)", printable(file), phrase.Count(counts[file], "line")))
 		} else {
 			p.add(printable(file))
 		}

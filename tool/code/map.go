@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/tool/code/internal/source"
 	"github.com/tenon-go/tenon/tool/outline"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -166,7 +167,7 @@ func (s MapSymbol) line() string {
 		text = s.Parent + ": " + text
 	}
 	if len(text) > mapLineWidth {
-		text = strings.ToValidUTF8(text[:mapLineWidth], "") + "..."
+		text = clip.Start(text, mapLineWidth) + "..."
 	}
 	return fmt.Sprintf("  %d %s\n", s.Line, source.Printable(text))
 }

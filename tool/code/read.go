@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -57,7 +58,7 @@ func showFile(text workspace.Text, first, count, maxBytes int) (tool.Result, err
 	}
 	total := strings.Count(strings.TrimSuffix(text.Content, "\n"), "\n") + 1
 	if first > total {
-		return tool.Result{}, fmt.Errorf("offset %d is past the end: %s has %s", first, text.Path, plural(total, "line"))
+		return tool.Result{}, fmt.Errorf("offset %d is past the end: %s has %s", first, text.Path, phrase.Count(total, "line"))
 	}
 	width := min(readWidth, maxBytes/4)
 	if count == 1 {

@@ -159,10 +159,3 @@ func label(name string, entry workspace.Entry) string {
 		return name
 	}
 }
-
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(count) + " " + noun + "s"
-}

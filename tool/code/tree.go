@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -107,7 +108,7 @@ func buildTree(ctx context.Context, ws *workspace.Workspace, under string) (*nod
 func (n *node) line() string {
 	line := strings.Repeat("  ", n.depth-1) + n.label
 	if !n.open && n.files > 0 {
-		line += " (" + plural(n.files, "file") + ")"
+		line += " (" + phrase.Count(n.files, "file") + ")"
 	}
 	return line
 }

@@ -8,7 +8,8 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
+
+	"github.com/tenon-go/tenon/internal/clip"
 )
 
 const (
@@ -61,7 +62,7 @@ type corpus struct {
 
 // compare returns the cosine between the query and each text.
 func (s *vectorStore) compare(ctx context.Context, query string, texts corpus) ([]float64, error) {
-	target, err := s.embedder.EmbedQuery(ctx, clip(query))
+	target, err := s.embedder.EmbedQuery(ctx, clip.Start(query, maxEmbedSize))
 	if err == nil {
 		target, err = unit(target, len(target))
 	}
@@ -118,7 +119,7 @@ func (s *vectorStore) embed(ctx context.Context, texts corpus, batch []int, dime
 	var inputs []string
 	for _, i := range batch {
 		if text, ok := texts.text(i); ok {
-			keys, inputs = append(keys, texts.keys[i]), append(inputs, clip(text))
+			keys, inputs = append(keys, texts.keys[i]), append(inputs, clip.Start(text, maxEmbedSize))
 		}
 	}
 	if len(inputs) == 0 || ctx.Err() != nil {
@@ -139,8 +140,6 @@ func (s *vectorStore) embed(ctx context.Context, texts corpus, batch []int, dime
 	}
 	return nil
 }
-
-func clip(text string) string { return strings.ToValidUTF8(text[:min(len(text), maxEmbedSize)], "") }
 
 // unit returns a copy of length 1. A vector of zeros stays one, and is near nothing.
 func unit(vector []float32, dimensions int) ([]float32, error) {

@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/tenon-go/tenon/internal/testenv"
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
 	"github.com/tenon-go/tenon/tool/shell"
 )
 

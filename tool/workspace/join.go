@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -276,7 +277,7 @@ func (w *Workspace) reconcile(ctx context.Context, h history) error {
 		return err
 	}
 	if len(revisions) > 0 && !w.disposable() {
-		runs.Warnf(ctx, "the changes of the steps that run again were undone: %s", listSome(Diff{Changes: changesOf(revisions)}.Paths()))
+		runs.Warnf(ctx, "the changes of the steps that run again were undone: %s", phrase.List(Diff{Changes: changesOf(revisions)}.Paths()))
 	}
 	var err error
 	if len(h.dropped) > 0 {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -101,7 +102,7 @@ func (w *Workspace) takeFromMirror(ctx context.Context, from *Workspace) error {
 		return protected
 	})
 	if refused != nil {
-		runs.Warnf(ctx, "protected, so a command's changes to them were not applied: %s", listSome(refused))
+		runs.Warnf(ctx, "protected, so a command's changes to them were not applied: %s", phrase.List(refused))
 	}
 	if len(revisions) == 0 {
 		return nil

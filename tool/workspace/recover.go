@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -72,10 +73,10 @@ func (w *Workspace) recoverInterrupted(ctx context.Context) error {
 	}
 	did := "no file was put back"
 	if restored != nil {
-		did = "these files were put back: " + listSome(restored)
+		did = "these files were put back: " + phrase.List(restored)
 	}
 	if left != nil {
-		did += "; these were finished, changed or committed since, and stay: " + listSome(left)
+		did += "; these were finished, changed or committed since, and stay: " + phrase.List(left)
 	}
 	runs.Warnf(ctx, "an earlier change was interrupted; %s", did)
 	return nil

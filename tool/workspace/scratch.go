@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/internal/tempdir"
 )
@@ -98,7 +99,7 @@ func (w *Workspace) Diff(ctx context.Context) (Diff, error) {
 			return Diff{}, err
 		}
 		if unread != nil {
-			return Diff{}, fmt.Errorf("%w: these changed files are past the size limit or unreadable: %s", ErrChangeTooLarge, listSome(unread))
+			return Diff{}, fmt.Errorf("%w: these changed files are past the size limit or unreadable: %s", ErrChangeTooLarge, phrase.List(unread))
 		}
 		return w.diffOf(ctx, revisions)
 	})
@@ -333,7 +334,7 @@ func (w *Workspace) include(ctx context.Context, parent *Workspace, name string)
 	var hidden []string
 	defer func() {
 		if len(hidden) > 0 {
-			runs.Warnf(ctx, "may hold secrets, and so left out of the scratch copy: %s", listSome(hidden))
+			runs.Warnf(ctx, "may hold secrets, and so left out of the scratch copy: %s", phrase.List(hidden))
 		}
 	}()
 	return fs.WalkDir(parent.root.FS(), start, func(name string, entry fs.DirEntry, err error) error {

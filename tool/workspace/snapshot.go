@@ -9,10 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -187,14 +187,6 @@ func (s *contentStore) compare(before, after snapshot) (revisions []revision, un
 
 func warnUnread(ctx context.Context, from string, names []string) {
 	if len(names) > 0 {
-		runs.Warnf(ctx, "too large or unreadable, and so left out of %s: %s", from, listSome(names))
+		runs.Warnf(ctx, "too large or unreadable, and so left out of %s: %s", from, phrase.List(names))
 	}
-}
-
-func listSome(names []string) string {
-	const most = 10
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

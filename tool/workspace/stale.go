@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -74,13 +75,13 @@ func (w *Workspace) holdFinished(ctx context.Context, reapply bool) (stale bool,
 	if err := w.commit(p.revisions()); err != nil {
 		return false, err
 	}
-	runs.Warnf(ctx, "the run's changes had been taken back, and were applied again: %s", listSome(differing))
+	runs.Warnf(ctx, "the run's changes had been taken back, and were applied again: %s", phrase.List(differing))
 	return false, nil
 }
 
 func (w *Workspace) notAsLeft(names []string) error {
 	return fmt.Errorf("%w: %w: these files in %s are not as the run left them: %s. Put them back, or start a new run",
-		runs.ErrDiverged, ErrConflict, w.dir, listSome(names))
+		runs.ErrDiverged, ErrConflict, w.dir, phrase.List(names))
 }
 
 // A finishedRun is what a journal says of one directory, which the run may have opened under several names.

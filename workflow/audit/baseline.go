@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tenon-go/tenon/agent/validate"
+	"github.com/tenon-go/tenon/internal/clip"
 )
 
 var findingID = regexp.MustCompile(`^[0-9a-f]{16}$`)
@@ -40,7 +41,7 @@ func parseIDs(text string) (listed []Finding, err error) {
 		if id = strings.ToLower(strings.TrimSpace(id)); findingID.MatchString(id) {
 			listed = append(listed, Finding{ID: id})
 		} else if id != "" {
-			return listed, fmt.Errorf("line %d has %q, which is no id", i+1, clip(id, 60))
+			return listed, fmt.Errorf("line %d has %q, which is no id", i+1, clip.Short(id, 60))
 		}
 	}
 	return listed, nil

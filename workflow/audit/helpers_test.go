@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
+	"github.com/tenon-go/tenon/internal/testkit/testenv/sandboxtest"
 	"github.com/tenon-go/tenon/provider"
 	pt "github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/tool/shell"

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/shell"
@@ -111,7 +112,7 @@ func (f *Flow) sift(p *progress, source string, leads []Lead) (result analysed) 
 			continue
 		}
 		if file, err := l.resolve(lead.File); err == nil {
-			lead.File, lead.Line, lead.Message = file, max(1, lead.Line), clip(oneLine(lead.Message), maxLeadBytes)
+			lead.File, lead.Line, lead.Message = file, max(1, lead.Line), clip.Line(lead.Message, maxLeadBytes)
 			result.Leads = append(result.Leads, lead)
 		}
 	}

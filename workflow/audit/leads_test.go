@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/testenv"
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
 	pt "github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/tool/outline"
 	"github.com/tenon-go/tenon/workflow/audit"

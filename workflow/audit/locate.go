@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/tenon-go/tenon/agent/validate"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/tool/outline"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -71,7 +72,7 @@ func (l locator) locate(file string, line int, quoted string) (Location, error) 
 	}
 	switch {
 	case places == nil && line >= 1 && line <= len(lines):
-		return Location{}, fmt.Errorf("the snippet is not in %s, whose line %d is: %s", file, line, clip(strings.TrimSpace(lines[line-1]), 200))
+		return Location{}, fmt.Errorf("the snippet is not in %s, whose line %d is: %s", file, line, clip.Short(strings.TrimSpace(lines[line-1]), 200))
 	case places == nil:
 		return Location{}, fmt.Errorf("the snippet is not in %s, which has %d lines", file, len(lines))
 	case at < 0 && len(places) > 1:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/tool/code"
 )
@@ -55,7 +56,7 @@ func (f *Flow) describe(ctx context.Context, req Request, p *progress) error {
 		half := p.Survey.Room / 2
 		symbols, err := code.Map(ctx, f.ws, code.MapOptions{MaxTokens: min(code.DefaultMapTokens, half/provider.BytesPerToken)})
 		return fmt.Sprintf("Built with: %s\nIn scope:\n%s\n\n%v",
-			strings.Join(p.Report.Stack, ", "), clip(strings.Join(p.Report.Files, "\n"), half/2), symbols), err
+			strings.Join(p.Report.Stack, ", "), clip.Noted(strings.Join(p.Report.Files, "\n"), half/2), symbols), err
 	})
 	if err != nil {
 		return err

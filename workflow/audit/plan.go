@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/tool/code"
 )
 
@@ -107,7 +108,7 @@ func (f *Flow) show(s *survey, source part) (out shown) {
 			}
 		}
 		if changes != nil {
-			out.Text += "The change under review touched lines " + clip(strings.Join(changes, ", "), 200) + ".\n"
+			out.Text += "The change under review touched lines " + clip.Short(strings.Join(changes, ", "), 200) + ".\n"
 		}
 	}
 	out.Text += leadsIn(s.Leads, out.Spans, s.Room/6)
@@ -237,7 +238,7 @@ func merge(all []Suspicion) (merged []Suspicion) {
 		}
 		first := &merged[at]
 		if first.Duplicates++; !strings.Contains(first.Claim, s.Claim) {
-			first.Claim = clip(first.Claim+"\n"+s.Claim, maxClaimBytes)
+			first.Claim = clip.Noted(first.Claim+"\n"+s.Claim, maxClaimBytes)
 		}
 	}
 	return merged

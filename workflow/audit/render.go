@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/tenon-go/tenon/internal/markdown"
 )
 
 const checkedNote = "Code has checked each finding's lines. The rest is a model's judgement, unless a test reproduced it."
@@ -140,14 +142,6 @@ var (
 // plain keeps text from a model or a repository from becoming a link, an image, a tag or a heading.
 func plain(text string) string { return markup.ReplaceAllString(oneLine(text), `\$0`) }
 
-func fenced(text string) string {
-	fence := "```"
-	for _, run := range backticks.FindAllString(text, -1) {
-		fence = max(fence, run+"`")
-	}
-	return fence + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
-}
-
 // Markdown returns the report as a page, with the verdict first.
 func (r Report) Markdown() string {
 	blocks := []string{"# Audit report", plain(r.headline())}
@@ -162,12 +156,12 @@ func (r Report) Markdown() string {
 		blocks = append(blocks, table, "## Findings")
 	}
 	for _, f := range r.Findings {
-		blocks = append(blocks, "### "+plain(strings.ToUpper(string(f.Severity))+": "+f.Title), plain(f.facts()), fenced(f.Location.Snippet))
+		blocks = append(blocks, "### "+plain(strings.ToUpper(string(f.Severity))+": "+f.Title), plain(f.facts()), markdown.Fence("", f.Location.Snippet))
 		for _, paragraph := range f.paragraphs() {
 			blocks = append(blocks, plain(paragraph))
 		}
 		if f.Reproduction != nil && f.Reproduction.Test != "" {
-			blocks = append(blocks, fenced(f.Reproduction.Test))
+			blocks = append(blocks, markdown.Fence("", f.Reproduction.Test))
 		}
 	}
 	lists := r.lists()

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/testenv"
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
 	"github.com/tenon-go/tenon/provider"
 	pt "github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 )
 
 const maxSummaryLength = 1500
@@ -25,9 +26,9 @@ func (f *Flow) summarize(ctx context.Context, req Request, p *progress) error {
 	}
 	var list strings.Builder
 	for _, finding := range r.Findings {
-		fmt.Fprintf(&list, "- %s, %v: %s. %s\n", finding.Severity, finding.Location, finding.Title, clip(oneLine(finding.Description), 400))
+		fmt.Fprintf(&list, "- %s, %v: %s. %s\n", finding.Severity, finding.Location, finding.Title, clip.Line(finding.Description, 400))
 	}
-	c := conversation{prompt: "summary", limit: f.auditor.Limits.Summary, material: "<findings>\n" + clip(list.String(), p.Survey.Room) + "</findings>"}
+	c := conversation{prompt: "summary", limit: f.auditor.Limits.Summary, material: "<findings>\n" + clip.Noted(list.String(), p.Survey.Room) + "</findings>"}
 	summary, _, err := converse(ctx, f, req, p, c, r.checkSummary)
 	switch {
 	case agent.FellShort(ctx, err):

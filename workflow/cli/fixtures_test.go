@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/internal/clitest"
-	"github.com/tenon-go/tenon/internal/imitation"
+	"github.com/tenon-go/tenon/internal/testkit/clitest"
+	"github.com/tenon-go/tenon/internal/testkit/imitation"
 	"github.com/tenon-go/tenon/workflow/cli"
 )
 

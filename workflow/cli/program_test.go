@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/clitest"
+	"github.com/tenon-go/tenon/internal/testkit/clitest"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/workflow"
 	"github.com/tenon-go/tenon/workflow/cli"

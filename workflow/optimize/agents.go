@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/provider"
@@ -117,12 +116,4 @@ func ask[T any](ctx context.Context, a Agents, ws *workspace.Workspace, name str
 		return answer, err
 	}
 	return prompt.New[material](prompt.Step{Agent: loop, Template: prompts[name], MaxAttempts: maxAnswers}, validators...).Run(ctx, m)
-}
-
-// clip keeps the whole lines that fit in size bytes, and says so if that is not all.
-func clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return text[:strings.LastIndexByte(text[:size], '\n')+1] + "[the rest is left out]\n"
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/optimize/verify"
@@ -61,9 +62,9 @@ func (a Agents) Analyze(ctx context.Context, ws *workspace.Workspace, brief Brie
 		}
 		e.Material = material{Subject: strings.Join(files, ", "), Small: a.small()}
 		e.Material.Facts, e.Material.Code = describeLeads(e.Leads, a.room())
-		e.Material.Facts += clip(brief.facts(), a.room())
+		e.Material.Facts += clip.Noted(brief.facts(), a.room())
 		for i := range e.Leads {
-			e.Leads[i].Code = clip(e.Leads[i].Code, 2*a.room())
+			e.Leads[i].Code = clip.Noted(e.Leads[i].Code, 2*a.room())
 		}
 		return e, nil
 	})

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
+	"github.com/tenon-go/tenon/internal/testkit/testenv/sandboxtest"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"

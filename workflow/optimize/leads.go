@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/code/analysis"
 	"github.com/tenon-go/tenon/tool/outline"
@@ -112,7 +113,7 @@ func describeLeads(leads []lead, room int) (facts, source string) {
 		fmt.Fprintln(&list, l)
 		shown.WriteString(l.Place.String() + "\n" + numbered(l.Code, l.Start))
 	}
-	return clip(list.String(), room), clip(shown.String(), room)
+	return clip.Noted(list.String(), room), clip.Noted(shown.String(), room)
 }
 
 func numbered(source string, first int) string {

@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/edit"
 	"github.com/tenon-go/tenon/agent/template"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/optimize/verify"
@@ -116,7 +117,7 @@ func (a Agents) newTask(ws *workspace.Workspace, o Opportunity, feedback string)
 		place = whole
 	}
 	t.Material = material{
-		Subject: place.String(), Facts: strings.TrimSpace(o.Rationale + " " + o.Change), Feedback: clip(feedback, a.room()/2), Small: a.small(),
+		Subject: place.String(), Facts: strings.TrimSpace(o.Rationale + " " + o.Change), Feedback: clip.Noted(feedback, a.room()/2), Small: a.small(),
 	}
 	if !t.Material.Small {
 		return t, nil

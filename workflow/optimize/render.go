@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tenon-go/tenon/workflow/optimize/internal/markdown"
+	"github.com/tenon-go/tenon/internal/markdown"
 )
 
 const generatedWarning = "A model wrote the benchmark. Check that it stands for real use."
@@ -107,17 +107,17 @@ func (r *Report) Markdown() string {
 		paragraph(note)
 	}
 	if r.Confirmation != nil {
-		text.WriteString("## Before and after\n\n" + r.Confirmation.Markdown() + markdown.Fence("diff", r.Patch))
+		text.WriteString("## Before and after\n\n" + r.Confirmation.Markdown() + markdown.Block("diff", r.Patch))
 	}
 	if heading("Generated benchmark", len(r.GeneratedBenchmark)); r.GeneratedBenchmark != "" {
-		text.WriteString(generatedWarning + "\n\n" + markdown.Fence("diff", r.GeneratedBenchmark))
+		text.WriteString(generatedWarning + "\n\n" + markdown.Block("diff", r.GeneratedBenchmark))
 	}
 	heading("What was tried", len(r.Trials))
 	for _, trial := range r.Trials {
 		opportunity(trial.fate(), trial.Opportunity)
 		for i, attempt := range trial.Attempts {
 			if fmt.Fprintf(&text, "Try %d: ", i+1); attempt.Result != nil {
-				text.WriteString(attempt.Result.Markdown() + markdown.Fence("diff", attempt.Patch))
+				text.WriteString(attempt.Result.Markdown() + markdown.Block("diff", attempt.Patch))
 			} else {
 				paragraph(attempt.Failure)
 			}
@@ -176,9 +176,9 @@ func (s Summary) Markdown() string {
 		if side.failure != "" {
 			words = "The model failed: " + side.failure
 		}
-		fmt.Fprintf(&text, "## %s\n\n%s\n\n%s", side.name, markdown.Text(words), markdown.Fence("json", side.details))
+		fmt.Fprintf(&text, "## %s\n\n%s\n\n%s", side.name, markdown.Text(words), markdown.Block("json", side.details))
 		if side.facts != "" {
-			text.WriteString("The program found:\n\n" + markdown.Fence("", side.facts))
+			text.WriteString("The program found:\n\n" + markdown.Block("", side.facts))
 		}
 	}
 	return text.String()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/code/analysis"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -134,7 +135,7 @@ func describe[T any](ctx context.Context, a Agents, ws *workspace.Workspace, nam
 ) (out Described[T], err error) {
 	m, err := gather(ctx, a, name+"-facts", func(ctx context.Context) (material, error) {
 		facts, source, err := find(ctx)
-		return material{Subject: subject, Facts: clip(facts, a.room()), Code: source, Small: a.small()}, err
+		return material{Subject: subject, Facts: clip.Noted(facts, a.room()), Code: source, Small: a.small()}, err
 	})
 	if err != nil {
 		return out, err

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/workflow/prompt"
@@ -143,7 +144,7 @@ func fill(ctx context.Context, j Job, q question, check func(context.Context, ma
 
 func readForm(form []field, reply string) (map[string]string, error) {
 	var given map[string]string
-	if err := json.Unmarshal([]byte(unfence(reply)), &given); err != nil {
+	if err := json.Unmarshal([]byte(lastBlock(reply)), &given); err != nil {
 		return nil, errors.New("answer with one JSON object of strings")
 	}
 	values := map[string]string{}
@@ -160,9 +161,9 @@ func readForm(form []field, reply string) (map[string]string, error) {
 	return values, nil
 }
 
-// unfence returns the last code block of a reply, or all of it if it has none. An indented fence is a
+// lastBlock returns the last code block of a reply, or all of it if it has none. An indented fence is a
 // part of the block.
-func unfence(reply string) string {
+func lastBlock(reply string) string {
 	reply = strings.ReplaceAll(reply, "\r\n", "\n")
 	if parts := strings.Split("\n"+reply, "\n```"); len(parts) >= 3 {
 		_, reply, _ = strings.Cut(parts[(len(parts)-1)/2*2-1], "\n")
@@ -175,6 +176,6 @@ func shortfall(ctx context.Context, task string, err error) (reason string, _ er
 	if !agent.FellShort(ctx, err) {
 		return "", err
 	}
-	runs.Warnf(ctx, "%s: %s", task, clipLine(err.Error(), 300))
+	runs.Warnf(ctx, "%s: %s", task, clip.Line(err.Error(), 300))
 	return task + ": " + err.Error(), nil
 }

@@ -78,6 +78,7 @@ func (a AstGrep) scan(recipe string, run func(shell.Command) error) error {
 		return run(shell.Command{Shares: []string{temp}, Timeout: cmp.Or(a.Timeout, DefaultTimeout), Args: []string{
 			astGrepName, "scan", "--config=" + filepath.Join(temp, "sgconfig.yml"), "--inline-rules=" + recipe,
 			"--update-all", "--color=never", "--no-ignore=hidden", "--no-ignore=parent", "--no-ignore=global", "--globs=!.git",
+			"--no-ignore=vcs", // The only ignored files in a copy are tracked ones.
 		}})
 	})
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/testenv"
-	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
+	"github.com/tenon-go/tenon/internal/testkit/testenv/sandboxtest"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"

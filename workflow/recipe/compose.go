@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/code"
@@ -89,9 +90,9 @@ func (j Job) compose(ctx context.Context, b brief) (draft Draft, err error) {
 		return draft, err
 	}
 	q := question{agent: b.author, template: "compose", tools: b.engine.Info().Tools}
-	q.Goal, q.Guide, q.Stance = clip(b.goal, size.room()), j.guide(b.engine), j.prompt(b.author)
+	q.Goal, q.Guide, q.Stance = clip.Noted(b.goal, size.room()), j.guide(b.engine), j.prompt(b.author)
 	if len(b.hunks) > 0 {
-		q.Intents = clip(b.tree.list(""), size.room()/2)
+		q.Intents = clip.Noted(b.tree.list(""), size.room()/2)
 		q.Hunks, _ = showHunks(b.hunks, size.room())
 	}
 	if b.author == refined {
@@ -100,9 +101,9 @@ func (j Job) compose(ctx context.Context, b brief) (draft Draft, err error) {
 	if b.ws != nil && !size.small() {
 		q.tools = slices.Concat(q.tools, code.Tools(b.ws, code.Options{}))
 	}
-	reply, err := ask(ctx, j, q, func(ctx context.Context, reply string) error { return j.vet(ctx, b.engine, unfence(reply)) })
+	reply, err := ask(ctx, j, q, func(ctx context.Context, reply string) error { return j.vet(ctx, b.engine, lastBlock(reply)) })
 	if err == nil {
-		draft.Recipe = unfence(reply)
+		draft.Recipe = lastBlock(reply)
 		return draft, nil
 	}
 	reason, err := shortfall(ctx, b.author, err)
@@ -128,7 +129,7 @@ func showTried(options []Option, room int) string {
 		}
 		fmt.Fprintf(&text, "<option number=\"%d\">\n%s\n", o.Number, o.Recipe)
 		if o.Stats.Failure != "" {
-			fmt.Fprintf(&text, "It did not run: %s\n", clip(o.Stats.Failure, room))
+			fmt.Fprintf(&text, "It did not run: %s\n", clip.Noted(o.Stats.Failure, room))
 		} else {
 			fmt.Fprintf(&text, "%s\n%s", o.Stats, showMisses(o.Stats.Files, room))
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -98,7 +99,7 @@ func probe(ctx context.Context, executor shell.Executor, cmd shell.Command) Chec
 	cmd.Args, cmd.Timeout = append(slices.Clip(command), flag), probeTimeout
 	res, err := executor.Run(ctx, cmd)
 	output := strings.NewReplacer("\x1b[1m", "", "\x1b[m", "", "\x1b[0m", "").Replace(res.Output)
-	check.Detail = clipLine(output, 200)
+	check.Detail = clip.Line(output, 200)
 	if err != nil {
 		check.Detail = err.Error()
 	}

@@ -47,7 +47,7 @@ func (r repo) commit(subject string, changed files) {
 		require.NoError(r.t, os.MkdirAll(filepath.Dir(filepath.Join(r.dir, name)), 0o755))
 		require.NoError(r.t, os.WriteFile(filepath.Join(r.dir, name), []byte(text), 0o644))
 	}
-	r.git("add", "--all")
+	r.git("add", "--all", "--force")
 	r.git("commit", "--quiet", "-m", subject)
 }
 

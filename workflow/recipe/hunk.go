@@ -9,6 +9,7 @@ import (
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/metrics/diffscore"
 )
 
@@ -101,7 +102,7 @@ func editsOf(hunks []Hunk) []*edit {
 // String describes the edit without a model.
 func (e *edit) String() string {
 	const longest = 60
-	gone, come := clipLine(e.gone, longest), clipLine(e.come, longest)
+	gone, come := clip.Line(e.gone, longest), clip.Line(e.come, longest)
 	switch {
 	case gone == "" && come == "":
 		return "Reorder or reformat"
@@ -171,7 +172,7 @@ func showHunks(hunks []Hunk, room int) (text string, shown []int) {
 		if parts[n-1] != "" {
 			continue
 		}
-		if part := fmt.Sprintf("Hunk %d, %s\n%s", n, hunks[n-1].Path, clip(hunks[n-1].Text, room/4)); len(part) <= left {
+		if part := fmt.Sprintf("Hunk %d, %s\n%s", n, hunks[n-1].Path, clip.Noted(hunks[n-1].Text, room/4)); len(part) <= left {
 			parts[n-1], left, shown = part, left-len(part), append(shown, n)
 		}
 	}
@@ -180,19 +181,4 @@ func showHunks(hunks []Hunk, room int) (text string, shown []int) {
 	}
 	slices.Sort(shown)
 	return text, shown
-}
-
-// clip says so if text does not fit in size bytes.
-func clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "\n[the rest is left out]\n"
-}
-
-func clipLine(text string, size int) string {
-	if text = strings.Join(strings.Fields(text), " "); len(text) > size {
-		return strings.ToValidUTF8(text[:size], "") + "…"
-	}
-	return text
 }

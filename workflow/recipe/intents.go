@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tenon-go/tenon/internal/clip"
 )
 
 // maxSmallEdits is how many kinds of edit a small model is asked about in one phase.
@@ -83,7 +85,7 @@ func (e explanation) intent() Intent {
 
 func (j Job) explain(ctx context.Context, tree *Intents, hunks []Hunk, size window) error {
 	text, shown := showHunks(hunks, size.room())
-	q := question{agent: "intents", template: "intents", material: material{Goal: clip(tree.Goal.Summary, size.room()/8), Hunks: text}}
+	q := question{agent: "intents", template: "intents", material: material{Goal: clip.Noted(tree.Goal.Summary, size.room()/8), Hunks: text}}
 	answer, err := ask(ctx, j, q, func(_ context.Context, e explanation) error {
 		goal := e.intent()
 		if err := goal.check(shown); err != nil {
@@ -135,7 +137,7 @@ func (j Job) nameEdits(ctx context.Context, tree *Intents, hunks []Hunk, size wi
 			}
 			if reason != "" {
 				tree.Failures = append(tree.Failures, reason)
-			} else if summary := clipLine(values["summary"], 200); summary != "" {
+			} else if summary := clip.Line(values["summary"], 200); summary != "" {
 				leaf = Intent{Summary: summary, Children: []Intent{leaf}}
 			}
 		}
@@ -145,7 +147,7 @@ func (j Job) nameEdits(ctx context.Context, tree *Intents, hunks []Hunk, size wi
 }
 
 func (e *edit) material(size window) material {
-	return material{Goal: e.String(), Before: clip(e.before, size.room()/4), After: clip(e.after, size.room()/4)}
+	return material{Goal: e.String(), Before: clip.Noted(e.before, size.room()/4), After: clip.Noted(e.after, size.room()/4)}
 }
 
 // adopt gives the hunks that are under no leaf to leaves named by the program.

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/agent/eval"
-	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
+	"github.com/tenon-go/tenon/internal/testkit/testenv/sandboxtest"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/providertest"

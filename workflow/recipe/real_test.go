@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/testenv"
-	"github.com/tenon-go/tenon/internal/testenv/sandboxtest"
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
+	"github.com/tenon-go/tenon/internal/testkit/testenv/sandboxtest"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/workflow/recipe"
@@ -66,7 +66,7 @@ func TestRealAstGrepOnGo(t *testing.T) {
 func TestRealAstGrepOnOtherLanguages(t *testing.T) {
 	testenv.Program(t, "ast-grep")
 	source := changeOf(t,
-		files{"sgconfig.yml": "customLanguages: 3\n", ".ci/a.py": "x = pow(y, 2)\r\n", "web/a.ts": "let a: any;\n", "old/a.ts": "let a: any;\n"},
+		files{"sgconfig.yml": "customLanguages: 3\n", ".ci/a.py": "x = pow(y, 2)\r\n", "web/a.ts": "let a: any;\n", "old/a.ts": "let a: any;\n", ".gitignore": "web/\n"},
 		files{".ci/a.py": "x = y ** 2\r\n", "web/a.ts": "let a: unknown;\n"})
 	rules := "\uFEFF---\nid: square\nlanguage: Python\nrule: {pattern: 'pow($A, 2)'}\nfix: $A ** 2\n---\n" +
 		"id: unknown\nlanguage: typescript\nfiles: [web/**]\nrule: {kind: predefined_type, regex: ^any$}\nfix: unknown\n"

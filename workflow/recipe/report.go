@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/markdown"
 )
 
 // Stop is why refinement ended.
@@ -154,19 +157,15 @@ func (r *Report) Terminal() string {
 		text.WriteString("No recipe is recommended: none made any line of the change.\n")
 	}
 	for _, note := range r.Notes {
-		fmt.Fprintf(&text, "Note: %s\n", clipLine(note, 400))
+		fmt.Fprintf(&text, "Note: %s\n", clip.Line(note, 400))
 	}
 	return text.String()
 }
 
 // Markdown returns the intents and the result.
 func (r *Report) Markdown() string {
-	result, fence := r.Terminal(), "```"
-	for strings.Contains(result, fence) {
-		fence += "`"
-	}
-	return fmt.Sprintf("# A recipe for %s\n\nThe change is from %s to %s.\n\n%s\n%s\n%s%s\n",
-		plain(r.Source.String()), r.Base, r.Head, r.Intents.Goal.list(""), fence, result, fence)
+	return fmt.Sprintf("# A recipe for %s\n\nThe change is from %s to %s.\n\n%s\n%s\n",
+		plain(r.Source.String()), r.Base, r.Head, r.Intents.Goal.list(""), markdown.Fence("", r.Terminal()))
 }
 
 func (s Stats) details() string {

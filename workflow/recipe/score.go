@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/metrics/diffscore"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
@@ -28,7 +29,7 @@ type Stats struct {
 
 func (s Stats) String() string {
 	if s.Failure != "" {
-		return "failed: " + clipLine(s.Failure, 300)
+		return "failed: " + clip.Line(s.Failure, 300)
 	}
 	text := fmt.Sprintf("F1 %.2f, precision %.2f, recall %.2f", s.F1, s.Precision, s.Recall)
 	if s.LiteralShare != nil {
@@ -185,12 +186,12 @@ func showMisses(files []diffscore.File, room int) string {
 				fmt.Fprintf(&text, "%s in %s:\n", []string{"Missed", "Extra"}[i], file.Path)
 			}
 			for _, line := range lines[:min(len(lines), linesPerList)] {
-				fmt.Fprintln(&text, clip(line.String(), 300))
+				fmt.Fprintln(&text, clip.Short(line.String(), 300))
 			}
 			if len(lines) > linesPerList {
 				fmt.Fprintf(&text, "[and %d more]\n", len(lines)-linesPerList)
 			}
 		}
 	}
-	return clip(text.String(), room)
+	return clip.Noted(text.String(), room)
 }

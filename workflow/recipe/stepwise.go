@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/metrics/diffscore"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/workflow/recipe/catalog"
@@ -34,7 +35,7 @@ func (j Job) assemble(ctx context.Context, draft *Draft, engine stepwise, b brie
 		edits = slices.DeleteFunc(edits, func(e *edit) bool { return !e.missedIn(b.tried[0].Stats.Files) })
 	}
 	if len(b.hunks) == 0 {
-		return j.addStep(ctx, draft, engine, b, &edit{}, material{Goal: clip(b.goal, size.room()/2)}, []string{b.goal})
+		return j.addStep(ctx, draft, engine, b, &edit{}, material{Goal: clip.Noted(b.goal, size.room()/2)}, []string{b.goal})
 	}
 	for _, e := range edits[:min(len(edits), maxSmallEdits)] {
 		// The wide agent searches by the purpose, and the narrow one by the edit.
@@ -67,7 +68,7 @@ func (in Intent) purposeOf(e *edit) string {
 
 func (j Job) addStep(ctx context.Context, draft *Draft, engine stepwise, b brief, e *edit, m material, phrasings []string) error {
 	for i, text := range phrasings {
-		phrasings[i] = clipLine(text, 300)
+		phrasings[i] = clip.Line(text, 300)
 	}
 	blocks, err := runs.Do(ctx, runs.Call{Name: "search", Input: phrasings, Effect: runs.Idempotent}, func(ctx context.Context) ([]catalog.Recipe, error) {
 		return engine.blocks(ctx, phrasings, e.path)
@@ -75,7 +76,7 @@ func (j Job) addStep(ctx context.Context, draft *Draft, engine stepwise, b brief
 	if err != nil {
 		return err
 	}
-	task := b.author + ": " + clipLine(m.Goal, 200)
+	task := b.author + ": " + clip.Line(m.Goal, 200)
 	if len(blocks) == 0 {
 		draft.Failures = append(draft.Failures, task+": the catalogue has nothing like it")
 		return nil
@@ -99,7 +100,7 @@ func (j Job) choose(ctx context.Context, q question, blocks []catalog.Recipe) (c
 	}
 	var ids []string
 	for _, block := range blocks {
-		ids, q.Blocks = append(ids, block.ID), q.Blocks+fmt.Sprintf("- %s: %s\n", block.ID, clipLine(block.Description, 120))
+		ids, q.Blocks = append(ids, block.ID), q.Blocks+fmt.Sprintf("- %s: %s\n", block.ID, clip.Line(block.Description, 120))
 	}
 	q.template, q.form = "small-choose", []field{{name: "id", choices: ids}}
 	values, err := fill(ctx, j, q, nil)
@@ -111,14 +112,14 @@ func (j Job) choose(ctx context.Context, q question, blocks []catalog.Recipe) (c
 
 // configure asks for the required options of a block, and adds it to the draft.
 func (j Job) configure(ctx context.Context, q question, draft *Draft, engine stepwise, block catalog.Recipe, e *edit) (err error) {
-	q.template, q.Blocks = "small-step", block.ID+": "+clipLine(block.Description, 200)+"\n"
+	q.template, q.Blocks = "small-step", block.ID+": "+clip.Line(block.Description, 200)+"\n"
 	for _, option := range block.Options {
 		if !option.Required {
 			continue
 		}
-		q.form, q.Blocks = append(q.form, field{name: option.Name}), q.Blocks+fmt.Sprintf("- %q: %s", option.Name, clipLine(option.Description, 150))
+		q.form, q.Blocks = append(q.form, field{name: option.Name}), q.Blocks+fmt.Sprintf("- %q: %s", option.Name, clip.Line(option.Description, 150))
 		if option.Example != "" {
-			q.Blocks += " For example: " + clipLine(option.Example, 80)
+			q.Blocks += " For example: " + clip.Line(option.Example, 80)
 		}
 		q.Blocks += "\n"
 	}

@@ -29,7 +29,7 @@ type Example struct {
 func (j Job) Validate(ctx context.Context, recipe string, sources ...Source) (*Validation, error) {
 	recipe = strings.ReplaceAll(strings.TrimPrefix(recipe, "\uFEFF"), "\r\n", "\n")
 	if strings.HasPrefix(strings.TrimSpace(recipe), "```") { // It was copied from a chat.
-		recipe = unfence(recipe)
+		recipe = lastBlock(recipe)
 	}
 	engine, err := j.engine(formatOf(recipe))
 	if err != nil {

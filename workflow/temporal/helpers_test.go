@@ -16,8 +16,8 @@ import (
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/tenon-go/tenon/internal/fleettest"
-	"github.com/tenon-go/tenon/internal/pgtest"
+	"github.com/tenon-go/tenon/internal/testkit/fleettest"
+	"github.com/tenon-go/tenon/internal/testkit/pgtest"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/runs/postgres"
 	"github.com/tenon-go/tenon/workflow/temporal"

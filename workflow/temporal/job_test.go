@@ -20,7 +20,7 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/internal/clitest"
+	"github.com/tenon-go/tenon/internal/testkit/clitest"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/providertest"

@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -49,7 +50,7 @@ func (r *Report) Advise(ctx context.Context, p provider.Provider, prompt string)
 	if brief.Len() > limit {
 		runs.Warnf(ctx, "the model is shown the first %d of %d bytes about the run", limit, brief.Len())
 	}
-	res, err := advisor.Run(ctx, agent.Request{Prompt: clip(brief.String(), limit) + "\n\nWhat should be changed?"})
+	res, err := advisor.Run(ctx, agent.Request{Prompt: clip.Short(brief.String(), limit) + "\n\nWhat should be changed?"})
 	if err == nil {
 		r.Advice = res.Text
 	}
@@ -102,12 +103,5 @@ func table[T any](text *strings.Builder, title, headings string, items []T, row 
 }
 
 func cell(text string) string {
-	return cmp.Or(clip(strings.Join(strings.Fields(text), " "), maxCellBytes), "(none)")
-}
-
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
+	return cmp.Or(clip.Line(text, maxCellBytes), "(none)")
 }

@@ -127,7 +127,7 @@ func TestDenialsNameTheFlagThatAllowsThem(t *testing.T) {
 		assert.Contains(t, out.Output, "--allow-read")
 
 		m.box.Readable, m.box.Writable, m.box.Pass = []string{m.home + "/data"}, []string{m.home + "/out"}, []string{"DATABASE=db://me:pw@here"}
-		assert.Equal(t, "dataapidb://me:pw@here", m.passes(m.copy("generated"), reads+"; cat generated/api; echo $DATABASE; "+writes))
+		assert.Equal(t, "dataapi", m.passes(m.copy("generated"), reads+"; cat generated/api; test $DATABASE = db://me:pw@here; "+writes))
 		assert.Equal(t, "made\n", read(t, m.home, "out/new"))
 		m.fails(m.copy(), "echo x >~/data/set")
 	})

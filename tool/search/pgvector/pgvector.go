@@ -27,6 +27,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/tool/search"
 )
 
@@ -87,7 +88,7 @@ func (x *Index) Nearest(ctx context.Context, text string, limit int) (_ []search
 	case strings.TrimSpace(text) == "":
 		return nil, errors.New("the query is empty")
 	}
-	vector, err := x.opts.Embedder.EmbedQuery(ctx, clip(text))
+	vector, err := x.opts.Embedder.EmbedQuery(ctx, clip.Start(text, maxTextSize))
 	if err != nil {
 		return nil, fmt.Errorf("embed the query: %w", err)
 	}
@@ -157,8 +158,6 @@ func (x *Index) sql(statement string) string {
 	quoted := func(suffix string) string { return pgx.Identifier{x.opts.Table + suffix}.Sanitize() }
 	return strings.NewReplacer("{table}", quoted(""), "{staged}", quoted("_staged"), "{hnsw}", quoted("_hnsw")).Replace(statement)
 }
-
-func clip(text string) string { return strings.ToValidUTF8(text[:min(len(text), maxTextSize)], "") }
 
 // literal returns a vector in pgvector's text form.
 func literal(vector []float32) (string, error) {

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/pgtest"
+	"github.com/tenon-go/tenon/internal/testkit/pgtest"
 	"github.com/tenon-go/tenon/tool/search"
 	"github.com/tenon-go/tenon/tool/search/pgvector"
 )

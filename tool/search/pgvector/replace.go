@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/tenon-go/tenon/internal/clip"
 )
 
 const (
@@ -94,7 +96,7 @@ func (x *Index) columnsOf(documents []Document) (columns, error) {
 		if len(doc.Data) > 0 {
 			data = new(string(doc.Data))
 		}
-		text := clip(doc.Text)
+		text := clip.Start(doc.Text, maxTextSize)
 		c.ids, c.texts, c.data = append(c.ids, doc.ID), append(c.texts, text), append(c.data, data)
 		c.keys = append(c.keys, fmt.Sprintf("%x", sha256.Sum256([]byte(x.opts.Model+"\x00"+text))))
 	}

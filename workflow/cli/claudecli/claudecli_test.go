@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/internal/clitest"
+	"github.com/tenon-go/tenon/internal/testkit/clitest"
 	"github.com/tenon-go/tenon/workflow/audit"
 	"github.com/tenon-go/tenon/workflow/audit/auditcli"
 	"github.com/tenon-go/tenon/workflow/cli"

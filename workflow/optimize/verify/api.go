@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
@@ -40,7 +41,7 @@ func checkAPI(ctx context.Context, before, after *workspace.Workspace, changed [
 		}
 	}
 	if len(differences) > 0 {
-		return reject(BuildFailed, "", "the exported API changed: %s", listSome(differences))
+		return reject(BuildFailed, "", "the exported API changed: %s", phrase.List(differences))
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/tool/shell"
 )
 
@@ -94,5 +95,5 @@ func (c commandToolchain) ending(output string) string {
 	line := output[strings.LastIndexByte(output, '\n')+1:]
 	line = regexp.MustCompile(`\(cached\)|(\d[\d.,:]*( ?([nuµm]?s|[kKMG]i?B)\b|[hm])?)+`).ReplaceAllString(line, "#")
 	line = strings.Join(strings.Fields(line), " ")
-	return strings.ToValidUTF8(line[:min(len(line), 200)], "")
+	return clip.Start(line, 200)
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -28,7 +29,7 @@ func measure(ctx context.Context, benchmarks []Benchmark, threshold float64, tak
 	}
 	groups, round := groupsOf(benchmarks), 0
 	for _, pairs := range schedule(len(benchmarks)) {
-		runs.Progressf(ctx, "timing pairs %d to %d of %s", round+1, pairs, listSome(namesOf(slices.Concat(groups...))))
+		runs.Progressf(ctx, "timing pairs %d to %d of %s", round+1, pairs, phrase.List(namesOf(slices.Concat(groups...))))
 		for ; round < pairs; round++ {
 			// The Thue-Morse order (AB BA BA AB ...) cancels steady drift, and has no period to fall in with.
 			afterFirst := bits.OnesCount(uint(round))%2 == 1

@@ -5,7 +5,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/tenon-go/tenon/workflow/optimize/internal/markdown"
+	"github.com/tenon-go/tenon/internal/markdown"
+	"github.com/tenon-go/tenon/internal/phrase"
 )
 
 // Verdict is what became of a patch. Only Faster accepts it.
@@ -59,7 +60,7 @@ func (r *Result) Terminal() string {
 
 // Markdown is Terminal with a table, and with no heading.
 func (r *Result) Markdown() string {
-	text := fmt.Sprintf("**%s**: %s\n\n%s%s", r.Verdict, markdown.Text(r.Reason), markdown.Table(r.rows()), markdown.Fence("", r.Output))
+	text := fmt.Sprintf("**%s**: %s\n\n%s%s", r.Verdict, markdown.Text(r.Reason), markdown.Table(r.rows()), markdown.Block("", r.Output))
 	if len(r.Benchmarks) > 0 {
 		text += fmt.Sprintf("Medians, with %.2f%% intervals. The change is that within a pair of runs.\n\n", 100*r.Benchmarks[0].Confidence)
 	}
@@ -84,9 +85,9 @@ func explain(r *Result) string {
 		}
 	}
 	if r.Verdict == NoGain {
-		return fmt.Sprintf("no benchmark is shown to save more than %.4g%% of its time: %s", 100*r.Threshold, listSome(decisive))
+		return fmt.Sprintf("no benchmark is shown to save more than %.4g%% of its time: %s", 100*r.Threshold, phrase.List(decisive))
 	}
-	return "the time changed significantly: " + listSome(decisive)
+	return "the time changed significantly: " + phrase.List(decisive)
 }
 
 func (i Interval) format(number func(float64) string) string {

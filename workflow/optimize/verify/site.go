@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -136,10 +137,10 @@ func (s *site) check(ctx context.Context, original *workspace.Workspace, base *B
 		return err
 	}
 	if names := without(rewritten, base.Rewritten); len(names) > 0 {
-		return reject(ProtectedPath, "", "when it runs, the patched code changes %s", listSome(names))
+		return reject(ProtectedPath, "", "when it runs, the patched code changes %s", phrase.List(names))
 	}
 	if names := without(base.Tests, passed); len(names) > 0 {
-		return reject(TestsFailed, "", "what passed before was skipped or did not run: %s", listSome(names))
+		return reject(TestsFailed, "", "what passed before was skipped or did not run: %s", phrase.List(names))
 	}
 	return nil
 }
@@ -154,7 +155,7 @@ func (s *site) time(ctx context.Context, group []Benchmark) (timings, error) {
 		return nil, err
 	}
 	if missing := slices.DeleteFunc(namesOf(group), func(name string) bool { return isTime(times[name]) }); len(missing) > 0 {
-		return nil, reject(TestsFailed, "", "benchmarks were skipped or did not run: %s", listSome(missing))
+		return nil, reject(TestsFailed, "", "benchmarks were skipped or did not run: %s", phrase.List(missing))
 	}
 	return times, nil
 }
@@ -243,12 +244,4 @@ func without(names, others []string) []string {
 		_, found := slices.BinarySearch(others, name)
 		return found
 	})
-}
-
-func listSome(names []string) string {
-	const most = 5
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }

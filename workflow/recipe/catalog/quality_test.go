@@ -15,7 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/internal/pgtest"
+	"github.com/tenon-go/tenon/internal/testkit/pgtest"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/openai"
 	"github.com/tenon-go/tenon/tool/search"

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/tenon-go/tenon/internal/clip"
 )
 
 // A Recipe is one entry of a catalogue. Only ID is required.
@@ -61,7 +63,7 @@ func (r Recipe) Summary() string { return strings.TrimSpace(cmp.Or(r.Name, r.ID)
 
 func (r Recipe) gist() string {
 	const most = 300 // What follows is caveats and links.
-	return strings.ToValidUTF8(r.Description[:min(len(r.Description), most)], "")
+	return clip.Start(r.Description, most)
 }
 
 //go:embed builtin.jsonl

@@ -15,7 +15,7 @@ var (
 
 func (b *builder) maven() {
 	// Java asks the system for both directories, and not the environment.
-	b.Env["MAVEN_OPTS"] = strings.TrimSpace("-Duser.home=" + b.Home + " " + b.Env["MAVEN_OPTS"])
+	b.Env["MAVEN_OPTS"] = strings.TrimSpace("-Duser.home=" + b.Home + " -Dstyle.color=never " + b.Env["MAVEN_OPTS"])
 	if b.Temp != "/tmp" {
 		b.Env["JAVA_TOOL_OPTIONS"] = strings.TrimSpace(`-Duser.home="` + b.Home + `" -Djava.io.tmpdir="` + b.Temp + `" -XX:-UsePerfData ` + b.Env["JAVA_TOOL_OPTIONS"])
 	}
