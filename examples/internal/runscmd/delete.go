@@ -1,0 +1,49 @@
+package runscmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/workflow/cli"
+)
+
+type deleted struct {
+	IDs    []string `json:"deleted"`
+	DryRun bool     `json:"dry_run,omitempty"`
+}
+
+func (d deleted) Terminal() string {
+	verb := "deleted "
+	if d.DryRun {
+		verb = "would delete "
+	}
+	if len(d.IDs) == 0 {
+		return verb + "nothing"
+	}
+	return verb + strings.Join(d.IDs, "\n"+verb)
+}
+
+func remove() cli.Command {
+	return plain(cli.Flow[[]string, deleted]{
+		Name:  "delete",
+		Args:  "ID...",
+		Short: "Delete runs by id, with all their files.",
+		Input: func(_ *cli.Env, args []string, ids *[]string) error { *ids = args; return nil },
+		Run: func(ctx context.Context, env *cli.Env, ids []string) (done deleted, failed error) {
+			for _, id := range ids {
+				switch err := env.Runs.Delete(ctx, id); {
+				case err == nil:
+					done.IDs = append(done.IDs, id)
+				case errors.Is(err, runs.ErrNotFound):
+					failed = errors.Join(failed, noSuchRun(env, id))
+				default:
+					failed = errors.Join(failed, fmt.Errorf("%s: %w", id, err))
+				}
+			}
+			return done, failed
+		},
+	})
+}
