@@ -1,4 +1,4 @@
-// Package catalogcmd defines the command line that `tenon catalog` and examples/recipes share.
+// Package catalogcmd defines the command line that `tenon recipes` and examples/recipes share.
 package catalogcmd
 
 import (

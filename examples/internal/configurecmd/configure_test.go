@@ -12,7 +12,7 @@ import (
 )
 
 func TestChecksAndRepairsWithoutAModel(t *testing.T) {
-	spec, err := os.ReadFile("spec.toml")
+	spec, err := os.ReadFile("../../configure/spec.toml")
 	require.NoError(t, err)
 	user := clitest.New(t)
 	user.Write(map[string]string{"spec.toml": string(spec), ".env": "TOKEN=hunter2\nPORT=1234567\n"})
