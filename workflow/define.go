@@ -137,6 +137,9 @@ func (g *graph) checkSteps() {
 	declared := map[string]reflect.Type{}
 	for _, n := range g.nodes {
 		g.checkVariables(n, declared)
+		if n.partial != nil && n != g.result {
+			g.reject("Partial is only for the node that is the flow's result")
+		}
 		if !n.isStep() {
 			continue
 		}
@@ -152,6 +155,8 @@ func (g *graph) checkSteps() {
 			g.reject("step %q has a negative option", n.name)
 		} else if o.Concurrency > 0 && n.kind != kindEach {
 			g.reject("step %q has no items for its Concurrency to limit", n.name)
+		} else if o.ContinueAfter != nil && n.kind != kindEach {
+			g.reject("step %q has no items for its ContinueAfter to apply to", n.name)
 		}
 		for _, source := range n.sources() {
 			if source.isStep() {

@@ -26,6 +26,6 @@
 // # Failures and pauses
 //
 // After a step has failed no other starts, and Run returns once those at work have ended. A step that
-// waits for a person holds up only the steps that need it. Progress goes to the metrics.Observer of
-// the context.
+// waits for a person holds up only the steps that need it. [Node.Partial] turns the work that
+// finished into a result beside the error. Events go to the metrics.Observer of the context.
 package workflow

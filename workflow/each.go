@@ -54,6 +54,7 @@ func addEach[In, Out, Element any](list Node[[]In], name string, fn itemFunc[In,
 	return addCompound(name, kindEach, func(ctx context.Context, whole *frame) ([]Element, error) {
 		items := valueOf(whole.exec, list)
 		elements, set := make([]Element, len(items)), make([]variables, len(items))
+		finished := make([]bool, len(items))
 		err := whole.forEach(ctx, len(items), func(ctx context.Context, i int) (err error) {
 			defer runs.Recover(&err)
 			ctx = runs.Scope(ctx, strconv.Itoa(i+1))
@@ -62,10 +63,17 @@ func addEach[In, Out, Element any](list Node[[]In], name string, fn itemFunc[In,
 			})
 			set[i] = done.Variables
 			elements[i], err = settle(ctx, done.Value, err)
+			finished[i] = err == nil
 			return err
 		})
 		if err != nil {
-			return nil, err
+			var soFar []Element
+			for i, element := range elements {
+				if finished[i] {
+					soFar = append(soFar, element)
+				}
+			}
+			return soFar, err
 		}
 		for _, variables := range set {
 			whole.set(variables)
@@ -77,7 +85,7 @@ func addEach[In, Out, Element any](list Node[[]In], name string, fn itemFunc[In,
 // forEach calls work for each index below count, within the limits on concurrency.
 func (f *frame) forEach(ctx context.Context, count int, work func(context.Context, int) error) error {
 	x := f.exec
-	var items group
+	items := group{continueAfter: f.node.options.ContinueAfter}
 	inner := items.start(ctx, x.options.CancelOnFailure)
 	var next, returned atomic.Int64
 	workOn := func(i int) {

@@ -63,8 +63,9 @@ func (f *Flow[In, Out]) Cleanup() runs.Cleanup { return f.options.Cleanup }
 
 // Run runs the flow, as a part of the run in ctx if there is one, and returns when no step is at work.
 //
-// The error joins those of all the steps that failed; it is runs.ErrPaused only if none did. If the last
-// step returned a value beside its error, so does Run. A panic in a step or a hook is a runs.PanicError.
+// The error joins those of all the steps that failed; it is runs.ErrPaused only if none did. Beside an
+// error, Run returns the value of [Node.Partial], or without one what the last step returned.
+// A panic in a step or a hook is a runs.PanicError.
 // A resume under another graph, or with a finished step changed, is runs.ErrDiverged.
 func (f *Flow[In, Out]) Run(ctx context.Context, in In) (out Out, err error) {
 	if f.options.Concurrency < 0 {
@@ -87,8 +88,10 @@ func (f *Flow[In, Out]) Run(ctx context.Context, in In) (out Out, err error) {
 		return out, err
 	}
 	x := newExecution(ctx, f.graph, &f.options)
-	err = x.run(ctx, in)
-	return valueOf(x, Node[Out]{f.graph.result}), err
+	if err := x.run(ctx, in); err != nil {
+		return partialResult[Out](x, err)
+	}
+	return valueOf(x, Node[Out]{f.graph.result}), nil
 }
 
 // Execute is runs.Execute of [Flow.Run], with the flow's name and clean-up where opts has none.

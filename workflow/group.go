@@ -3,6 +3,7 @@ package workflow
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -21,10 +22,12 @@ type group struct {
 	sync.WaitGroup
 	cancel context.CancelFunc
 	halted atomic.Bool
+	// continueAfter matches the failures that do not halt the group.
+	continueAfter error
 
 	mu sync.Mutex
 	// These are by the index of the work, so that an error does not depend on timing.
-	failed, paused map[int]error
+	failed, passed, paused map[int]error
 }
 
 func (g *group) start(ctx context.Context, cancelOnFailure bool) context.Context {
@@ -52,13 +55,15 @@ func (g *group) fail(ctx context.Context, index int, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.failed == nil {
-		g.failed, g.paused = map[int]error{}, map[int]error{}
+		g.failed, g.passed, g.paused = map[int]error{}, map[int]error{}, map[int]error{}
 	}
 	switch {
 	case errors.Is(err, runs.ErrPaused):
 		g.paused[index] = err
 	case len(g.failed) > 0 && errors.Is(ctx.Err(), context.Canceled) && errors.Is(err, context.Canceled):
 		// It only follows from what has been noted. A deadline is journaled, and must be reported to be retried.
+	case errors.Is(err, g.continueAfter):
+		g.passed[index] = err
 	default:
 		g.failed[index] = err
 		g.halted.Store(true)
@@ -77,13 +82,31 @@ func (g *group) wait(ctx context.Context) error {
 	if stopped := runs.Stopped(ctx); stopped != nil {
 		return stopped
 	}
-	reported := g.failed
-	if len(reported) == 0 {
-		reported = g.paused
+	errs := inOrder(g.failed)
+	if len(g.passed) > 0 {
+		errs = append(errs, alikeErrors(inOrder(g.passed)))
 	}
-	var errs []error
-	for _, index := range slices.Sorted(maps.Keys(reported)) {
-		errs = append(errs, reported[index])
+	if len(errs) == 0 {
+		errs = inOrder(g.paused)
 	}
 	return errors.Join(errs...)
+}
+
+func inOrder(byIndex map[int]error) (errs []error) {
+	for _, index := range slices.Sorted(maps.Keys(byIndex)) {
+		errs = append(errs, byIndex[index])
+	}
+	return errs
+}
+
+// alikeErrors prints only the first error, but wraps them all so that a resume retries each.
+type alikeErrors []error
+
+func (e alikeErrors) Unwrap() []error { return e }
+
+func (e alikeErrors) Error() string {
+	if len(e) == 1 {
+		return e[0].Error()
+	}
+	return fmt.Sprintf("%v (and %d more)", e[0], len(e)-1)
 }

@@ -36,6 +36,9 @@ type StepOptions struct {
 	FirstWait time.Duration
 	// Concurrency, if set, limits the items of an [Each] further than [Options.Concurrency] does.
 	Concurrency int
+	// ContinueAfter, if set, lets the other items of an [Each] start after one has failed with an error that
+	// matches it, such as runs.ErrBudget. The step still fails in the end, and a resume retries those items.
+	ContinueAfter error
 	// Version stands for the step's code, which Tenon cannot see. Change it, and a run that has finished
 	// the step refuses to resume with the old result.
 	Version string
@@ -126,6 +129,8 @@ type node struct {
 	// condition is set on the wire that ends an If.
 	condition *node
 	run       func(context.Context, *execution, *node) (any, variables, error)
+	// partial is set by [Node.Partial].
+	partial func(Progress) any
 
 	options     StepOptions
 	parts       []Part
