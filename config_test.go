@@ -106,6 +106,7 @@ organization = "o"
 temperature = 0
 max_tokens = 100
 context_window = 9000
+small_model = true
 reasoning = "low"
 no_cache = true
 headers = { X-Team = "${PART}" }
@@ -135,7 +136,7 @@ func TestEveryKeyArrivesHoweverTheFileIsSaved(t *testing.T) {
 			cfg, built := setup{toml: text, env: vars{"PART": "${x}", "SEVEN": "7"}}.spied(t)
 			assert.Equal(t, spy{"anthropic", provider.Config{
 				Model: "m", BaseURL: "https://gateway.example/v1", APIKey: "ab$cd-${x}", Organization: "o",
-				Temperature: new(0.0), MaxTokens: 100, ContextWindow: 9000, Reasoning: "low", NoCache: true,
+				Temperature: new(0.0), MaxTokens: 100, ContextWindow: 9000, SmallModel: true, Reasoning: "low", NoCache: true,
 				Headers: map[string]provider.Secret{"X-Team": "${x}"},
 				Prices:  map[string]provider.Price{"gpt-4.1": {Input: 2, Output: 8.5, CacheRead: 0.5, CacheWrite: 2}},
 				Timeout: 90 * time.Second,
@@ -168,12 +169,12 @@ func TestFlagsBeatEnvironmentBeatsEnvFileBeatsFile(t *testing.T) {
 func TestVariablesAloneConfigureEverything(t *testing.T) {
 	cfg, built := setup{toml: "[openai]\ntemperature = 1\ntimeout = 5\napi_key = '${NOT_SET}'", env: vars{
 		"TENON_DEFAULT_PROVIDER": "OpenAI", "TENON_MAX_ITERATIONS": "3", "TENON_TIMEOUT": "2m", "TENON_VERBOSE": "1",
-		"TENON_TEMPERATURE": "0.25", "TENON_MAX_TOKENS": "512", "TENON_CONTEXT_WINDOW": "8192",
+		"TENON_TEMPERATURE": "0.25", "TENON_MAX_TOKENS": "512", "TENON_CONTEXT_WINDOW": "8192", "TENON_SMALL_MODEL": "true",
 		"OPENAI_API_KEY": "k\r", "OPENAI_BASE_URL": "http://127.0.0.1:9/v1", "OPENAI_MODEL": "m", "OPENAI_ORGANIZATION_ID": "o",
 	}}.spied(t)
 	assert.Equal(t, spy{"openai", provider.Config{
 		Model: "m", BaseURL: "http://127.0.0.1:9/v1", APIKey: "k", Organization: "o", Temperature: new(0.25),
-		MaxTokens: 512, ContextWindow: 8192, Timeout: 2 * time.Minute, Prices: map[string]provider.Price{},
+		MaxTokens: 512, ContextWindow: 8192, SmallModel: true, Timeout: 2 * time.Minute, Prices: map[string]provider.Price{},
 	}}, built)
 	assert.Equal(t, tenon.Settings{MaxTurns: 3, Temperature: new(0.25), Timeout: 2 * time.Minute, RunsDir: ".tenon/runs", Verbose: true}, cfg.Settings)
 }

@@ -23,9 +23,9 @@ const checkTokens = 16
 // FromLangChain makes a Provider, called name, of any langchaingo model. It adds retries, a timeout,
 // typed errors, usage in the normal form, unique call ids and the separation of <think> tags.
 //
-// The model owns its connection, so of cfg only Model, Temperature, MaxTokens, ContextWindow, Prices,
-// Timeout (10 minutes by default) and Retry apply. Model should repeat the name that the model was
-// built with. APIKey and Headers are not sent, but are kept out of errors and run files.
+// The model owns its connection, so of cfg only Model, Temperature, MaxTokens, ContextWindow, SmallModel,
+// Prices, Timeout (10 minutes by default) and Retry apply. Model should repeat the name that the model
+// was built with. APIKey and Headers are not sent, but are kept out of errors and run files.
 //
 // langchaingo's own clients take a broken stream for a finished one, so they are called without
 // streaming, and OnDelta gets the reply in one piece. Any other model streams. Request.Output is

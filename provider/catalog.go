@@ -134,7 +134,7 @@ func (c Config) Info(name string) (Info, error) {
 	}
 	return Info{
 		Name: name, Model: c.Model, Price: price, Secrets: c.secrets(),
-		ContextWindow: window, MaxTokens: cmp.Or(c.MaxTokens, maxTokens),
+		ContextWindow: window, MaxTokens: cmp.Or(c.MaxTokens, maxTokens), SmallModel: c.SmallModel,
 	}, nil
 }
 

@@ -34,6 +34,9 @@ type Config struct {
 	MaxTokens int
 	// ContextWindow overrides what is known of the model. Ollama loads the model with it.
 	ContextWindow int
+	// SmallModel marks a model that is too weak to use tools well. The explain and edit agents then use
+	// shorter prompts, and offer no tools where they can do without. It is never guessed.
+	SmallModel bool
 	// Reasoning is how hard the model should think: "none", "low", "medium", "high", or another
 	// level that the vendor knows. Empty leaves it to the vendor.
 	Reasoning string

@@ -31,6 +31,8 @@ type Info struct {
 	Price *Price
 	// OutputWithTools says that the model can still call tools while Request.Output binds its answer.
 	OutputWithTools bool
+	// SmallModel says that the model is too weak to use tools well. See [Config.SmallModel].
+	SmallModel bool
 	// Secrets are the credentials that an agent must keep from the model, the journal and the logs.
 	Secrets []Secret
 }

@@ -37,7 +37,7 @@ var (
 )
 
 // DefaultPrompt returns the system prompt of Execute and Propose, unless an [Editor] has another.
-// A model with a small window that is shown all the named files gets a shorter one, with examples.
+// A model with [provider.Info.SmallModel] that is shown all the named files gets a shorter one, with examples.
 func DefaultPrompt() string { return defaultPrompt }
 
 // DefaultAskPrompt returns the system prompt of Ask, unless an [Editor] has another.

@@ -13,6 +13,8 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/edit"
+	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/ollama"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/code"
@@ -132,6 +134,7 @@ func TestFilesAreInlinedWithinTheWindow(t *testing.T) {
 		proposes(),
 	)
 	model.Model.ContextWindow, model.Model.MaxTokens, model.Model.OutputWithTools = 8192, 512, false
+	model.Model.SmallModel = true
 	editor := &edit.Editor{Provider: model}
 	session := editor.Open(p.ws)
 	_, err := session.Execute(t.Context(), "Look.", "small")
@@ -150,6 +153,19 @@ func TestFilesAreInlinedWithinTheWindow(t *testing.T) {
 
 	_, err = editor.Open(p.ws).Execute(t.Context(), "Look.", "../elsewhere")
 	assert.ErrorIs(t, err, workspace.ErrOutside)
+}
+
+func TestOllamasDefaultWindowGetsToolsUnlessTheModelIsMarkedSmall(t *testing.T) {
+	for _, small := range []bool{false, true} {
+		local, err := ollama.New(provider.Config{SmallModel: small})
+		require.NoError(t, err)
+		model := providertest.Script(proposes())
+		model.Model = local.Info()
+		_, err = (&edit.Editor{Provider: model}).Open(newProject(t, files{"a": "a\n"}).ws).Execute(t.Context(), "Look.", "a")
+		require.NoError(t, err)
+		assert.Equal(t, small, len(model.Requests()[0].Tools) == 0)
+		assert.Equal(t, small, !strings.Contains(model.Requests()[0].System, strings.TrimSpace(edit.DefaultPrompt())))
+	}
 }
 
 func TestResumeAndReplay(t *testing.T) {

@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,16 +21,14 @@ const (
 	maxInlineBytes = 200 << 10
 	// assumedWindow stands for a window that is unknown.
 	assumedWindow = 32_000
-	// smallWindow is that of a model which tools distract more than they help.
-	smallWindow = 16_384
 	// fixedTokens stands for the system prompt and the tools.
 	fixedTokens = 1500
 	maxListed   = 50
 	treeBytes   = 2 << 10
 )
 
-// material is what the model is shown for one request. All that depends on the files or on the model's
-// window is decided here, in one journaled call.
+// material is what the model is shown for one request. All that depends on the files or on the model
+// is decided here, in one journaled call.
 type material struct {
 	Text string `json:"text"`
 	// Paths are those that were asked for and exist.
@@ -38,15 +37,13 @@ type material struct {
 	Shown map[string]string `json:"shown,omitempty"`
 	// Forget says that the history has to give way to its brief form.
 	Forget bool `json:"forget,omitempty"`
-	// Complete says that the model needs no tools: its window is small, and it is shown all that was named.
+	// Complete says that the model gets no tools: it is marked as small, and it is shown all that was named.
 	Complete bool `json:"complete,omitempty"`
 }
 
 func (s *Session) gather(ctx context.Context, request string, paths []string) (material, error) {
-	window := s.editor.Provider.Info().ContextWindow
-	if window == 0 {
-		window = assumedWindow
-	}
+	info := s.editor.Provider.Info()
+	window := cmp.Or(info.ContextWindow, assumedWindow)
 	m := material{Shown: map[string]string{}}
 	history, earlier := s.state.History, s.state.Shown
 	if m.Forget = provider.EstimateTokens(&provider.Request{Messages: history}) > window/3; m.Forget {
@@ -98,7 +95,7 @@ func (s *Session) gather(ctx context.Context, request string, paths []string) (m
 		text.WriteString("<tree>\n" + strings.TrimSpace(tree) + "\n</tree>\n\n")
 	}
 	m.Text = runs.Redact(ctx, text.String())
-	m.Complete = window <= smallWindow && len(m.Shown) > 0 && len(left) == 0 &&
+	m.Complete = info.SmallModel && len(m.Shown) > 0 && len(left) == 0 &&
 		!slices.ContainsFunc(history, func(message provider.Message) bool { return message.Role == provider.RoleTool })
 	return m, nil
 }

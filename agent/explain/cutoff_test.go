@@ -30,7 +30,7 @@ func TestAnAnswerThatIsCutOffIsKeptOnlyWhereAskingAgainIsFutile(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := pt.Script(pt.Respond(provider.Response{Message: provider.TextMessage(provider.RoleAssistant, c.reply), Stop: provider.StopLength}), pt.Say(again))
-			p.Model.ContextWindow, p.Model.MaxTokens = c.window, 200
+			p.Model.ContextWindow, p.Model.MaxTokens, p.Model.SmallModel = c.window, 200, c.window == small
 			answer, err := ask(t, p, "How does the backoff work?")
 			require.NoError(t, err)
 			assert.Equal(t, c.want, answer.Text)

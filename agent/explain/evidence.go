@@ -19,13 +19,11 @@ const (
 	// fixedTokens stands for the system prompt and the tools.
 	fixedTokens = 1500
 	maxExcerpts = 10
-	// minToolWindow is the least window in which the tools, a call and its result leave room for excerpts.
-	minToolWindow = 4096
 	// promptTokens stands for the system prompt without tools.
 	promptTokens = 400
 )
 
-// evidence is what is gathered for one question. All that depends on the model's window is decided
+// evidence is what is gathered for one question. All that depends on the model is decided
 // here, in one journaled call, so that a run can be resumed or replayed with another model.
 type evidence struct {
 	code.Evidence
@@ -35,20 +33,24 @@ type evidence struct {
 	Tree   string            `json:"tree,omitempty"`
 	// Forget says that what was read for earlier questions no longer fits.
 	Forget bool `json:"forget,omitempty"`
-	// NoTools says that the window is too small for tools, so the excerpts are all that the model reads.
+	// NoTools says that the model is marked as small, so the excerpts are all that the model reads.
 	NoTools bool `json:"no_tools,omitempty"`
 }
 
 func (s *Session) gather(ctx context.Context, question string) (found evidence, err error) {
 	budget := plainEvidenceBytes
-	if p := s.explainer.Provider; p != nil && p.Info().ContextWindow > 0 {
-		window := p.Info().ContextWindow
+	var info provider.Info
+	if s.explainer.Provider != nil {
+		info = s.explainer.Provider.Info()
+	}
+	found.NoTools = info.SmallModel && !s.explainer.NoEvidence && s.explainer.Agent == nil
+	if window := info.ContextWindow; window > 0 {
 		used := provider.EstimateTokens(&provider.Request{Messages: s.history})
 		if found.Forget = used > window/3; found.Forget {
 			used = provider.EstimateTokens(&provider.Request{Messages: s.exchanges})
 		}
 		fixed := fixedTokens
-		if found.NoTools = window < minToolWindow && !s.explainer.NoEvidence && s.explainer.Agent == nil; found.NoTools {
+		if found.NoTools {
 			fixed = promptTokens
 		}
 		// The rest of the window is for reading on, for the answer and for its correction.

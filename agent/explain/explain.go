@@ -186,8 +186,7 @@ func (e *Explainer) hasModel() bool { return e.Provider != nil || e.Agent != nil
 func (s *Session) answer(ctx context.Context, question string, found evidence, answer *Answer) error {
 	req := agent.Request{System: cmp.Or(s.explainer.Prompt, defaultPrompt), Prompt: found.prompt(question), History: s.history}
 	if found.NoTools {
-		runs.Warnf(ctx,
-			"the model's window is under %d tokens, so it gets no tools and answers from the excerpts alone", minToolWindow)
+		runs.Warnf(ctx, "small_model is set, so the model gets no tools and answers from the excerpts alone")
 	} else {
 		for _, t := range code.Tools(s.ws, code.Options{Index: s.index}) {
 			req.Tools = append(req.Tools, hashingTool{t, s.ws})

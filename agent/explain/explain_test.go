@@ -82,9 +82,9 @@ func TestWithoutAModelThereAreOnlyExcerpts(t *testing.T) {
 	}
 }
 
-func TestATinyWindowGoesToExcerptsAndNotToTools(t *testing.T) {
+func TestASmallModelGetsExcerptsAndNoTools(t *testing.T) {
 	p := pt.Always(pt.Say("In store/ledger.txt:9999, an amount."))
-	p.Model.ContextWindow, p.Model.MaxTokens = 2048, 200
+	p.Model.ContextWindow, p.Model.MaxTokens, p.Model.SmallModel = 2048, 200, true
 	answer, err := ask(t, p, "What is a ledger entry?")
 	require.NoError(t, err)
 	require.Len(t, p.Requests(), 2)
@@ -98,6 +98,18 @@ func TestATinyWindowGoesToExcerptsAndNotToTools(t *testing.T) {
 	_, err = (&explain.Explainer{Provider: p, NoEvidence: true}).Open(repository(t)).Ask(t.Context(), "ledger")
 	require.NoError(t, err)
 	assert.NotEmpty(t, p.Requests()[2].Tools)
+}
+
+func TestOnlyTheSettingTakesToolsAway(t *testing.T) {
+	for _, window := range []int{0, 2048, 3072, 200_000} {
+		for _, small := range []bool{false, true} {
+			p := pt.Always(pt.Say("An amount."))
+			p.Model.ContextWindow, p.Model.MaxTokens, p.Model.SmallModel = window, 200, small
+			_, err := ask(t, p, "What is a ledger entry?")
+			require.NoError(t, err)
+			assert.Equal(t, small, len(p.Requests()[0].Tools) == 0, "window %d", window)
+		}
+	}
 }
 
 func TestUnreadLinesGoBackAndCountOnceRead(t *testing.T) {

@@ -47,6 +47,7 @@ type common struct {
 	Temperature   *float64                   `toml:"temperature" range:"0,2"`
 	MaxTokens     int                        `toml:"max_tokens" range:"1,"`
 	ContextWindow int                        `toml:"context_window" range:"1,"`
+	SmallModel    bool                       `toml:"small_model"`
 	Reasoning     string                     `toml:"reasoning"`
 	NoCache       bool                       `toml:"no_cache"`
 	Timeout       time.Duration              `toml:"timeout" range:"0.001,86400"`
@@ -67,6 +68,7 @@ func (c common) config() provider.Config {
 		Temperature:   c.Temperature,
 		MaxTokens:     c.MaxTokens,
 		ContextWindow: c.ContextWindow,
+		SmallModel:    c.SmallModel,
 		Reasoning:     fold(c.Reasoning),
 		NoCache:       c.NoCache,
 		Timeout:       c.Timeout,
@@ -148,7 +150,7 @@ func agentVariables() []string {
 
 // providerVariables are the keys of the chosen provider's table that a TENON_ variable sets.
 func providerVariables() []string {
-	return []string{"temperature", "timeout", "max_tokens", "context_window"}
+	return []string{"temperature", "timeout", "max_tokens", "context_window", "small_model"}
 }
 
 func variableFor(key string) string { return "TENON_" + strings.ToUpper(key) }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -80,7 +81,7 @@ func TestScriptFallsBackLoudly(t *testing.T) {
 			assert.Contains(t, m.succeed("true").stderr, "FALLING BACK to "+repo)
 			assertHolds(t, m.cache("models", repo, name+".gguf"), convertedModel("jina-de"))
 
-			assert.Contains(t, m.succeed("env").stdout, "TENON_CONTEXT_WINDOW=3072\n")
+			assert.Subset(t, strings.Fields(m.succeed("env").stdout), []string{"TENON_CONTEXT_WINDOW=3072", "TENON_SMALL_MODEL=true"})
 
 			m.setHub(nil)
 			assert.Contains(t, m.succeed("true").stderr, "FALLING BACK to "+repo, "it works offline, and still warns")

@@ -34,7 +34,7 @@ func TestScriptConfiguresTheCommandAndHidesOtherProviders(t *testing.T) {
 
 			assert.Subset(t, strings.Split(env, "\n"), []string{
 				"TENON_DEFAULT_PROVIDER=" + want, "OPENAI_MODEL=" + strings.TrimSuffix(defaultFile, ".gguf"),
-				"TENON_CONTEXT_WINDOW=8192", "TENON_MAX_TOKENS=99", "TENON_TEMPERATURE=0", "HOME=" + m.dir,
+				"TENON_CONTEXT_WINDOW=8192", "TENON_MAX_TOKENS=99", "TENON_TEMPERATURE=0", "TENON_SMALL_MODEL=false", "HOME=" + m.dir,
 			})
 			assert.Regexp(t, `OPENAI_BASE_URL=http://127\.0\.0\.1:\d+/v1\n`, env)
 			assert.Regexp(t, `OPENAI_API_KEY=unused(-\d+){3}\n`, env, "a key that is a word would be redacted from source code")
