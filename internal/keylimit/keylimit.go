@@ -9,7 +9,10 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const maxKeys = 10_000
+const (
+	maxKeys  = 10_000
+	maxDepth = 1000
+)
 
 // YAML checks each mapping under a node that is parsed and not yet decoded.
 func YAML(node *yaml.Node) error {
@@ -24,57 +27,61 @@ func YAML(node *yaml.Node) error {
 	return nil
 }
 
-// TOML checks each table of a document. It leaves mistakes of syntax to the decoder.
-func TOML(text []byte) error {
+// TOML checks each table of a document, and how deep its keys are nested. It leaves syntax errors to the decoder.
+func TOML(text []byte) (err error) {
 	var parser unstable.Parser
 	parser.Reset(text)
-	root := table{}
-	for section := root; parser.NextExpression(); {
-		var fits bool
+	root := table{keys: map[string]table{}}
+	for section := root; err == nil && parser.NextExpression(); {
 		switch expression := parser.Expression(); expression.Kind {
 		case unstable.KeyValue:
-			fits = section.add(expression)
+			err = section.add(expression)
 		case unstable.ArrayTable:
-			section, fits = root.descend(expression)
-			clear(section) // Each item has keys of its own.
+			section, err = root.descend(expression)
+			clear(section.keys) // Each item has keys of its own.
 		default:
-			section, fits = root.descend(expression)
-		}
-		if !fits {
-			return fmt.Errorf("a table has over %d keys", maxKeys)
+			section, err = root.descend(expression)
 		}
 	}
-	return nil
+	return err
 }
 
-type table map[string]table
+type table struct {
+	keys  map[string]table
+	depth int
+}
 
-func (t table) descend(keyed *unstable.Node) (inner table, fits bool) {
+func (t table) descend(keyed *unstable.Node) (table, error) {
 	for keys := keyed.Key(); keys.Next(); {
 		key := string(keys.Node().Data)
-		if t[key] == nil {
-			t[key] = table{}
+		if _, known := t.keys[key]; !known {
+			t.keys[key] = table{keys: map[string]table{}, depth: t.depth + 1}
 		}
-		if len(t) > maxKeys {
-			return nil, false
+		if len(t.keys) > maxKeys {
+			return table{}, fmt.Errorf("a table has over %d keys", maxKeys)
 		}
-		t = t[key]
+		if t = t.keys[key]; t.depth > maxDepth {
+			return table{}, fmt.Errorf("keys are nested over %d deep", maxDepth)
+		}
 	}
-	return t, true
+	return t, nil
 }
 
-func (t table) add(node *unstable.Node) (fits bool) {
+func (t table) add(node *unstable.Node) error {
 	if node.Kind == unstable.KeyValue {
-		inner, fits := t.descend(node)
-		return fits && inner.add(node.Value())
+		inner, err := t.descend(node)
+		if err != nil {
+			return err
+		}
+		return inner.add(node.Value())
 	}
 	for children := node.Children(); children.Next(); {
 		if node.Kind == unstable.Array {
-			clear(t)
+			clear(t.keys)
 		}
-		if !t.add(children.Node()) {
-			return false
+		if err := t.add(children.Node()); err != nil {
+			return err
 		}
 	}
-	return true
+	return nil
 }

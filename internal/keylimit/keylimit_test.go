@@ -36,6 +36,12 @@ func TestTOMLCountsTheKeysOfOneTableInEveryNotation(t *testing.T) {
 	assert.NoError(t, TOML([]byte("a = = 1")))
 }
 
+func TestTOMLCountsDepthAcrossHeadersDottedKeysAndInlineTables(t *testing.T) {
+	document := func(depth int) []byte { return []byte("[a.b]\nc = [{" + strings.Repeat("d.", depth-4) + "e = 1}]") }
+	assert.NoError(t, TOML(document(maxDepth)))
+	assert.EqualError(t, TOML(document(maxDepth+1)), "keys are nested over 1000 deep")
+}
+
 func TestYAMLCountsTheKeysOfOneMapping(t *testing.T) {
 	check := func(text string) error {
 		var node yaml.Node

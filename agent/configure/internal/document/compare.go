@@ -14,7 +14,7 @@ type Difference struct {
 	Missing bool
 }
 
-// maxComparisons bounds the pairing of list items. Those without names are each held against all the others,
+// maxComparisons bounds the pairing of list items. Those without names are each compared with all the others,
 // and so are the lists in them.
 const maxComparisons = 4_000_000
 

@@ -8,13 +8,15 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/tenon-go/tenon/internal/keylimit"
 )
 
 // tomlTable says where keys can be added to a table. Its node's end is that of its last line, tables
 // inside it included.
 type tomlTable struct {
-	// path is the table's name in a header, and prefix what its dotted keys start with.
-	path, prefix string
+	// prefix is what its dotted keys start with.
+	prefix string
 	// lastKey is the last value written directly in it.
 	lastKey *Node
 	// inline is the inline table that holds its dotted keys, if one does.
@@ -23,30 +25,9 @@ type tomlTable struct {
 
 type tomlFormat struct{ *Document }
 
-// maxTOMLKeys is far below what the size of a file allows: the decoder takes time in the square of their number.
-const maxTOMLKeys = 10_000
-
-// countTOMLKeys stops at a syntax error, or once past the bound.
-func countTOMLKeys(src string) (count int) {
-	var visit func(*unstable.Node)
-	visit = func(n *unstable.Node) {
-		if n.Kind == unstable.Key {
-			count++
-		}
-		for children := n.Children(); children.Next(); {
-			visit(children.Node())
-		}
-	}
-	var parser unstable.Parser
-	for parser.Reset([]byte(src)); count <= maxTOMLKeys && parser.NextExpression(); {
-		visit(parser.Expression())
-	}
-	return count
-}
-
 func parseTOML(d *Document) error {
-	if countTOMLKeys(d.src) > maxTOMLKeys {
-		return fmt.Errorf("it has over %d keys", maxTOMLKeys)
+	if err := keylimit.TOML([]byte(d.src)); err != nil {
+		return err
 	}
 	// The decoder checks what the parser does not: keys given twice, ranges and dates.
 	if err := toml.Unmarshal([]byte(d.src), new(map[string]any)); err != nil {
@@ -91,11 +72,7 @@ func (f tomlFormat) readKeys(expression *unstable.Node) (keys []*Node) {
 // child returns the table or array of tables under key, which it adds if need be.
 func (f tomlFormat) child(parent, key *Node, kind Kind, form layout) *Node {
 	if parent.Get(key.Value) == nil {
-		table := &tomlTable{}
-		if parent.table != nil {
-			table.path = f.join(parent.table.path, key)
-		}
-		parent.add(&Node{Kind: kind, Key: key, start: key.start, lead: key.start, layout: form, table: table})
+		parent.add(&Node{Kind: kind, Key: key, start: key.start, lead: key.start, layout: form, table: &tomlTable{}})
 	}
 	return parent.Get(key.Value)
 }
@@ -110,7 +87,7 @@ func (f tomlFormat) readHeader(table *Node, expression *unstable.Node) *Node {
 	}
 	if expression.Kind == unstable.ArrayTable {
 		list := f.child(table, last, List, block)
-		table = &Node{Kind: Map, table: &tomlTable{path: list.table.path}}
+		table = &Node{Kind: Map, table: &tomlTable{}}
 		list.add(table)
 	} else {
 		table = f.child(table, last, Map, block)

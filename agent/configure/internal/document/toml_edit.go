@@ -25,6 +25,17 @@ func (f tomlFormat) join(path string, key *Node) string {
 	return strings.TrimPrefix(path+"."+f.key(nil, key.Value), ".")
 }
 
+// header returns a table's full name, as a header writes it.
+func (f tomlFormat) header(table *Node) string {
+	switch {
+	case table == f.Root:
+		return ""
+	case table.Key == nil: // The document, or an item in an array of tables.
+		return f.header(table.parent)
+	}
+	return f.join(f.header(table.parent), table.Key)
+}
+
 func (f tomlFormat) insert(parent *Node, index int, members []*Node) edit {
 	table := parent.table
 	switch {
@@ -34,7 +45,7 @@ func (f tomlFormat) insert(parent *Node, index int, members []*Node) edit {
 		if table == nil || slices.ContainsFunc(members, func(n *Node) bool { return n.Kind != Map }) {
 			return nil
 		}
-		return insertAt(f.lineEnd(parent.end), f.sections(table.path, &Node{Kind: List, Members: members}))
+		return insertAt(f.lineEnd(parent.end), f.sections(f.header(parent), &Node{Kind: List, Members: members}))
 	case parent.layout == flow:
 		return f.insertInline(parent, "", members)
 	case table.inline != nil:
@@ -42,7 +53,7 @@ func (f tomlFormat) insert(parent *Node, index int, members []*Node) edit {
 	case parent.layout == dotted:
 		return f.insertPairs(table.lastKey, table.prefix, members)
 	case parent.layout == implicit:
-		return insertAt(f.lineEnd(parent.end), f.sections(table.path, &Node{Kind: Map, Members: members}))
+		return insertAt(f.lineEnd(parent.end), f.sections(f.header(parent), &Node{Kind: Map, Members: members}))
 	}
 	pairs := slices.DeleteFunc(slices.Clone(members), hasHeader)
 	switch root := parent.parent == f.Root; {
@@ -53,7 +64,7 @@ func (f tomlFormat) insert(parent *Node, index int, members []*Node) edit {
 		}
 		return f.appendLines(text)
 	case len(pairs) == 0:
-		return insertAt(f.lineEnd(parent.end), f.subsections(table.path, members))
+		return insertAt(f.lineEnd(parent.end), f.subsections(f.header(parent), members))
 	case table.lastKey != nil:
 		return f.insertPairs(table.lastKey, "", pairs)
 	case !root:
