@@ -13,13 +13,13 @@ import (
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
-// MaxFileBytes bounds a spec, a rendered template and a managed file.
-const MaxFileBytes = 1 << 20
+// maxFileBytes bounds a spec, a rendered template and a managed file.
+const maxFileBytes = 1 << 20
 
 var (
 	// ErrInvalidSpec is a spec that cannot be used. No file was read.
 	ErrInvalidSpec = runs.NewError("invalid_spec", "invalid spec")
-	// ErrFailed says that some files failed and the rest were seen to. The error also matches each cause.
+	// ErrFailed says that some files failed and the rest were still processed. The error also matches each cause.
 	ErrFailed = runs.NewError("configure_failed", "some files failed")
 )
 
@@ -31,7 +31,7 @@ type Configurer struct {
 	Provider provider.Provider
 	// Agent, if set, answers in place of a loop on Provider. Its requests allow no tools.
 	Agent agent.Agent
-	// Prompt replaces [DefaultPrompt].
+	// Prompt replaces the system prompt, which is this package's prompt.md.
 	Prompt string
 	// MaxAttempts bounds the tries at one verdict or change. It defaults to agent.DefaultMaxAttempts.
 	MaxAttempts int

@@ -98,8 +98,8 @@ func (j job) read() (content string, exists bool, err error) {
 		return "", false, fmt.Errorf("%w; open the workspace with Hide set to the spec's Reveal", err)
 	case err != nil:
 		return "", false, err
-	case entry.Size > MaxFileBytes:
-		return "", true, fmt.Errorf("%w: it has %d bytes, and the limit is %d", workspace.ErrTooLarge, entry.Size, MaxFileBytes)
+	case entry.Size > maxFileBytes:
+		return "", true, fmt.Errorf("%w: it has %d bytes, and the limit is %d", workspace.ErrTooLarge, entry.Size, maxFileBytes)
 	}
 	data, err := entry.ReadFile()
 	return string(data), true, err

@@ -21,9 +21,6 @@ import (
 //go:embed prompt.md
 var defaultPrompt string
 
-// DefaultPrompt returns the system prompt that a [Configurer] has unless it is given another.
-func DefaultPrompt() string { return defaultPrompt }
-
 // A view is a file and its rendered template as the model sees them, and what is known of the two.
 type view struct {
 	// Hash is that of the file's bytes, and empty if it is missing.
@@ -150,8 +147,8 @@ func (j job) create(ctx context.Context, v view) (patch, error) {
 
 // checkWritten also refuses a sentence of prose, which is valid YAML.
 func (j job) checkWritten(content string) error {
-	if len(content) > MaxFileBytes {
-		return fmt.Errorf("the file would have over %d bytes", MaxFileBytes)
+	if len(content) > maxFileBytes {
+		return fmt.Errorf("the file would have over %d bytes", maxFileBytes)
 	}
 	if _, err := j.parse(content); err != nil || j.format != YAML {
 		return err

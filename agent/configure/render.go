@@ -13,7 +13,7 @@ import (
 	"github.com/tenon-go/tenon/agent/configure/internal/document"
 )
 
-var errLongTemplate = fmt.Errorf("the template gives over %d bytes", MaxFileBytes)
+var errLongTemplate = fmt.Errorf("the template gives over %d bytes", maxFileBytes)
 
 // render returns the document that a file must hold, and its text.
 //
@@ -25,7 +25,7 @@ func (t target) render(ctx context.Context, vars map[string]any) (*document.Docu
 	if err != nil {
 		return nil, "", err
 	}
-	if len(direct) > MaxFileBytes {
+	if len(direct) > maxFileBytes {
 		return nil, "", errLongTemplate
 	}
 	m, err := newMasker(t, vars, direct)
@@ -33,7 +33,7 @@ func (t target) render(ctx context.Context, vars map[string]any) (*document.Docu
 		return nil, "", err
 	}
 	masked, computed := m.mask(ctx)
-	if len(masked) > MaxFileBytes {
+	if len(masked) > maxFileBytes {
 		return nil, "", errLongTemplate
 	}
 	parsed, err := document.Parse(string(t.format), masked)

@@ -100,8 +100,8 @@ func parseSpec(format Format, data []byte) (Spec, error) {
 	if format == Env || format == Text {
 		return Spec{}, errors.New("the name must end in .toml, .yaml, .yml or .json")
 	}
-	if len(data) > MaxFileBytes {
-		return Spec{}, fmt.Errorf("it has over %d bytes", MaxFileBytes)
+	if len(data) > maxFileBytes {
+		return Spec{}, fmt.Errorf("it has over %d bytes", maxFileBytes)
 	}
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {

@@ -45,7 +45,7 @@ func TestABadSpecNamesTheCause(t *testing.T) {
 		{"s.toml", "[vars]\npython = [3.9, 3.10]", "line 2: the number 3.10 would not print"},
 		{"s.yaml", "vars: {mode: 0755}", "the number 0755 would not print"},
 		{"s.yaml", "vars: {}", "names no files"},
-		{"s.yaml", strings.Repeat(" ", configure.MaxFileBytes+1), "it has over"},
+		{"s.yaml", strings.Repeat(" ", 1<<20+1), "it has over"},
 		{"s.txt", "", "must end in"},
 	} {
 		_, err := configure.ParseSpec(c.name, []byte(c.text))

@@ -23,7 +23,7 @@ type Citation struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// Checked is an answer whose citations have been held against the files.
+// Checked is an answer whose citations have been compared with the files.
 type Checked struct {
 	// Text has "[unverified]" after each bad citation, and the full path in one that gave only its end.
 	Text      string     `json:"text"`

@@ -16,11 +16,11 @@ import (
 // AnalysisTools returns get_repository_map, get_outline, analyze_environment, analyze_components and
 // analyze_behaviour, bound to ws. They are not among [Tools], which has to suit a small window.
 func AnalysisTools(ws *workspace.Workspace) []tool.Tool {
-	return []tool.Tool{MapTool(ws), OutlineTool(ws), EnvironmentTool(ws), ComponentsTool(ws), BehaviourTool(ws)}
+	return []tool.Tool{MapTool(ws), OutlineTool(ws), environmentTool(ws), componentsTool(ws), behaviourTool(ws)}
 }
 
-// EnvironmentTool returns analyze_environment, which is [analysis.DetectEnvironment].
-func EnvironmentTool(ws *workspace.Workspace) tool.Tool {
+// environmentTool returns analyze_environment, which is [analysis.DetectEnvironment].
+func environmentTool(ws *workspace.Workspace) tool.Tool {
 	type input struct {
 		Offset int `json:"offset,omitempty" jsonschema:"Lines to skip."`
 	}
@@ -35,8 +35,8 @@ func EnvironmentTool(ws *workspace.Workspace) tool.Tool {
 	})
 }
 
-// ComponentsTool returns analyze_components, which is [analysis.FindComponents].
-func ComponentsTool(ws *workspace.Workspace) tool.Tool {
+// componentsTool returns analyze_components, which is [analysis.FindComponents].
+func componentsTool(ws *workspace.Workspace) tool.Tool {
 	type input struct {
 		Path   string `json:"path,omitempty" jsonschema:"A directory to keep to."`
 		Offset int    `json:"offset,omitempty" jsonschema:"Lines to skip."`
@@ -51,8 +51,8 @@ func ComponentsTool(ws *workspace.Workspace) tool.Tool {
 	})
 }
 
-// BehaviourTool returns analyze_behaviour, which is [analysis.DescribeBehaviour].
-func BehaviourTool(ws *workspace.Workspace) tool.Tool {
+// behaviourTool returns analyze_behaviour, which is [analysis.DescribeBehaviour].
+func behaviourTool(ws *workspace.Workspace) tool.Tool {
 	type input struct {
 		Path     string `json:"path" jsonschema:"A Go, Python, JavaScript, TypeScript or Java file."`
 		Function string `json:"function,omitempty" jsonschema:"One name or Type.name; default all."`

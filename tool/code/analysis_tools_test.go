@@ -64,15 +64,16 @@ func TestAnalysisToolsPageAndStateTheirBasis(t *testing.T) {
 		fmt.Fprintf(&requirements, "item%02d==1.0.0\n", i)
 	}
 	ws := setup(t, files{"a.py": source.String(), "requirements.txt": requirements.String()}).ws
-	require.NoError(t, tool.Check(code.AnalysisTools(ws)...))
+	tools := code.AnalysisTools(ws)
+	require.NoError(t, tool.Check(tools...))
 	const limit = 700
 	next, item := regexp.MustCompile(`Continue with offset=(\d+)`), regexp.MustCompile(`item\d\d`)
 	for _, c := range []struct {
 		tool        tool.Tool
 		args, basis string
 	}{
-		{code.OutlineTool(ws), `"path": "a.py",`, "approximate"}, {code.EnvironmentTool(ws), "", "parsed"},
-		{code.ComponentsTool(ws), "", "approximate"}, {code.BehaviourTool(ws), `"path": "a.py",`, "approximate"},
+		{code.OutlineTool(ws), `"path": "a.py",`, "approximate"}, {tools[2], "", "parsed"},
+		{tools[3], "", "approximate"}, {tools[4], `"path": "a.py",`, "approximate"},
 	} {
 		all := ""
 		for offset := []string{"", "0"}; offset != nil; {

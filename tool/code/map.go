@@ -18,8 +18,7 @@ import (
 // DefaultMapTokens is the size of a map, unless MapOptions says otherwise.
 const DefaultMapTokens = 2000
 
-// DefaultMapSymbols is how many definitions a map ranks, unless MapOptions says otherwise.
-const DefaultMapSymbols = 250_000
+const defaultMapSymbols = 250_000
 
 const (
 	// mapBytesPerToken is less than prose has, since paths and signatures split into many tokens.
@@ -34,7 +33,7 @@ type MapOptions struct {
 	// MaxTokens bounds the map's String, at three bytes a token.
 	MaxTokens int
 	// MaxSymbols bounds the definitions that are ranked, and with them the memory. Files are taken whole,
-	// nearest the root first, until it is reached. The default is [DefaultMapSymbols].
+	// nearest the root first, until it is reached. The default is 250,000.
 	MaxSymbols int
 }
 
@@ -79,7 +78,7 @@ func Map(ctx context.Context, ws *workspace.Workspace, opts MapOptions) (RepoMap
 		return RepoMap{}, err
 	}
 	m := RepoMap{Skipped: skipped}
-	files, err := m.define(ctx, entries, cmp.Or(opts.MaxSymbols, DefaultMapSymbols))
+	files, err := m.define(ctx, entries, cmp.Or(opts.MaxSymbols, defaultMapSymbols))
 	if err == nil && opts.Path != "" {
 		entries, _, err = source.Find(ctx, ws, "")
 	}

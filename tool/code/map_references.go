@@ -32,7 +32,7 @@ func countReferences(ctx context.Context, files []MapFile, entries []workspace.E
 	byName := map[string][]*referent{}
 	for _, file := range files {
 		stem := strings.TrimSuffix(path.Base(file.Path), path.Ext(file.Path))
-		dir, family := path.Dir(file.Path), familyOf(file.Path)
+		dir, family := path.Dir(file.Path), source.Family(file.Path)
 		for i, symbol := range file.Symbols {
 			name := strings.TrimRight(symbol.Name[strings.LastIndexAny(symbol.Name, ".:")+1:], "?!=")
 			byName[name] = append(byName[name], &referent{MapSymbol: &file.Symbols[i], path: file.Path, dir: dir, stem: stem, family: family})
@@ -46,13 +46,6 @@ func countReferences(ctx context.Context, files []MapFile, entries []workspace.E
 	}
 	return err
 }
-
-// familyOf names the languages that can refer to one another.
-func familyOf(name string) string {
-	return families.Replace(outline.Language(name))
-}
-
-var families = strings.NewReplacer("TypeScript", "JavaScript", "Kotlin", "Java", "C++", "C")
 
 // mentions are the names that one file uses.
 type mentions struct {
@@ -68,7 +61,7 @@ type mentions struct {
 type mention struct{ bare, member bool }
 
 func newMentions(name string, text []byte) mentions {
-	m := mentions{name, path.Dir(name), familyOf(name), map[string]*mention{}, map[string]bool{}, map[string]bool{}}
+	m := mentions{name, path.Dir(name), source.Family(name), map[string]*mention{}, map[string]bool{}, map[string]bool{}}
 	code := outline.Blank(name, text)
 	previous := 0
 	source.Words(code, func(word []byte, at int) {

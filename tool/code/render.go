@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/tenon-go/tenon/tool"
+	"github.com/tenon-go/tenon/tool/code/internal/source"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
@@ -128,10 +128,10 @@ func window(line string, at, width int) string {
 
 // printable quotes a name that would not survive as plain text on one line; literal undoes that.
 func printable(name string) string {
-	if strings.HasPrefix(name, `"`) || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+	if strings.HasPrefix(name, `"`) {
 		return strconv.Quote(name)
 	}
-	return name
+	return source.Printable(name)
 }
 
 func literal(name string) string {

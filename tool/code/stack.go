@@ -3,9 +3,8 @@ package code
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"strings"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/code/analysis"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -66,10 +65,4 @@ func (s Stack) String() string {
 	return text
 }
 
-func someOf(items []string) string {
-	const most = 10
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-	}
-	return cmp.Or(strings.Join(items, ", "), "none found")
-}
+func someOf(items []string) string { return cmp.Or(phrase.List(items), "none found") }

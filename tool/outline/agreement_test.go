@@ -132,7 +132,7 @@ func reference(file source, matches []match) (found ends, clean bool) {
 	return outermost(definitions), len(definitions) == len(matches)
 }
 
-// BenchmarkAgreement holds the scanner against go/parser, Python's ast and ast-grep. The last two must
+// BenchmarkAgreement compares the scanner with go/parser, Python's ast and ast-grep. The last two must
 // be on the PATH. Figures that end in -clean are for the files that the parser read without an error.
 func BenchmarkAgreement(b *testing.B) {
 	files := readCorpus(b)

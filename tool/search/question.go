@@ -115,8 +115,8 @@ func checkQuery(phrasings []string, limit int) ([]string, int, error) {
 		return nil, 0, errors.New("search: the query is empty")
 	case len(phrasings) > MaxPhrasings:
 		return nil, 0, fmt.Errorf("search: %d phrasings, and the limit is %d", len(phrasings), MaxPhrasings)
-	case slices.ContainsFunc(phrasings, func(p string) bool { return len(p) > MaxQueryBytes }):
-		return nil, 0, fmt.Errorf("search: the query is longer than the limit of %d bytes", MaxQueryBytes)
+	case slices.ContainsFunc(phrasings, func(p string) bool { return len(p) > maxPhrasingBytes }):
+		return nil, 0, fmt.Errorf("search: the query is longer than the limit of %d bytes", maxPhrasingBytes)
 	case limit < 0:
 		return nil, 0, errors.New("search: the limit must not be negative")
 	case limit == 0:

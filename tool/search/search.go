@@ -25,25 +25,25 @@ import (
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
-// The bounds of a search.
 const (
-	DefaultLimit        = 10
-	DefaultMaxFileBytes = 1 << 20
-	DefaultMaxMemory    = 512 << 20
-	DefaultMaxEmbedded  = 20_000
-	MaxPhrasings        = 5
-	// MaxQueryBytes is in bytes, for each phrasing.
-	MaxQueryBytes = 64 << 10
+	// DefaultLimit is how many results a search returns, unless the query says otherwise.
+	DefaultLimit = 10
+	// MaxPhrasings is the most phrasings that a query may have.
+	MaxPhrasings = 5
+
+	defaultMaxFileBytes = 1 << 20
+	defaultMaxMemory    = 512 << 20
+	defaultMaxEmbedded  = 20_000
+	maxPhrasingBytes    = 64 << 10
 )
 
 // Options configures an [Index]. The zero value works, and writes nothing.
 type Options struct {
-	// MaxFileBytes leaves out larger files, which are seldom written by hand. Zero means
-	// DefaultMaxFileBytes.
+	// MaxFileBytes leaves out larger files, which are seldom written by hand. Zero means 1 MiB.
 	MaxFileBytes int64
 	// MaxMemory is the most bytes that the index and its list of files may take, without vectors. A search
 	// that needs more fails with workspace.ErrTooLarge, and one with a narrower Query.Path may still work.
-	// Zero means DefaultMaxMemory.
+	// Zero means 512 MiB.
 	MaxMemory int64
 	// CacheDir, if set, keeps the index between processes, any number of which may share it. Each
 	// workspace gets a private directory there, which is removed after 30 days without use. It holds
@@ -59,7 +59,7 @@ type Options struct {
 	// Model names the Embedder's model. Vectors are kept in CacheDir only if it is set.
 	Model string
 	// MaxEmbedded is the most chunks that a search with an Embedder may cover; more are an error,
-	// before any is sent. Zero means DefaultMaxEmbedded.
+	// before any is sent. Zero means 20,000.
 	MaxEmbedded int
 }
 
@@ -114,8 +114,8 @@ type Index struct {
 // New returns an index. It reads no file until the first search.
 func New(ws *workspace.Workspace, opts Options) *Index {
 	x := &Index{
-		workspace: ws, turn: newTurn(), maxMemory: cmp.Or(opts.MaxMemory, DefaultMaxMemory),
-		maxFileBytes: cmp.Or(opts.MaxFileBytes, DefaultMaxFileBytes), maxEmbedded: cmp.Or(opts.MaxEmbedded, DefaultMaxEmbedded),
+		workspace: ws, turn: newTurn(), maxMemory: cmp.Or(opts.MaxMemory, defaultMaxMemory),
+		maxFileBytes: cmp.Or(opts.MaxFileBytes, defaultMaxFileBytes), maxEmbedded: cmp.Or(opts.MaxEmbedded, defaultMaxEmbedded),
 	}
 	if opts.CacheDir != "" && !ws.Cloned() && !within(opts.CacheDir, ws.Dir()) {
 		x.cache = openCache(opts.CacheDir, "workspace "+ws.Dir())

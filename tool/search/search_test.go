@@ -94,7 +94,7 @@ func TestBadQueries(t *testing.T) {
 	x, _ := index(t, nil)
 	for want, q := range map[string]search.Query{
 		"empty": {Phrasings: []string{" "}}, "limit is 5": {Phrasings: strings.Fields("a b c d e f")},
-		"65536 bytes": {Phrasings: []string{strings.Repeat("a", search.MaxQueryBytes+1)}},
+		"65536 bytes": {Phrasings: []string{strings.Repeat("a", 65537)}},
 		"negative":    {Phrasings: []string{"a"}, Limit: -1}, "outside": {Phrasings: []string{"a"}, Path: ".."},
 	} {
 		_, err := x.Search(t.Context(), q)

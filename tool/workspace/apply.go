@@ -10,8 +10,7 @@ import (
 	"github.com/tenon-go/tenon/runs"
 )
 
-// DefaultMaxPatchBytes is the size of the largest patch, unless [Options] says otherwise.
-const DefaultMaxPatchBytes = 16 << 20
+const defaultMaxPatchBytes = 16 << 20
 
 // The reasons why a transaction changes nothing. Creating a file that exists matches fs.ErrExist.
 var (

@@ -89,7 +89,7 @@ func FuzzPatch(f *testing.F) {
 func FuzzAPatchGivesTheNewContent(f *testing.F) {
 	f.Add("a b", "1\n2\n3", "1\r\n3\n")
 	f.Add("é/\"", "-- a/x\n\\ x\n", "\xff\x00")
-	w := &Workspace{maxPatchBytes: DefaultMaxPatchBytes}
+	w := &Workspace{maxPatchBytes: defaultMaxPatchBytes}
 	f.Fuzz(func(t *testing.T, name, before, after string) {
 		if before == after || !filepath.IsLocal(name) || filepath.Clean(name) != name || strings.Contains(name, "\x00") {
 			return

@@ -51,7 +51,7 @@ type membership struct {
 // journal, may be called again, and works outside a run too. The context also redacts what
 // [Workspace.WithSecrets] names.
 //
-// On a resume, a clone gets every change that the journal holds. A user's own directory is held against
+// On a resume, a clone gets every change that the journal holds. A user's own directory is compared with
 // the journal instead: if the commit, or a file that the run changed, is not as the run left it, the
 // error matches [ErrConflict] and runs.ErrDiverged. Changes of calls that a rerun voided are undone.
 // In a replay nothing is read or written.

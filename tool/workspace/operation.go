@@ -13,8 +13,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxOperations is the most operations that one transaction has.
-const MaxOperations = 10_000
+// maxOperations limits one transaction.
+const maxOperations = 10_000
 
 // OpType says what an [Operation] does.
 type OpType string

@@ -213,7 +213,7 @@ func patchBinary(file *gitdiff.File, content []byte) ([]byte, error) {
 	switch {
 	case file.BinaryFragment == nil:
 		return nil, fmt.Errorf(`%w: it says only that binary files differ; make it with "git diff --binary"`, ErrBadPatch)
-	case file.BinaryFragment.Size > DefaultMaxFileBytes:
+	case file.BinaryFragment.Size > defaultMaxFileBytes:
 		return nil, ErrTooLarge
 	case !file.IsNew && !strings.HasPrefix(gitID(newBlob(content, 0)), file.OldOIDPrefix):
 		return nil, fmt.Errorf("%w: the binary file is not the one that the patch was made from", ErrNoMatch)

@@ -137,8 +137,8 @@ func (p *plan) open(name string, follow bool) (*revision, error) {
 }
 
 func (p *plan) operations(ctx context.Context, ops []Operation) error {
-	if len(ops) > MaxOperations {
-		return fmt.Errorf("%w: there are %d, and the limit is %d", ErrBadOperation, len(ops), MaxOperations)
+	if len(ops) > maxOperations {
+		return fmt.Errorf("%w: there are %d, and the limit is %d", ErrBadOperation, len(ops), maxOperations)
 	}
 	for i, op := range ops {
 		if err := p.operation(op); err != nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/git-pkgs/gitignore"
 )
 
-// A Restriction says which files transactions may not change. It does not bind commands: hold the
-// paths of a [Workspace.Diff] against [Workspace.Writable] for those.
+// A Restriction says which files transactions may not change. It does not stop a command from changing
+// a file. After you run one, call [Workspace.Writable] on each path of [Workspace.Diff].
 type Restriction struct {
 	// Protect has patterns in .gitignore syntax, such as "*_test.go" or "/.github/". They match in any
 	// case, and both the path as given and the file that it leads to.

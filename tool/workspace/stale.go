@@ -19,7 +19,7 @@ type stateNote struct {
 	State     State  `json:"state"`
 }
 
-// Stale holds a finished run against the files, and writes nothing. So a Workspace can be runs.Options.Stale.
+// Stale compares a finished run with the files, and writes nothing. So a Workspace can be runs.Options.Stale.
 //
 // It reports whether a [State] that the run took no longer holds, so that the run has to reach its verdicts
 // again. If a file that the run changed is not as it left it, the error matches [ErrConflict] and

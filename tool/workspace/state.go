@@ -116,7 +116,7 @@ func (w *Workspace) hashTree(ctx context.Context, own map[string][]Change) (stri
 	return Hash(listing), err
 }
 
-// versionOf streams a file, so the size limit does not bind it. One that cannot be read is none.
+// versionOf streams a file, so the size limit does not apply. One that cannot be read is none.
 func (w *Workspace) versionOf(name string) Version {
 	file, err := w.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // Opening a pipe would block.
 	if err != nil {

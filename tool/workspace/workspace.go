@@ -25,7 +25,7 @@
 // # In a run
 //
 // Each change is journaled. Call [Workspace.Join] at the top of the run: on a resume it rebuilds a clone,
-// or holds a user's own directory against the journal. Steps pass a [Ref] and open it.
+// or compares a user's own directory with the journal. Steps pass a [Ref] and open it.
 package workspace
 
 import (
@@ -43,8 +43,7 @@ import (
 	"github.com/tenon-go/tenon/tool/shell"
 )
 
-// DefaultMaxFileBytes is the size of the largest file that is read, unless [Options] says otherwise.
-const DefaultMaxFileBytes = 32 << 20
+const defaultMaxFileBytes = 32 << 20
 
 // The reasons why a file cannot be read. A missing file matches fs.ErrNotExist.
 var (
@@ -68,11 +67,11 @@ type Options struct {
 	// Hide adds patterns, in .gitignore syntax and of any case, to those of secret files.
 	// "!.npmrc" lifts one and "!*" lifts all. Nothing reveals .git or .tenon.
 	Hide []string
-	// MaxFileBytes is DefaultMaxFileBytes when zero.
+	// MaxFileBytes is the size of the largest file that is read or written. Zero means 32 MiB.
 	MaxFileBytes int64
 	// Protect has the patterns of files that transactions may not change, as in [Restriction].
 	Protect []string
-	// MaxPatchBytes bounds the patch of a transaction or a scratch copy. It is DefaultMaxPatchBytes when zero.
+	// MaxPatchBytes bounds the patch of a transaction or a scratch copy. Zero means 16 MiB.
 	MaxPatchBytes int
 	// Name tells apart the workspaces of a run that changes more than one. Scratch copies need none.
 	Name string
@@ -143,10 +142,10 @@ func Open(dir string, opts Options) (*Workspace, error) {
 	case opts.MaxFileBytes < 0 || opts.MaxPatchBytes < 0:
 		return nil, errors.New("workspace: MaxFileBytes and MaxPatchBytes must not be negative")
 	}
-	w := &Workspace{executor: opts.Executor, maxFileBytes: opts.MaxFileBytes, maxPatchBytes: cmp.Or(opts.MaxPatchBytes, DefaultMaxPatchBytes)}
+	w := &Workspace{executor: opts.Executor, maxFileBytes: opts.MaxFileBytes, maxPatchBytes: cmp.Or(opts.MaxPatchBytes, defaultMaxPatchBytes)}
 	w.sandbox = sandboxOf(opts.Executor)
 	if w.maxFileBytes == 0 {
-		w.maxFileBytes = DefaultMaxFileBytes
+		w.maxFileBytes = defaultMaxFileBytes
 	}
 	var err error
 	if w.secrets, err = secretMatcher(opts.Hide); err != nil {

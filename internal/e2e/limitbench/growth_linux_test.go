@@ -105,11 +105,11 @@ var workloads = []struct {
 	{"Outline/one line", 2000, onFile("a.js", scriptFunction, code.OutlineTool, `{"path":"a.js"}`)},
 	{"Outline/open brackets", 2000, onFile("a.cpp", "class A# { f(<[ ", code.OutlineTool, `{"path":"a.cpp"}`)},
 	{"Map/functions", 2000, onFile("a.go", goFunction, code.MapTool, `{}`)},
-	{"Behaviour/Go", 1000, onFile("a.go", goFunction, code.BehaviourTool, `{"path":"a.go"}`)},
-	{"Behaviour/Python", 1000, onFile("a.py", pythonFunction, code.BehaviourTool, `{"path":"a.py"}`)},
-	{"Behaviour/one line", 1000, onFile("a.js", scriptFunction, code.BehaviourTool, `{"path":"a.js"}`)},
-	{"Components/types", 500, onFile("a.go", "type I# interface{ M#() }\ntype T# struct{}\nfunc (T#) M#() {}\n", code.ComponentsTool, `{}`)},
-	{"Environment/dependencies", 2000, onFile("requirements.txt", "package#==1.#\n", code.EnvironmentTool, `{}`)},
+	{"Behaviour/Go", 1000, onFile("a.go", goFunction, analysisTool("analyze_behaviour"), `{"path":"a.go"}`)},
+	{"Behaviour/Python", 1000, onFile("a.py", pythonFunction, analysisTool("analyze_behaviour"), `{"path":"a.py"}`)},
+	{"Behaviour/one line", 1000, onFile("a.js", scriptFunction, analysisTool("analyze_behaviour"), `{"path":"a.js"}`)},
+	{"Components/types", 500, onFile("a.go", "type I# interface{ M#() }\ntype T# struct{}\nfunc (T#) M#() {}\n", analysisTool("analyze_components"), `{}`)},
+	{"Environment/dependencies", 2000, onFile("requirements.txt", "package#==1.#\n", analysisTool("analyze_environment"), `{}`)},
 	{"Walk/ignore files", 200, func(b *testing.B, n int) func(context.Context) error {
 		contents := files{".gitignore": numbered(500, "*.out#\n")}
 		for i := range n {

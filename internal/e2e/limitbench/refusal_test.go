@@ -174,7 +174,7 @@ func TestInputPastALimitIsRefusedWithLittleMemory(t *testing.T) {
 			return skipping(mapped.Skipped, err)
 		}},
 		{"outlined file", workspace.ErrTooLarge, "the limit is 2097152", 0, use(code.OutlineTool(source), `{"path":"a.go"}`)},
-		{"analysed file", workspace.ErrTooLarge, "the limit is 2097152", 0, use(code.BehaviourTool(source), `{"path":"a.go"}`)},
+		{"analysed file", workspace.ErrTooLarge, "the limit is 2097152", 0, use(analysisTool("analyze_behaviour")(source), `{"path":"a.go"}`)},
 		{"manifest", nil, "the limit is 2097152", 0, func() error {
 			env, err := analysis.DetectEnvironment(ctx, manifest, analysis.EnvironmentOptions{})
 			return errors.Join(err, fmt.Errorf("%v", env.Problems))
@@ -220,4 +220,11 @@ func laughs() string {
 		text += fmt.Sprintf("l%d: &l%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*l%d,", i), 10))
 	}
 	return text
+}
+
+func analysisTool(name string) func(*workspace.Workspace) tool.Tool {
+	return func(ws *workspace.Workspace) tool.Tool {
+		tools := code.AnalysisTools(ws)
+		return tools[slices.IndexFunc(tools, func(t tool.Tool) bool { return t.Spec().Name == name })]
+	}
 }

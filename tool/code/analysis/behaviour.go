@@ -119,7 +119,7 @@ func DescribeBehaviour(ctx context.Context, ws *workspace.Workspace, opts Behavi
 	if err != nil {
 		return Behaviour{}, err
 	}
-	target, family := sourceFile{text.Path, []byte(text.Content)}, familyOf(text.Path)
+	target, family := sourceFile{text.Path, []byte(text.Content)}, source.Family(text.Path)
 	b := Behaviour{Path: target.path, Language: outline.Language(target.path), Basis: Approximate}
 	if !among("Go Python JavaScript TypeScript Java", b.Language) {
 		return Behaviour{}, fmt.Errorf("%s is not Go, Python, JavaScript, TypeScript or Java", source.Printable(b.Path))
@@ -129,7 +129,7 @@ func DescribeBehaviour(ctx context.Context, ws *workspace.Workspace, opts Behavi
 		return Behaviour{}, err
 	}
 	files, skipped, err := readSources(ctx, ws, func(name string) bool {
-		return name != b.Path && familyOf(name) == family && (!source.IsTest(name) || source.IsTest(b.Path) && path.Dir(name) == path.Dir(b.Path))
+		return name != b.Path && source.Family(name) == family && (!source.IsTest(name) || source.IsTest(b.Path) && path.Dir(name) == path.Dir(b.Path))
 	})
 	if b.Skipped, files = skipped, append(files, target); err != nil {
 		return Behaviour{}, err

@@ -60,7 +60,7 @@ func scanRoutines(ctx context.Context, files []sourceFile) []*routine {
 }
 
 func newScannedFile(file sourceFile) (*scannedFile, []*routine) {
-	f := &scannedFile{path: file.path, family: familyOf(file.path), code: outline.Blank(file.path, file.text), lines: []int{0}, local: map[string][]*routine{}}
+	f := &scannedFile{path: file.path, family: source.Family(file.path), code: outline.Blank(file.path, file.text), lines: []int{0}, local: map[string][]*routine{}}
 	f.imported = importedNames(file.text)
 	for i, c := range f.code {
 		if c == '\n' {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/tool/code/internal/source"
 	"github.com/tenon-go/tenon/tool/outline"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -56,10 +57,7 @@ type Language struct {
 
 // String returns, for instance, "Go 75% (2 files)".
 func (l Language) String() string {
-	if l.Files == 1 {
-		return fmt.Sprintf("%s %.0f%% (1 file)", l.Name, 100*l.Share)
-	}
-	return fmt.Sprintf("%s %.0f%% (%d files)", l.Name, 100*l.Share, l.Files)
+	return fmt.Sprintf("%s %.0f%% (%s)", l.Name, 100*l.Share, phrase.Count(l.Files, "file"))
 }
 
 // A Container is a Dockerfile or a Compose file.

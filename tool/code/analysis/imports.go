@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tenon-go/tenon/tool/code/internal/source"
 	"github.com/tenon-go/tenon/tool/outline"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -49,7 +50,7 @@ func newImportIndex(ws *workspace.Workspace, files []sourceFile) *importIndex {
 		x.addProject(ws, dir)
 	}
 	for _, file := range files {
-		family, dir := familyOf(file.path), path.Dir(file.path)
+		family, dir := source.Family(file.path), path.Dir(file.path)
 		switch family {
 		case "Java", "C#", "Elixir":
 			if match := declaration.FindSubmatch(outline.Blank(file.path, file.text)); match != nil {
@@ -98,15 +99,9 @@ func (x *importIndex) addName(family, name, dir string) {
 	}
 }
 
-// familyOf names the languages that can import and call one another.
-func familyOf(name string) string {
-	language := outline.Language(name)
-	return cmp.Or(lookup("JavaScript: TypeScript; Java: Kotlin; C: C++", language), language)
-}
-
 // addTo adds the imports of a file to its package.
 func (x *importIndex) addTo(p *Package, file sourceFile) {
-	family, code, start := familyOf(file.path), outline.Blank(file.path, file.text), 0
+	family, code, start := source.Family(file.path), outline.Blank(file.path, file.text), 0
 	for line := range bytes.Lines(file.text) {
 		blanked := code[min(start, len(code)):min(start+len(line), len(code))]
 		start += len(line)

@@ -32,9 +32,7 @@ import (
 )
 
 const (
-	// MaxLimit is the most that an HNSW scan returns.
-	MaxLimit = 1000
-
+	maxLimit      = 1000 // The most that an HNSW scan returns.
 	maxDimensions = 2000 // The most that HNSW indexes.
 	maxTextSize   = 2000 // As in package search.
 	minScanWidth  = 200
@@ -83,8 +81,8 @@ func (x *Index) Nearest(ctx context.Context, text string, limit int) (_ []search
 	switch {
 	case x.opts.Embedder == nil:
 		return nil, errNoEmbedder
-	case limit < 1 || limit > MaxLimit:
-		return nil, fmt.Errorf("the limit must be from 1 to %d", MaxLimit)
+	case limit < 1 || limit > maxLimit:
+		return nil, fmt.Errorf("the limit must be from 1 to %d", maxLimit)
 	case strings.TrimSpace(text) == "":
 		return nil, errors.New("the query is empty")
 	}

@@ -201,7 +201,7 @@ func TestPostgreSQL(t *testing.T) {
 			_, err := open("kept", "m", &scatter{dimensions: dimensions}).Replace(t.Context(), documents(5, 6))
 			assert.ErrorContains(t, err, want)
 		}
-		_, err := index.Nearest(t.Context(), "a", pgvector.MaxLimit+1)
+		_, err := index.Nearest(t.Context(), "a", 1001)
 		assert.ErrorContains(t, err, "limit")
 		assert.Equal(t, "id1", nearest(t, index, "text1"))
 		_, err = pgvector.New(pool, pgvector.Options{Table: "a; b"})

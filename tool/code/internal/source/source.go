@@ -96,6 +96,11 @@ func Read(ctx context.Context, files []workspace.Entry, use func(i int, text []b
 	return skipped, ctx.Err()
 }
 
+// Family returns one name for all the languages that can import and call a file's own.
+func Family(name string) string { return families.Replace(outline.Language(name)) }
+
+var families = strings.NewReplacer("TypeScript", "JavaScript", "Kotlin", "Java", "C++", "C")
+
 // IsTest reports whether a path is that of a test, by the customs of the languages that have outlines.
 func IsTest(name string) bool {
 	dirs, stem := strings.Split(strings.ToLower(path.Dir(name)), "/"), strings.TrimSuffix(path.Base(name), path.Ext(name))
