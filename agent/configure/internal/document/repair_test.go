@@ -149,3 +149,9 @@ func compare(t require.TestingT, have, want *Document) []Difference {
 	require.NoError(t, err)
 	return differences
 }
+
+func TestTOMLMayHaveManyKeysInSmallTables(t *testing.T) {
+	const tables = 10_001
+	d := parse(t, TOML, strings.Repeat("[[package]]\nname = 'a'\n", tables))
+	assert.Len(t, d.Root.Members[0].Get("package").Members, tables)
+}
