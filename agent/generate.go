@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/driver"
 	"github.com/tenon-go/tenon/tool"
 )
 
@@ -65,6 +66,8 @@ func (r *reply) String() string {
 	}
 	return r.Message.Text()
 }
+
+var _ driver.EventDescriber = (*reply)(nil)
 
 // DescribeEvent adds the reply to the end of its call.
 func (r *reply) DescribeEvent(e *metrics.Event) {

@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/driver"
 	"github.com/tenon-go/tenon/tool"
 )
 
@@ -116,7 +117,7 @@ func (s *Session) start(ctx context.Context, req *Request) context.Context {
 // end completes res, and returns err as the caller may see it.
 func (s *Session) end(ctx context.Context, section *runs.Section, res *Result, err error) error {
 	chainMemoOf(ctx).save(ctx, &s.caller.chain)
-	err = runs.RedactError(ctx, err)
+	err = driver.RedactError(ctx, err)
 	res.Messages, res.History = slices.Clip(s.transcript.whole()), slices.Clip(s.transcript.working)
 	res.Concluded, res.Summary = s.concluded, section.Summary()
 	res.Summary.Duration = time.Since(s.started)

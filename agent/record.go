@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-go/tenon/internal/firstdiff"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/driver"
 )
 
 // modelRecord is the input of a model call as it is journaled: only what no earlier record has.
@@ -26,16 +27,18 @@ type modelInput struct {
 	chain *chain
 }
 
+var _ driver.Differ = modelInput{}
+
 func (in modelInput) MarshalJSON() ([]byte, error) {
 	c := in.chain
 	record := modelRecord{Messages: c.messages}
 	for i, link := range slices.Backward(c.links) {
-		if _, ok := runs.Recorded(in.ctx, link.digest); ok {
+		if _, ok := driver.Recorded(in.ctx, link.digest); ok {
 			record.Parent, record.Messages = link.digest, c.messages[i+1:]
 			break
 		}
 	}
-	if _, ok := runs.Recorded(in.ctx, c.settingsDigest); !ok && c.settingsDigest != "" {
+	if _, ok := driver.Recorded(in.ctx, c.settingsDigest); !ok && c.settingsDigest != "" {
 		record.Settings = &c.settings
 	}
 	return []byte(marshal(record)), nil
@@ -64,7 +67,7 @@ func (in modelInput) Difference(recordedHash string) string {
 }
 
 func recorded(ctx context.Context, digest string) (record modelRecord, err error) {
-	input, ok := runs.Recorded(ctx, digest)
+	input, ok := driver.Recorded(ctx, digest)
 	if !ok {
 		return record, fmt.Errorf("conversation %s is not in this run's journal: %w", digest, runs.ErrNotFound)
 	}

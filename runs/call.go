@@ -7,6 +7,8 @@ import (
 	"fmt"
 
 	"github.com/tenon-go/tenon/internal/firstdiff"
+	"github.com/tenon-go/tenon/runs/driver"
+	"github.com/tenon-go/tenon/runs/internal/redact"
 )
 
 // lookUp returns what the journal has at the call's position, having checked that it is this call.
@@ -69,12 +71,12 @@ func (s *callScope) encodeInput(call *Call) (json.RawMessage, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: the input of %s cannot be journaled: %w", ErrInvalid, s.position, err)
 	}
-	return secretsOf(&s.ctx).redactJSON(input), nil
+	return redact.From(&s.ctx).JSON(input), nil
 }
 
 func (s *callScope) divergence(call *Call, recorded *Record) error {
 	var difference string
-	if explainer, ok := call.Input.(interface{ Difference(string) string }); ok {
+	if explainer, ok := call.Input.(driver.Differ); ok {
 		difference = explainer.Difference(recorded.Hash)
 	} else {
 		input, _ := s.encodeInput(call)
@@ -133,7 +135,7 @@ func (s *callScope) suspend(call *Call, err error) error {
 	if err := s.run.append(new(record), true); err != nil {
 		return err
 	}
-	return RedactError(&s.ctx, err)
+	return redact.From(&s.ctx).Err(err)
 }
 
 // timedOut reports a deadline that the caller set for this call and may handle. That is an outcome.
@@ -163,7 +165,7 @@ func (c *callState) takeSpent() *Spend {
 // failure describes err as the outcome of this scope. Code that formats an error with %v hides its
 // cause, so a failure with none is put down to the call that failed just before.
 func (s *scope) failure(err error) *Failure {
-	failure := failureOf(err, secretsOf(&s.ctx))
+	failure := failureOf(err, redact.From(&s.ctx))
 	unrelated := errors.Is(err, ErrPaused) || errors.Is(err, context.Canceled)
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+
+	"github.com/tenon-go/tenon/runs/internal/redact"
 )
 
 // encode is json.Marshal without the HTML escapes, which would make journaled code unreadable.
@@ -39,7 +41,7 @@ func hashOf(data []byte) string {
 }
 
 // roundTrip returns value as the journal holds it, and as it comes back from there.
-func roundTrip[T any](value T, secrets *secretSet) (json.RawMessage, T, error) {
+func roundTrip[T any](value T, secrets *redact.Set) (json.RawMessage, T, error) {
 	data, err := encode(value)
 	if err != nil {
 		return nil, value, err
@@ -47,7 +49,7 @@ func roundTrip[T any](value T, secrets *secretSet) (json.RawMessage, T, error) {
 	if string(data) == "{}" && isOpaque(reflect.ValueOf(value)) {
 		return nil, value, fmt.Errorf("%T has no exported field, so all of it would be lost", value)
 	}
-	data = secrets.redactJSON(data)
+	data = secrets.JSON(data)
 	decoded, err := decode[T](data)
 	if err != nil {
 		return nil, value, err

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/tenon-go/tenon/runs/internal/redact"
 )
 
 const createPoll = 20 * time.Millisecond
@@ -19,13 +21,13 @@ func Create[In any](ctx context.Context, m *Manager, opts Options, in In) error 
 		return err
 	}
 	ctx = WithSecrets(ctx, m.Secrets...)
-	input, _, err := roundTrip(in, secretsOf(ctx))
+	input, _, err := roundTrip(in, redact.From(ctx))
 	if err != nil {
 		return fmt.Errorf("%w: the input of a run must survive JSON: %w", ErrInvalid, err)
 	}
 	for deadline := time.Now().Add(storeTimeout); ; {
 		switch _, h, err := m.read(ctx, opts.ID); {
-		case err == nil && h.start.Repository != secretsOf(ctx).redact(opts.Repository):
+		case err == nil && h.start.Repository != redact.From(ctx).Text(opts.Repository):
 			return fmt.Errorf("%w: %s is a run on %q", ErrDiverged, opts.ID, h.start.Repository)
 		case err == nil:
 			return opts.match(h.start, input)
@@ -34,7 +36,7 @@ func Create[In any](ctx context.Context, m *Manager, opts Options, in In) error 
 		}
 		lease, err := m.Store.Acquire(ctx, opts.ID)
 		if err == nil {
-			r := &run{id: opts.ID, store: m.Store, lease: lease, secrets: secretsOf(ctx), background: context.WithoutCancel(ctx)}
+			r := &run{id: opts.ID, store: m.Store, lease: lease, secrets: redact.From(ctx), background: context.WithoutCancel(ctx)}
 			return errors.Join(r.enqueue(ctx, m, opts, input), r.write(lease.Release))
 		}
 		if !errors.Is(err, ErrBusy) || time.Now().After(deadline) {

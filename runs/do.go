@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/runs/internal/redact"
 )
 
 // Effect says what a resume does with a call that a crash left unfinished.
@@ -25,9 +26,8 @@ const (
 // Kind says what a call is, for totals, events and viewers.
 type Kind string
 
-// The kinds of call.
+// The kinds of call. Any other call leaves Kind empty.
 const (
-	KindCall  Kind = ""
 	KindModel Kind = "model"
 	KindTool  Kind = "tool"
 	KindStep  Kind = "step"
@@ -50,13 +50,13 @@ type Call struct {
 	Optional bool
 	// Needs names the steps of the same scope that this step depends on, for [Options.RerunFrom].
 	Needs []string
-	// Hash, if set, is compared in place of Input, which then need only hold what [Recorded] cannot
-	// find. If Input has a method Difference(recordedHash string) string, that explains a mismatch.
+	// Hash, if set, is compared in place of Input, which then need only hold what [driver.Recorded]
+	// cannot find. An Input that is a [driver.Differ] explains a mismatch.
 	Hash string
 	// Label, if set, stands for Name in events.
 	Label string
 	// Describe, if set, adds to the events of the call's start and end, when someone listens. A result
-	// can add to the end too, with a method DescribeEvent(*metrics.Event).
+	// that is a [driver.EventDescriber] adds to the end too.
 	Describe func(*metrics.Event)
 }
 
@@ -164,7 +164,7 @@ func finish[T any](s *callScope, call *Call, value T, err error) (T, bool, error
 	var decoded T
 	if err == nil || !reflect.ValueOf(&value).Elem().IsZero() {
 		var codecErr error
-		if end.Output, decoded, codecErr = roundTrip(value, secretsOf(&s.ctx)); codecErr != nil {
+		if end.Output, decoded, codecErr = roundTrip(value, redact.From(&s.ctx)); codecErr != nil {
 			err = errors.Join(err, fmt.Errorf("the result of %s does not survive JSON: %w", s.position, codecErr))
 		}
 	}

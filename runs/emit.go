@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/runs/driver"
+	"github.com/tenon-go/tenon/runs/internal/redact"
 )
 
 // Emit sends e to the observers of ctx, with the time, tenant, run, step and position filled in and
@@ -44,10 +46,10 @@ func complete(ctx context.Context, e *metrics.Event) {
 			e.Step = s.name
 		}
 	}
-	e.Text, e.Err = Redact(ctx, e.Text), RedactError(ctx, e.Err)
+	e.Text, e.Err = Redact(ctx, e.Text), redact.From(ctx).Err(e.Err)
 	if content := e.Content; content != nil {
-		secrets := secretsOf(ctx)
-		e.Content = func() json.RawMessage { return secrets.redactJSON(content()) }
+		secrets := redact.From(ctx)
+		e.Content = func() json.RawMessage { return secrets.JSON(content()) }
 	}
 }
 
@@ -115,7 +117,7 @@ func (s *callScope) report(call *Call, value any, replayed bool, err error) {
 	if call.Describe != nil {
 		call.Describe(&e)
 	}
-	if result, ok := value.(interface{ DescribeEvent(*metrics.Event) }); ok && err == nil {
+	if result, ok := value.(driver.EventDescriber); ok && err == nil {
 		result.DescribeEvent(&e)
 	}
 	Emit(&s.ctx, e)

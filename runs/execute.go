@@ -10,6 +10,8 @@ import (
 
 	"github.com/tenon-go/tenon/internal/firstdiff"
 	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/runs/driver"
+	"github.com/tenon-go/tenon/runs/internal/redact"
 )
 
 // Options describe one run.
@@ -27,8 +29,10 @@ type Options struct {
 	// it. What those calls cost stays spent.
 	RerunFrom string
 	Cleanup   Cleanup
-	// Stale, if set, is asked before the result of a run that has succeeded is returned. A workspace is one.
-	Stale StaleChecker
+	// Stale, if set, is called before the result of a run that has already succeeded is returned. If it
+	// reports true, the run is resumed, so that each [Redo] checks its result again. It must make no calls.
+	// Its error is returned by [Execute] and leaves the run as it is. A workspace's Stale method fits here.
+	Stale func(ctx context.Context) (bool, error)
 
 	// savedInput is set by Resume, whose input may encode differently since its type gained a field.
 	savedInput bool
@@ -83,7 +87,7 @@ func Execute[In, Out any](ctx context.Context, m *Manager, opts Options, in In, 
 		return out, err
 	}
 	ctx = WithSecrets(ctx, m.Secrets...)
-	input, in, err := roundTrip(in, secretsOf(ctx))
+	input, in, err := roundTrip(in, redact.From(ctx))
 	if err != nil {
 		return out, fmt.Errorf("%w: the input of a run must survive JSON: %w", ErrInvalid, err)
 	}
@@ -96,7 +100,7 @@ func Execute[In, Out any](ctx context.Context, m *Manager, opts Options, in In, 
 	if err != nil {
 		return out, err
 	}
-	r := &run{id: opts.ID, store: m.Store, lease: lease, secrets: secretsOf(ctx), background: context.WithoutCancel(ctx)}
+	r := &run{id: opts.ID, store: m.Store, lease: lease, secrets: redact.From(ctx), background: context.WithoutCancel(ctx)}
 	ctx = m.observe(ctx)
 	defer func() {
 		r.close()
@@ -104,7 +108,7 @@ func Execute[In, Out any](ctx context.Context, m *Manager, opts Options, in In, 
 			Warnf(ctx, "run %s could not be released: %v", r.id, err)
 		}
 		// err is nil after runtime.Goexit too.
-		if err = RedactError(ctx, err); err == nil && opts.Cleanup == CleanupOnSuccess && r.history != nil && r.history.done() {
+		if err = redact.From(ctx).Err(err); err == nil && opts.Cleanup == CleanupOnSuccess && r.history != nil && r.history.done() {
 			if err := r.write(func(ctx context.Context) error { return m.Store.Delete(ctx, r.id) }); err != nil {
 				Warnf(ctx, "run %s could not be cleaned up: %v", r.id, err)
 			}
@@ -123,7 +127,7 @@ func own[Out any](ctx context.Context, m *Manager, r *run, opts Options, input [
 	if r.history.done() && opts.RerunFrom == "" {
 		stale := false
 		if opts.Stale != nil {
-			stale, err = opts.Stale.Stale(&r.enter(ctx).ctx)
+			stale, err = opts.Stale(&r.enter(ctx).ctx)
 		}
 		if err != nil {
 			return out, err
@@ -171,9 +175,9 @@ func own[Out any](ctx context.Context, m *Manager, r *run, opts Options, input [
 	if saveErr := r.append(record, true); saveErr != nil && !errors.Is(err, ErrStore) {
 		err = errors.Join(err, saveErr)
 	} else if record.Status == Paused {
-		err = r.paused(RedactError(ctx, err))
+		err = r.paused(redact.From(ctx).Err(err))
 	}
-	err = RedactError(ctx, err)
+	err = redact.From(ctx).Err(err)
 	summary := r.summary()
 	Emit(ctx, metrics.Event{Kind: metrics.RunEnd, Name: opts.Name, Usage: summary.Usage, Cost: summary.Cost, Duration: summary.Duration, Err: err})
 	files.finish(ctx, out, err)
@@ -228,7 +232,7 @@ func (opts Options) match(start *Record, input []byte) error {
 
 func (r *run) firstRecord(opts Options, input []byte) *Record {
 	return &Record{
-		Type: RecordStart, Version: FormatVersion, Name: opts.Name, Repository: r.secrets.redact(opts.Repository),
+		Type: RecordStart, Version: driver.FormatVersion, Name: opts.Name, Repository: r.secrets.Text(opts.Repository),
 		Key: rand.Text(), Hash: hashOf(input), Input: input, Limit: opts.Budget.limit(), Shared: opts.Budget.Parent != nil,
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+
+	"github.com/tenon-go/tenon/runs/internal/redact"
 )
 
 // Failure is an error as the journal keeps it. It matches, under errors.Is, the sentinels that the
@@ -39,30 +41,19 @@ type callError struct {
 func (e *callError) Error() string { return e.message }
 func (e *callError) Unwrap() error { return e.err }
 
-// RedactError returns err with the secrets known to ctx taken out of its message.
-func RedactError(ctx context.Context, err error) error {
-	if err == nil {
-		return nil
-	}
-	if clean := Redact(ctx, err.Error()); clean != err.Error() {
-		return &callError{err: err, message: clean}
-	}
-	return err
-}
-
 // FailureOf returns err in a form that survives JSON, with the secrets known to ctx redacted, for a
 // result that holds an error which the code has handled. It returns nil for a nil err.
 func FailureOf(ctx context.Context, err error) *Failure {
 	if err == nil {
 		return nil
 	}
-	failure := failureOf(err, secretsOf(ctx))
+	failure := failureOf(err, redact.From(ctx))
 	failure.Causes = nil
 	return failure
 }
 
-func failureOf(err error, secrets *secretSet) *Failure {
-	f := &Failure{Message: secrets.redact(err.Error())}
+func failureOf(err error, secrets *redact.Set) *Failure {
+	f := &Failure{Message: secrets.Text(err.Error())}
 	f.collect(err, secrets)
 	// System errors match these through an Is method, which a text cannot carry.
 	for _, standard := range [...]error{
@@ -83,7 +74,7 @@ func failureOf(err error, secrets *secretSet) *Failure {
 // A longer text is a message and not a sentinel, and need not be stored twice.
 const maxSentinelBytes = 200
 
-func (f *Failure) collect(err error, secrets *secretSet) {
+func (f *Failure) collect(err error, secrets *redact.Set) {
 	switch e := err.(type) { //nolint:errorlint // This is the walk of the chain.
 	case nil:
 	case *codedError:
@@ -92,6 +83,8 @@ func (f *Failure) collect(err error, secrets *secretSet) {
 		f.Codes = append(f.Codes, e.Codes...)
 		f.Sentinels = append(f.Sentinels, e.Sentinels...)
 		f.addSentinel(e, secrets)
+	case *redact.Error:
+		f.collect(e.Unwrap(), secrets)
 	case *callError:
 		f.Causes = append(f.Causes, e.causes...)
 		f.collect(e.err, secrets)
@@ -107,9 +100,9 @@ func (f *Failure) collect(err error, secrets *secretSet) {
 	}
 }
 
-func (f *Failure) addSentinel(err error, secrets *secretSet) {
+func (f *Failure) addSentinel(err error, secrets *redact.Set) {
 	if text := err.Error(); len(text) <= maxSentinelBytes {
-		f.Sentinels = append(f.Sentinels, secrets.redact(text))
+		f.Sentinels = append(f.Sentinels, secrets.Text(text))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/runs/driver"
 )
 
 // history is what a journal says, brought up to date with each record, whether read or appended.
@@ -18,7 +19,7 @@ type history struct {
 	calls  map[string]*entry
 	// inputs finds a call's input by its hash, or by a dot-separated part of that.
 	inputs map[string]json.RawMessage
-	notes  []Note
+	notes  []driver.Note
 	// budgets is what was charged to each budget inside the run.
 	budgets map[string]Amount
 	total   tally
@@ -81,7 +82,7 @@ func (h *history) apply(r *Record) error {
 	case RecordReserve, RecordEnd, RecordSuspend:
 		return h.applyToCall(r)
 	case RecordNote:
-		h.notes = append(h.notes, Note{Topic: r.Name, Position: r.Position, Data: r.Input})
+		h.notes = append(h.notes, driver.Note{Topic: r.Name, Position: r.Position, Data: r.Input})
 	case RecordVoid:
 		h.applyVoid(r)
 	case RecordFinish:

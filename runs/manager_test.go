@@ -23,6 +23,7 @@ import (
 
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/driver"
 )
 
 func readFile(t *testing.T, path ...string) string {
@@ -233,7 +234,7 @@ func TestSecretsAreInNoFileLogEventOrError(t *testing.T) {
 	f.Secrets, f.Config, f.Observer, f.Logger = []runs.Secret{key, "canary/2222"}, []byte("key = '"+key+"'"), trace, zap.New(core)
 	f.opts.Repository = "https://user:" + key + "@example.com/repo"
 	job := func(ctx context.Context, _ string) (string, error) {
-		runs.AddSecret(ctx, token)
+		driver.AddSecret(ctx, token)
 		text := key + " " + token
 		runs.Emit(ctx, metrics.Event{Kind: metrics.Progress, Text: text})
 		out, _ := runs.Do(ctx, runs.Call{Name: "tool", Kind: runs.KindTool, Input: map[string]string{text: text}}, func(ctx context.Context) (string, error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/tenon-go/tenon/internal/schema"
+	"github.com/tenon-go/tenon/runs/internal/redact"
 )
 
 // Question is what a run asks of a person.
@@ -169,5 +170,5 @@ func (m *Manager) Answer(ctx context.Context, id, pauseID string, answer any) er
 	if err != nil {
 		return fmt.Errorf("%w: the answer does not fit the question: %w", ErrInvalid, err)
 	}
-	return m.Store.Answer(ctx, id, pauseID, secretsOf(WithSecrets(ctx, m.Secrets...)).redactJSON(data))
+	return m.Store.Answer(ctx, id, pauseID, redact.From(WithSecrets(ctx, m.Secrets...)).JSON(data))
 }

@@ -7,10 +7,8 @@ import (
 	"time"
 
 	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/runs/driver"
 )
-
-// FormatVersion is the version of the journals that this release writes. It reads all earlier ones.
-const FormatVersion = 1
 
 // RecordType says what a [Record] notes.
 type RecordType string
@@ -93,8 +91,8 @@ func parseJournal(data []byte) (records []Record, torn int, err error) {
 		var record Record
 		err := json.Unmarshal(line, &record)
 		switch {
-		case len(records) == 0 && record.Version > FormatVersion:
-			return nil, 0, fmt.Errorf("%w: it has format %d, and this release reads up to %d", ErrCorrupt, record.Version, FormatVersion)
+		case len(records) == 0 && record.Version > driver.FormatVersion:
+			return nil, 0, fmt.Errorf("%w: it has format %d, and this release reads up to %d", ErrCorrupt, record.Version, driver.FormatVersion)
 		case err != nil:
 			return nil, 0, fmt.Errorf("%w: line %d: %w", ErrCorrupt, number, err)
 		case (len(records) == 0) != (record.Type == RecordStart):

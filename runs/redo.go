@@ -15,19 +15,6 @@ func Redo[T any](ctx context.Context, call Call, holds func(context.Context, T) 
 	return do(ctx, call, holds, fn)
 }
 
-// A StaleChecker holds a run that has succeeded against the world as it is now.
-type StaleChecker interface {
-	// Stale can read the run's [Notes], and makes no calls. If it reports true the run is resumed, so that
-	// [Redo] reaches its verdicts again. Its error is that of [Execute], and leaves the run as it is.
-	Stale(ctx context.Context) (bool, error)
-}
-
-// StaleFunc makes a [StaleChecker] of a function.
-type StaleFunc func(ctx context.Context) (bool, error)
-
-// Stale calls f.
-func (f StaleFunc) Stale(ctx context.Context) (bool, error) { return f(ctx) }
-
 // outdated reports whether a resume has to make a finished call again.
 func outdated[T any](s *callScope, past entry, holds func(context.Context, T) (bool, error)) (bool, error) {
 	if holds == nil || s.run.replay || past.end == nil || past.end.Error != nil || past.retry {

@@ -30,7 +30,7 @@ func TestRedoRepeatsOnlyWhatFollowsFromAnOutdatedResult(t *testing.T) {
 	job := f.looks(&world)
 	require.NoError(t, f.run(job))
 
-	f.opts.Stale = runs.StaleFunc(func(context.Context) (bool, error) { return true, nil })
+	f.opts.Stale = func(context.Context) (bool, error) { return true, nil }
 	require.NoError(t, f.run(job))
 	assert.Empty(t, f.made)
 	for _, world = range []string{"b", "a"} {
@@ -47,7 +47,7 @@ func TestAnObjectionLeavesAFinishedRunAsItIs(t *testing.T) {
 	f := inMemory(t)
 	require.NoError(t, f.run(f.call("a", runs.Once)))
 	before := f.journal()
-	f.opts.Stale = runs.StaleFunc(func(context.Context) (bool, error) { return false, errBroken })
+	f.opts.Stale = func(context.Context) (bool, error) { return false, errBroken }
 	require.ErrorIs(t, f.run(f.call("a", runs.Once)), errBroken)
 	assert.Equal(t, before, f.journal())
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/tenon-go/tenon/runs/internal/redact"
 )
 
 // Replay runs fn on the input of a recorded run, and answers every call from the journal. It enters
@@ -27,7 +29,7 @@ func Replay[In, Out any](ctx context.Context, journal []byte, fn func(context.Co
 		return out, err
 	}
 	ctx = WithSecrets(ctx)
-	r := &run{id: "replay", store: NewMemoryStore(), secrets: secretsOf(ctx), background: context.WithoutCancel(ctx), replay: true, history: h}
+	r := &run{id: "replay", store: NewMemoryStore(), secrets: redact.From(ctx), background: context.WithoutCancel(ctx), replay: true, history: h}
 	if r.lease, err = r.store.Acquire(ctx, r.id); err != nil {
 		return out, err
 	}

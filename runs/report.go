@@ -123,7 +123,7 @@ func (p *reporter) saveProgress() {
 
 func (p *reporter) saveLog() {
 	p.mu.Lock()
-	lines := p.run.secrets.redact(p.lines.String())
+	lines := p.run.secrets.Text(p.lines.String())
 	p.lines.Reset()
 	p.mu.Unlock()
 	p.note(p.run.write(func(ctx context.Context) error { return p.run.lease.AppendFile(ctx, "run.log", []byte(lines)) }))
@@ -166,7 +166,7 @@ func (p *reporter) finish(ctx context.Context, out any, err error) {
 }
 
 func (p *reporter) write(name string, data []byte) {
-	data = []byte(p.run.secrets.redact(string(data)))
+	data = []byte(p.run.secrets.Text(string(data)))
 	p.note(p.run.write(func(ctx context.Context) error { return p.run.lease.WriteFile(ctx, name, data) }))
 }
 

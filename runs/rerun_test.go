@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/driver"
 )
 
 func TestDivergenceSaysWhereAndWhatToDo(t *testing.T) {
@@ -101,16 +102,16 @@ func TestRerunFromNothingChangesNothing(t *testing.T) {
 
 func TestRerunMarksNotesAsVoid(t *testing.T) {
 	f := inMemory(t)
-	var notes []runs.Note
+	var notes []driver.Note
 	job := inOrder(f.call("edit", runs.Once, func(ctx context.Context) error { return runs.Attach(ctx, "diff", len(notes)) }),
 		func(ctx context.Context) error {
-			notes = runs.Notes(ctx, "diff")
+			notes = driver.Notes(ctx, "diff")
 			return nil
 		})
 	require.NoError(t, f.run(job))
 	f.opts.RerunFrom = "edit"
 	require.NoError(t, f.run(job))
-	assert.Equal(t, []runs.Note{
+	assert.Equal(t, []driver.Note{
 		{Topic: "diff", Position: "edit/1", Data: []byte("0"), Void: true},
 		{Topic: "diff", Position: "edit/1", Data: []byte("1")},
 	}, notes)

@@ -8,6 +8,9 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/tenon-go/tenon/runs/driver"
+	"github.com/tenon-go/tenon/runs/internal/redact"
 )
 
 // storeTimeout bounds each write, since finished work is saved even after a cancellation.
@@ -18,7 +21,7 @@ type run struct {
 	id      string
 	store   Store
 	lease   Lease
-	secrets *secretSet
+	secrets *redact.Set
 	// background has the values of the run's context, and is never cancelled.
 	background context.Context
 	replay     bool
@@ -117,31 +120,9 @@ func Stopped(ctx context.Context) error {
 	return nil
 }
 
-// Recorded returns the input of the first call in this run whose [Call.Hash] is hash, or has it as a
-// dot-separated part. A call can so refer to what an earlier one holds instead of repeating it.
-func Recorded(ctx context.Context, hash string) (input json.RawMessage, ok bool) {
-	r := runOf(ctx)
-	if r == nil {
-		return nil, false
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	input, ok = r.history.inputs[hash]
-	return input, ok
-}
-
-// A Note is a fact that a call journaled beside its result, such as a change to a file.
-type Note struct {
-	Topic    string
-	Position string
-	Data     json.RawMessage
-	// Void is set if its call has since been voided by a rerun.
-	Void bool
-}
-
 // Attach journals value, as JSON, under topic and the position of the current call. Use it inside a
 // call that is not [Composite]: other code runs again on a resume, and would attach it again.
-// Outside a run, and in a replay, it does nothing.
+// Outside a run, and in a replay, it does nothing. [driver.Notes] reads the values back.
 func Attach(ctx context.Context, topic string, value any) error {
 	s := scopeOf(ctx)
 	if s == nil || s.run == nil {
@@ -151,17 +132,22 @@ func Attach(ctx context.Context, topic string, value any) error {
 	if err != nil {
 		return fmt.Errorf("%w: the note %s cannot be journaled: %w", ErrInvalid, topic, err)
 	}
-	return s.run.append(&Record{Type: RecordNote, Position: s.caller().position, Name: topic, Input: secretsOf(ctx).redactJSON(data)}, true)
+	return s.run.append(&Record{Type: RecordNote, Position: s.caller().position, Name: topic, Input: redact.From(ctx).JSON(data)}, true)
 }
 
-// Notes returns, in order, all that the journal has under topic, from calls that a resume has not
-// reached yet too. That is how state beside the journal is rebuilt before the first live call.
-func Notes(ctx context.Context, topic string) []Note {
-	r := runOf(ctx)
-	if r == nil {
-		return nil
-	}
+// Recorded, Notes and AddSecret serve package driver.
+
+func (r *run) Recorded(hash string) (input json.RawMessage, ok bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(r.history.notes), func(note Note) bool { return note.Topic != topic })
+	input, ok = r.history.inputs[hash]
+	return input, ok
 }
+
+func (r *run) Notes(topic string) []driver.Note {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(r.history.notes), func(note driver.Note) bool { return note.Topic != topic })
+}
+
+func (r *run) AddSecret(secret string) { r.secrets.Add(secret) }

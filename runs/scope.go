@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/runs/internal/runkey"
 )
 
 // scope is a place where calls are counted: a run, a call, a section, or a goroutine's share of one.
@@ -61,8 +62,13 @@ type scopeContext struct {
 type scopeKey struct{}
 
 func (c *scopeContext) Value(key any) any {
-	if _, ok := key.(scopeKey); ok {
+	switch key.(type) {
+	case scopeKey:
 		return c.scope
+	case runkey.Key:
+		if c.scope.run != nil {
+			return c.scope.run
+		}
 	}
 	return c.Context.Value(key)
 }

@@ -46,7 +46,7 @@ func (h *history) pinned(name string) bool {
 
 func (h *history) stepNames() []string {
 	var names []string
-	for _, e := range h.begun(func(e *entry) bool { return e.begin.Kind == KindStep || e.begin.Kind == KindCall }) {
+	for _, e := range h.begun(func(e *entry) bool { return e.begin.Kind == KindStep || e.begin.Kind == "" }) {
 		names = append(names, e.begin.Name)
 	}
 	slices.Sort(names)

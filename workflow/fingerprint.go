@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/driver"
 )
 
 func digest(parts ...string) string {
@@ -38,6 +39,8 @@ func (x *execution) hashOf(n *node) string {
 type stepInput struct {
 	Fingerprint string `json:"fingerprint"`
 }
+
+var _ driver.Differ = stepInput{}
 
 // Difference tells package runs why a hash is not the recorded one.
 func (in stepInput) Difference(recordedHash string) string {

@@ -15,6 +15,7 @@ import (
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/driver"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/shell"
 )
@@ -118,7 +119,7 @@ func (a *Agent) Run(ctx context.Context, req agent.Request) (*agent.Result, erro
 
 	call := runs.Call{Name: "model", Label: cmp.Or(a.Model, Name), Kind: runs.KindModel, Effect: t.effect(), Input: t}
 	said, err := runs.Do(ctx, call, func(ctx context.Context) (reply, error) { return a.attempt(ctx, t) })
-	if err = runs.RedactError(ctx, err); errors.Is(err, runs.ErrOutcomeUnknown) {
+	if err = driver.RedactError(ctx, err); errors.Is(err, runs.ErrOutcomeUnknown) {
 		err = fmt.Errorf("%s had tools that change things: %w; see what it did, then rerun its step", name, err)
 	}
 

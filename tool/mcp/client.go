@@ -16,6 +16,7 @@ import (
 
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/driver"
 	"github.com/tenon-go/tenon/tool"
 )
 
@@ -132,7 +133,7 @@ func (c *Client) unavailable(ctx context.Context, cause error) error {
 	if c.process != nil {
 		cause = c.process.explain(cause)
 	}
-	return runs.RedactError(ctx, fmt.Errorf("%w: %s: %w", ErrUnavailable, c.opts.Name, cause))
+	return driver.RedactError(ctx, fmt.Errorf("%w: %s: %w", ErrUnavailable, c.opts.Name, cause))
 }
 
 func (c *Client) list(ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/driver"
 	"github.com/tenon-go/tenon/tool/shell"
 )
 
@@ -36,7 +37,7 @@ type note struct {
 
 func notesOf(ctx context.Context, id string) ([]note, error) {
 	var notes []note
-	for _, recorded := range runs.Notes(ctx, noteTopic) {
+	for _, recorded := range driver.Notes(ctx, noteTopic) {
 		n := note{void: recorded.Void}
 		if err := json.Unmarshal(recorded.Data, &n); err != nil {
 			return nil, fmt.Errorf("%w: the workspace note at %s: %w", runs.ErrCorrupt, recorded.Position, err)

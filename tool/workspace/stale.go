@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/driver"
 )
 
 // stateTopic names the notes of [Workspace.State] in a journal.
@@ -19,7 +20,7 @@ type stateNote struct {
 	State     State  `json:"state"`
 }
 
-// Stale compares a finished run with the files, and writes nothing. So a Workspace can be runs.Options.Stale.
+// Stale compares a finished run with the files, and writes nothing. Use it as runs.Options.Stale.
 //
 // It reports whether a [State] that the run took no longer holds, so that the run has to reach its verdicts
 // again. If a file that the run changed is not as it left it, the error matches [ErrConflict] and
@@ -96,7 +97,7 @@ func (w *Workspace) finishedRun(ctx context.Context) (finishedRun, error) {
 	past := finishedRun{changes: map[string][]Change{}, states: map[string]State{}, sameCommit: true}
 	found := Ref{Source: w.source, Commit: w.base(ctx)}
 	here := map[string]bool{w.Ref().id(): true}
-	for _, recorded := range runs.Notes(ctx, noteTopic) {
+	for _, recorded := range driver.Notes(ctx, noteTopic) {
 		var n note
 		if err := json.Unmarshal(recorded.Data, &n); err != nil {
 			return past, fmt.Errorf("%w: the workspace note at %s: %w", runs.ErrCorrupt, recorded.Position, err)
@@ -115,7 +116,7 @@ func (w *Workspace) finishedRun(ctx context.Context) (finishedRun, error) {
 			past.sameCommit = past.sameCommit && h.origin.matches(found)
 		}
 	}
-	for _, recorded := range runs.Notes(ctx, stateTopic) {
+	for _, recorded := range driver.Notes(ctx, stateTopic) {
 		var n stateNote
 		if err := json.Unmarshal(recorded.Data, &n); err != nil {
 			return past, fmt.Errorf("%w: the workspace note at %s: %w", runs.ErrCorrupt, recorded.Position, err)

@@ -44,7 +44,7 @@ func TestAStateHoldsUntilAFileChanges(t *testing.T) {
 func TestAFinishedRunIsHeldAgainstTheFiles(t *testing.T) {
 	ws, manager, entered := open(t, repository(t, files{"a": "1", "b": "1", "other": "1"}), workspace.Options{}), &runs.Manager{Store: runs.NewMemoryStore()}, 0
 	repeat := func(stale func(context.Context) (bool, error)) error {
-		_, err := runs.Execute(t.Context(), manager, runs.Options{Name: "job", ID: "job", Stale: runs.StaleFunc(stale)}, 0, func(ctx context.Context, _ int) (workspace.Diff, error) {
+		_, err := runs.Execute(t.Context(), manager, runs.Options{Name: "job", ID: "job", Stale: stale}, 0, func(ctx context.Context, _ int) (workspace.Diff, error) {
 			entered++
 			if _, err := runs.Redo(ctx, runs.Call{Name: "look"}, ws.Holds, func(ctx context.Context) (workspace.State, error) { return ws.State(ctx, workspace.Tree) }); err != nil {
 				return workspace.Diff{}, err

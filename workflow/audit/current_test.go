@@ -14,7 +14,7 @@ func TestARepeatClaimsNothingOfFilesThatItDidNotRead(t *testing.T) {
 	ws, manager, model := vaultProject(t), &runs.Manager{Store: runs.NewMemoryStore()}, script{}.model()
 	repeat := func(files map[string]string) audit.Report {
 		write(t, ws.Dir(), files)
-		report, err := runs.Execute(t.Context(), manager, runs.Options{Name: "audit", ID: "x", Stale: ws}, audit.Request{}, flowOf(t, ws, model).Run)
+		report, err := runs.Execute(t.Context(), manager, runs.Options{Name: "audit", ID: "x", Stale: ws.Stale}, audit.Request{}, flowOf(t, ws, model).Run)
 		require.NoError(t, err)
 		return report
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/driver"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
@@ -37,9 +38,9 @@ func (f *Flow[In, Out]) carryOut(ctx context.Context, s *session, in *In, useSav
 	if f.RepoOptions != nil {
 		repo = f.RepoOptions(*in)
 	}
-	work, opts, commit := f.work(s.env), runs.Options{Cleanup: f.Cleanup, Stale: runs.StaleFunc(s.stale)}, ""
+	work, opts, commit := f.work(s.env), runs.Options{Cleanup: f.Cleanup, Stale: s.stale}, ""
 	if !setUp {
-		opts.Stale = runs.StaleFunc(func(ctx context.Context) (bool, error) { return false, s.refuseStale(ctx, repo) })
+		opts.Stale = func(ctx context.Context) (bool, error) { return false, s.refuseStale(ctx, repo) }
 	} else {
 		model := f.Model
 		if f.ModelIf != nil && !f.ModelIf(*in) {
@@ -67,7 +68,7 @@ func (f *Flow[In, Out]) carryOut(ctx context.Context, s *session, in *In, useSav
 		}
 		ctx = runs.WithSecrets(ctx, s.env.Runs.Secrets...)
 		out, err = work(ctx, *in)
-		s.run.Summary, err = s.view.totals(), runs.RedactError(ctx, err)
+		s.run.Summary, err = s.view.totals(), driver.RedactError(ctx, err)
 	} else {
 		out, err = journaled(ctx, s, job[In, Out]{opts, commit, *in, useSaved, work})
 	}

@@ -41,7 +41,7 @@ func TestARepeatJudgesAnAppliedPatchAgain(t *testing.T) {
 		return optimize.Job{Agents: optimize.Agents{Provider: model}, Options: optimize.Options{Verifier: v, Unmeasured: true, Apply: true}}.Run(ctx, ws)
 	}
 	repeat := func() *optimize.Report {
-		report, err := runs.Execute(t.Context(), manager, runs.Options{Name: "optimize", ID: "job", Stale: ws}, 0, job)
+		report, err := runs.Execute(t.Context(), manager, runs.Options{Name: "optimize", ID: "job", Stale: ws.Stale}, 0, job)
 		require.NoError(t, err)
 		return report
 	}
@@ -70,7 +70,7 @@ func TestARepeatVerifiesAPatchAgain(t *testing.T) {
 	diff, err := ws.Preview(t.Context(), fixture.Edit("lib.py", "return 1", "return 10"))
 	require.NoError(t, err)
 	repeat := func() (*verify.Result, error) {
-		return runs.Execute(t.Context(), manager, runs.Options{Name: "verify", ID: "job", Stale: ws}, diff.Patch,
+		return runs.Execute(t.Context(), manager, runs.Options{Name: "verify", ID: "job", Stale: ws.Stale}, diff.Patch,
 			func(ctx context.Context, patch string) (*verify.Result, error) { return v.Verify(ctx, ws, patch) })
 	}
 	_, err = repeat()

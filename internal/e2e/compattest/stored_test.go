@@ -16,6 +16,7 @@ import (
 	"github.com/tenon-go/tenon/provider"
 	pt "github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/driver"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/workflow"
 	"github.com/tenon-go/tenon/workflow/prompt"
@@ -77,11 +78,11 @@ func storeRun(t *testing.T, dir string) {
 
 // What the library adds to a request, and how it hashes one, belong to the format as much as the records do.
 func TestStoredRunsResumeAndReplayWithNoCall(t *testing.T) {
-	current := fmt.Sprint("testdata/format", runs.FormatVersion)
+	current := fmt.Sprint("testdata/format", driver.FormatVersion)
 	if _, err := os.Stat(current); *update && errors.Is(err, fs.ErrNotExist) {
 		storeRun(t, current)
 	}
-	for version := 1; version <= runs.FormatVersion; version++ {
+	for version := 1; version <= driver.FormatVersion; version++ {
 		dir, ctx := t.TempDir(), t.Context()
 		require.NoError(t, os.CopyFS(dir, os.DirFS(fmt.Sprint("testdata/format", version))))
 		manager, model, toolCalls := &runs.Manager{Store: runs.NewFileStore(dir)}, pt.Script(), 0

@@ -24,6 +24,7 @@ import (
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/internal/seam"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/driver"
 )
 
 const (
@@ -160,7 +161,7 @@ func (c *Client) credential(ctx context.Context) (string, *provider.Error) {
 	if c.config.Token != nil {
 		token, err := c.config.Token(ctx)
 		key = provider.Secret(strings.TrimSpace(string(token)))
-		runs.AddSecret(ctx, key)
+		driver.AddSecret(ctx, key)
 		switch {
 		case ctx.Err() != nil:
 			return "", &provider.Error{Kind: ctx.Err(), Provider: c.Info.Name}

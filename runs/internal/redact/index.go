@@ -1,4 +1,4 @@
-package runs
+package redact
 
 import "slices"
 
@@ -10,7 +10,7 @@ type secretIndex struct {
 	pairs [1 << 10]uint64
 }
 
-func newSecretIndex(secrets []Secret) *secretIndex {
+func newSecretIndex[S ~string](secrets []S) *secretIndex {
 	index := &secretIndex{byStart: make(map[string][]string, len(secrets))}
 	for _, secret := range secrets {
 		if value := string(secret); len(value) >= minSecretBytes {
