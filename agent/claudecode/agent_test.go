@@ -234,7 +234,7 @@ func TestLostCostIsNotZero(t *testing.T) {
 	assert.Equal(t, metrics.Cost{Unknown: true}, res.Summary.Cost)
 	assert.Equal(t, 70, res.Summary.Usage.Input)
 	res, _ = s.Run(runs.WithBudget(t.Context(), runs.Budget{USD: 20}), hello)
-	assert.Equal(t, metrics.Cost{USD: claudecode.DefaultMaxCost}, res.Summary.Cost)
+	assert.Equal(t, metrics.Cost{USD: 5}, res.Summary.Cost)
 	res, _ = s.Run(runs.WithBudget(t.Context(), runs.Budget{USD: 20}), hello)
 	assert.InDelta(t, (2*70*3+8193*15)/1e6, float64(res.Summary.Cost.USD), 1e-9, "a priced model is charged for what was seen, and one more call")
 }

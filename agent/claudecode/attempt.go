@@ -6,48 +6,31 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"os"
 	"os/exec"
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
 )
 
-// nominalPrice, for a million tokens, relates the dollars that the program can limit to the tokens that a
-// budget grants.
-const nominalPrice metrics.USD = 5
-
-// attempt is a live request: it reserves, runs the program and pays.
-func (a *Agent) attempt(ctx context.Context, t *task) (reply, error) {
-	quote := runs.Quote{Provider: Name, Model: cmp.Or(a.Model, Name), Unpriced: !runs.Budgeted(ctx), OutputPrice: nominalPrice}
-	quote.MaxOutput = int(min(math.Ceil(float64(cmp.Or(a.MaxCost, DefaultMaxCost)/nominalPrice*1e6)), math.MaxInt32))
-	reservation, err := runs.Reserve(ctx, quote)
-	if err != nil {
-		return reply{}, err
+// answer runs the program once.
+func (a *Agent) answer(ctx context.Context, t *agent.Task) (said agent.Reply, err error) {
+	events := &stream{ctx: ctx, name: cmp.Or(a.Name, Name), task: t}
+	defer func() { t.Charge(events.spend(t.MaxCost, runs.Budgeted(ctx))) }()
+	if t.Conversation != "" && !conversationID.MatchString(t.Conversation) {
+		return said, fmt.Errorf("%w: %q is not the id of a Claude Code conversation", errors.ErrUnsupported, t.Conversation)
 	}
-	limit := a.MaxCost
-	if runs.Budgeted(ctx) {
-		limit = metrics.USD(reservation.MaxOutput) * nominalPrice / 1e6
-	}
-	events := &stream{name: cmp.Or(a.Name, Name)}
-	defer func() { reservation.Settle(ctx, events.spend(limit, runs.Budgeted(ctx))) }()
-
-	err = a.execute(ctx, t, limit, events)
-	var said reply
-	if err == nil {
+	if err = a.execute(ctx, t, events); err == nil {
 		said.Text, err = events.answer()
 	}
-	said.Text = runs.Redact(ctx, said.Text)
-	said.Messages = events.transcript.messages(events.conversation, said.Text)
+	said.Messages, said.Conversation = events.transcript.messages(), events.conversation
 	return said, err
 }
 
 // execute returns nil if the program gave a result, which may itself tell of a failure.
-func (a *Agent) execute(ctx context.Context, t *task, limit metrics.USD, events *stream) error {
+func (a *Agent) execute(ctx context.Context, t *agent.Task, events *stream) error {
 	systemFile, err := writeTemp(t.System)
 	if systemFile != "" {
 		defer os.Remove(systemFile)
@@ -55,24 +38,19 @@ func (a *Agent) execute(ctx context.Context, t *task, limit metrics.USD, events 
 	if err != nil {
 		return fmt.Errorf("%w: saving the system prompt: %w", ErrFailed, err)
 	}
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	tools, err := openBridge(running, t.tools, stop)
+	tools, err := openBridge(ctx, t.Tools)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrFailed, err)
 	}
-	defer func() { _ = tools.close() }() // In case the executor panics.
-	cmd := a.command(t, limit, systemFile, tools)
-	events.ctx, events.tools, cmd.Stdout = ctx, tools, events
-	ended, err := a.Executor.Run(running, cmd)
-	fatal := tools.close()
+	defer tools.close()
+	cmd := a.command(t, systemFile, tools)
+	events.tools, cmd.Stdout = tools, events
+	ended, err := a.Executor.Run(ctx, cmd)
 	if err == nil {
 		_, err = events.Write([]byte("\n"))
 	}
 
 	switch {
-	case fatal != nil:
-		return fatal
 	case events.result != nil:
 		return nil // It is paid for, however the program ended.
 	case ctx.Err() != nil:

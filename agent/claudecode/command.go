@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/tool/shell"
 )
 
@@ -23,6 +22,9 @@ const (
 
 var builtInRule = regexp.MustCompile(`^[A-Z][A-Za-z]*(\([^()]+\))?$`)
 
+// conversationID keeps a history from naming a file or a title, which --resume also takes.
+var conversationID = regexp.MustCompile(`^[0-9a-fA-F-]{36}$`)
+
 func builtInName(rule string) string {
 	name, _, _ := strings.Cut(rule, "(")
 	return name
@@ -33,7 +35,7 @@ func readOnlyBuiltIn(name string) bool {
 }
 
 // command joins each value to its flag, so that none can pass for another flag.
-func (a *Agent) command(t *task, limit metrics.USD, systemFile string, tools *bridge) shell.Command {
+func (a *Agent) command(t *agent.Task, systemFile string, tools *bridge) shell.Command {
 	var builtIn []string
 	for _, rule := range t.BuiltIn {
 		builtIn = append(builtIn, builtInName(rule))
@@ -51,7 +53,7 @@ func (a *Agent) command(t *task, limit metrics.USD, systemFile string, tools *br
 			"CLAUDE_CODE_DISABLE_CLAUDE_MDS=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 			"ENABLE_TOOL_SEARCH=false", "MAX_MCP_OUTPUT_TOKENS=" + strconv.Itoa(resultBytes),
 		}, a.Env),
-		Dir: a.Dir, Timeout: cmp.Or(a.Timeout, DefaultTimeout), MaxOutput: logBytes,
+		Dir: a.Dir, Timeout: cmp.Or(a.Timeout, defaultTimeout), MaxOutput: logBytes,
 	}
 	add := func(flag, value string) {
 		if value != "" {
@@ -61,8 +63,8 @@ func (a *Agent) command(t *task, limit metrics.USD, systemFile string, tools *br
 	add("--model", a.Model)
 	add("--system-prompt-file", systemFile)
 	add("--json-schema", string(t.Output))
-	if limit > 0 {
-		add("--max-budget-usd", strconv.FormatFloat(float64(limit), 'f', -1, 64))
+	if t.MaxCost > 0 {
+		add("--max-budget-usd", strconv.FormatFloat(float64(t.MaxCost), 'f', -1, 64))
 	}
 	if t.Conversation != "" {
 		// A fork leaves the earlier conversation as it was, for a retry or a second branch.

@@ -72,25 +72,25 @@ func (s *stream) estimate(limit metrics.USD) metrics.USD {
 }
 
 // spend needs a figure for a request that was never totalled only if a budget must hold.
-func (s *stream) spend(limit metrics.USD, budgeted bool) runs.Spend {
-	spend := runs.Spend{Usage: s.earlier.Add(s.latest), RequestID: s.conversation}
+func (s *stream) spend(limit metrics.USD, budgeted bool) (tokens metrics.Usage, cost metrics.Cost) {
+	tokens = s.earlier.Add(s.latest)
 	switch r := s.result; {
 	case r != nil && r.Models != nil:
-		spend.Usage = metrics.Usage{}
+		tokens = metrics.Usage{}
 		for _, name := range slices.Sorted(maps.Keys(r.Models)) {
 			m := r.Models[name]
-			spend.Usage = spend.Usage.Add(metrics.Usage{Input: m.Input, Output: m.Output, CacheRead: m.CacheRead, CacheWrite: m.CacheWrite, Reasoning: m.Reasoning})
-			spend.Cost.USD += m.Cost
+			tokens = tokens.Add(metrics.Usage{Input: m.Input, Output: m.Output, CacheRead: m.CacheRead, CacheWrite: m.CacheWrite, Reasoning: m.Reasoning})
+			cost.USD += m.Cost
 		}
 	case r != nil && r.TotalCost != nil:
-		spend.Cost.USD = *r.TotalCost
+		cost.USD = *r.TotalCost
 	case s.turns == 0 && r == nil: // No model has answered.
 	case budgeted:
-		spend.Usage.Estimated, spend.Cost.USD = true, s.estimate(limit)
+		tokens.Estimated, cost.USD = true, s.estimate(limit)
 	default:
-		spend.Usage.Estimated, spend.Cost.Unknown = true, true
+		tokens.Estimated, cost.Unknown = true, true
 	}
-	return spend
+	return tokens, cost
 }
 
 func (s *stream) answer() (string, error) {
@@ -112,8 +112,6 @@ func (s *stream) answer() (string, error) {
 		return "", apiError(s.failure, said)
 	case r.Structured != nil:
 		return string(*r.Structured), nil
-	case strings.TrimSpace(r.Text) == "":
-		return "", fmt.Errorf("%w: %s: the answer is empty", agent.ErrInvalidOutput, Name)
 	}
 	return r.Text, nil
 }

@@ -5,15 +5,15 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
-	"github.com/tenon-go/tenon/tool"
 )
 
 const (
@@ -26,6 +26,7 @@ const (
 type stream struct {
 	ctx   context.Context
 	name  string
+	task  *agent.Task
 	tools *bridge
 	line  []byte
 	// stray is the start of what was printed and is no event.
@@ -112,7 +113,7 @@ func (s *stream) read(line []byte) error {
 	var h header
 	if json.Unmarshal(line, &h) != nil {
 		if len(line) > 0 && len(s.stray) < logBytes {
-			s.stray += strings.ToValidUTF8(string(line[:min(len(line), logBytes)]), "") + "\n"
+			s.stray += clip.Start(string(line), logBytes) + "\n"
 		}
 		return nil
 	}
@@ -196,7 +197,7 @@ func (s *stream) reply(e *event) error {
 			}
 			s.transcript.call(e.Message.ID, call, call.Name == b.Name && b.Name != outputTool)
 		case b.Type == "text" && strings.TrimSpace(b.Text) != "":
-			s.transcript.add(e.Message.ID, provider.Part{Text: runs.Redact(s.ctx, b.Text)})
+			s.transcript.add(e.Message.ID, provider.Part{Text: b.Text})
 		}
 	}
 	return nil
@@ -213,20 +214,16 @@ func (s *stream) toolResults(e *event) error {
 			texts = append(texts, cmp.Or(part.Text, "["+part.Type+"]"))
 		}
 		result := &call.result
-		result.Text, result.IsError = runs.Redact(s.ctx, strings.Join(texts, "\n")), b.IsError
+		result.Text, result.IsError = strings.Join(texts, "\n"), b.IsError
 		if !call.builtIn {
 			if len(texts) > 0 && !b.IsError {
 				result.Data = s.tools.takeData(result.Name, texts[0])
 			}
 			continue
 		}
-		// The program has run it. This counts it, and tells the observers.
-		_, _ = s.tools.journal(s.ctx, result.Name, json.RawMessage(call.arguments), func(context.Context) (tool.Result, error) {
-			if result.IsError {
-				return tool.Result{}, errors.New(result.Text)
-			}
-			return tool.Result{Text: result.Text}, nil
-		})
+		if err := s.task.RecordCall(s.ctx, json.RawMessage(call.arguments), *result); err != nil {
+			return err
+		}
 	}
-	return runs.Stopped(s.ctx)
+	return nil
 }
