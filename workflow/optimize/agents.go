@@ -21,10 +21,8 @@ import (
 const DefaultMaxTurns = 15
 
 const (
-	// smallWindow is that of a model which tools distract more than they help.
-	smallWindow = 16_384
-	// assumedWindow and assumedReply stand for limits that are unknown.
-	assumedWindow, assumedReply = 32_000, 1024
+	// assumedWindow stands for a window that is unknown.
+	assumedWindow = 32_000
 	// maxMaterialBytes bounds the facts of a prompt, and also its code.
 	maxMaterialBytes = 32 << 10
 	// maxAnswers is how often one answer is asked for.
@@ -41,9 +39,6 @@ func DefaultPrompts() prompt.Set {
 }
 
 // Agents declares the agents of a [Job]. None of them changes a file. One value serves any number of runs.
-//
-// A model with a window of 16,384 tokens or less gets no tools. The program picks the code for it, and
-// asks one short question at a time.
 type Agents struct {
 	Provider provider.Provider
 	// Prompts replaces some of [DefaultPrompts].
@@ -79,8 +74,6 @@ type material struct {
 	Code    string `json:"code"`
 	// Feedback tells why the try before was rejected.
 	Feedback string `json:"feedback"`
-	// Small is set for a model that gets no tools.
-	Small bool `json:"small"`
 }
 
 // gather journals all that a prompt takes from the files or from the model's window, since either may
@@ -92,24 +85,19 @@ func gather[T any](ctx context.Context, a Agents, name string, fn func(context.C
 	return runs.Do(runs.WithSecrets(ctx, a.Provider.Info().Secrets...), runs.Call{Name: name, Effect: runs.Idempotent}, fn)
 }
 
-func (a Agents) window() int { return cmp.Or(a.Provider.Info().ContextWindow, assumedWindow) }
-func (a Agents) small() bool { return a.window() <= smallWindow }
+// room is the number of bytes for one kind of material: about a sixth of the model's window.
+func (a Agents) room() int {
+	return min(cmp.Or(a.Provider.Info().ContextWindow, assumedWindow)/2, maxMaterialBytes)
+}
 
-// room is a number of bytes: about a sixth of the window.
-func (a Agents) room() int { return min(a.window()/2, maxMaterialBytes) }
-
-// ask puts the named prompt to the model, with tools on ws unless that is nil or the model is small.
+// ask sends the named prompt to the model, with tools that read ws unless that is nil.
 func ask[T any](ctx context.Context, a Agents, ws *workspace.Workspace, name string, m material, validators ...agent.Validator[T]) (answer T, _ error) {
 	loop := &agent.Loop{
 		Name: name, Prompt: prompt.DefaultSystem(), Provider: a.Provider, Middleware: a.Middleware,
 		MaxTurns: cmp.Or(a.MaxTurns, DefaultMaxTurns), AnswerOnLastTurn: true,
-		HideSchema: m.Small, // A small model copies it into its answer.
 	}
-	if !m.Small && ws != nil {
+	if ws != nil {
 		loop.Tools = slices.Concat(code.Tools(ws, code.Options{}), code.AnalysisTools(ws))
-	}
-	if name == rewritePrompt {
-		loop.Middleware = append(slices.Clip(loop.Middleware), agent.WrapModel(endAtCodeBlock))
 	}
 	prompts, err := DefaultPrompts().With(a.Prompts)
 	if err != nil {

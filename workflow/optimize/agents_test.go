@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -32,7 +31,7 @@ func ExampleAgents_AnalyzeSnippet() {
 	// Output: common.py:2-2 common - Make b a set.
 }
 
-func TestSummarizersUseToolsAndAreHeldAgainstTheFiles(t *testing.T) {
+func TestSummarizersUseToolsAndAreCheckedAgainstTheFiles(t *testing.T) {
 	spot := func(start int) providertest.Reply {
 		return providertest.Say(fmt.Sprintf(`{"overview": "Scans.", "details": {"flows": [], "algorithms": [], "hot_spots": [{"file": "ids.py", "start": %d, "end": %[1]d}]}}`, start))
 	}
@@ -89,24 +88,6 @@ func TestTheOptimizerKeepsToItsFiles(t *testing.T) {
 	assert.ErrorIs(t, err, workspace.ErrProtected)
 }
 
-func TestASmallModelRewritesOneFunctionWithNoTools(t *testing.T) {
-	source := "\uFEFFdef a():\r\n    return 1\r\n\r\nclass B:\r\n    def b(self):\r\n        return 2\r\n# end\r\n"
-	ws := fixture.Open(t, map[string]string{"lib.py": source}, nil)
-	model := providertest.Script(providertest.Respond(provider.Response{
-		Message: provider.TextMessage(provider.RoleAssistant, "Here:\n```python\ndef b(self):\n    return 3\n```\nThis is better since"), Stop: provider.StopLength,
-	}))
-	model.Model.ContextWindow, model.Model.MaxTokens = 3072, 30
-	moved := optimize.Place{File: "lib.py", Function: "B.b", Start: 1, End: 2}
-	diff, err := optimize.Agents{Provider: model}.Optimize(t.Context(), ws, optimize.Opportunity{Place: moved}, "")
-	require.NoError(t, err)
-	assert.Empty(t, model.Requests()[0].Tools)
-	assert.NotContains(t, model.Requests()[0].Messages[0].Text(), "def a")
-
-	_, err = ws.ApplyDiff(t.Context(), diff)
-	require.NoError(t, err)
-	assert.Equal(t, "\uFEFFdef a():\r\n    return 1\r\n\r\nclass B:\r\n    def b(self):\r\n        return 3\r\n# end\r\n", fixture.Files(t, ws.Dir())["lib.py"])
-}
-
 func TestOptimizeSnippet(t *testing.T) {
 	model := script(on("```\ny = 2\n```", "Mine: x = {{ 1 }}\n", "Fold it."))
 	agents := optimize.Agents{Provider: model, Prompts: map[string]string{"rewrite": "Mine: {{ input.code }}{{ input.facts }}"}}
@@ -117,11 +98,20 @@ func TestOptimizeSnippet(t *testing.T) {
 	assert.ErrorIs(t, err, runs.ErrInvalid)
 }
 
-func TestARewriteThatOnlySpoilsTheFormatChangesNothing(t *testing.T) {
-	ws := fixture.Open(t, map[string]string{"a.go": "package a\n\nfunc A() int {\n\treturn 1\n}\n"}, nil)
-	model := providertest.Script(providertest.Say("```go\npackage a\nfunc A() int {\n    return  1\n}\n```"))
-	model.Model.ContextWindow = 3072
-	diff, err := optimize.Agents{Provider: model}.Optimize(t.Context(), ws, optimize.Opportunity{Place: optimize.Place{File: "a.go"}}, "")
+func TestARewrittenMethodKeepsItsIndent(t *testing.T) {
+	model := providertest.Script(providertest.Say("Here:\n```python\ndef b(self):\n    return 3\n```\nIt is faster."))
+	code, err := optimize.Agents{Provider: model}.OptimizeSnippet(t.Context(), optimize.Snippet{Name: "s.py", Code: "    def b(self):\n        return 1 + 2\n"}, "")
 	require.NoError(t, err)
-	assert.True(t, diff.Empty())
+	assert.Equal(t, "    def b(self):\n        return 3\n", code)
+}
+
+func TestAPromptForTheRemovedSmallPathIsRefusedByName(t *testing.T) {
+	check := func(name, text string) error {
+		return optimize.Agents{Provider: providertest.Script(), Prompts: map[string]string{name: text}}.Check()
+	}
+	assert.ErrorContains(t, check("small-analyze", "Mine."), `there is no prompt "small-analyze"`)
+	err := check("benchmark", "{% if input.small %}Be brief.{% endif %}")
+	t.Log(err)
+	require.ErrorIs(t, err, runs.ErrInvalid)
+	assert.ErrorContains(t, err, "small")
 }

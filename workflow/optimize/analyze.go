@@ -14,8 +14,12 @@ import (
 	"github.com/tenon-go/tenon/workflow/optimize/verify"
 )
 
-// maxAssessed bounds the functions that a small model is asked about, and maxOpportunities any model's list.
-const maxAssessed, maxOpportunities = 3, 20
+const (
+	// maxOpportunities bounds the model's list.
+	maxOpportunities = 20
+	// maxFallbacks bounds the functions that the program picks when the model gives no list.
+	maxFallbacks = 3
+)
 
 // Brief is what the analyzer starts from. The zero value works.
 type Brief struct {
@@ -30,8 +34,8 @@ type Brief struct {
 type Analysis struct {
 	// Opportunities come best first. Their files and lines have been checked.
 	Opportunities []Opportunity `json:"opportunities"`
-	// Failures say where the model fell short. What it could not assess is taken from the profile or
-	// from a slow pattern, and has no levels.
+	// Failures say what was wrong with the model's answer. If none of it was usable, the opportunities
+	// come from the profile or from slow patterns, and have no levels.
 	Failures []string `json:"failures,omitempty"`
 }
 
@@ -60,25 +64,18 @@ func (a Agents) Analyze(ctx context.Context, ws *workspace.Workspace, brief Brie
 		if e.Leads, err = findLeads(ctx, ws, brief.Baseline, files); err != nil {
 			return e, err
 		}
-		e.Material = material{Subject: strings.Join(files, ", "), Small: a.small()}
+		e.Material = material{Subject: strings.Join(files, ", ")}
 		e.Material.Facts, e.Material.Code = describeLeads(e.Leads, a.room())
 		e.Material.Facts += clip.Noted(brief.facts(), a.room())
-		for i := range e.Leads {
-			e.Leads[i].Code = clip.Noted(e.Leads[i].Code, 2*a.room())
-		}
 		return e, nil
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return Analysis{}, err
-	case e.Material.Small:
-		return a.assess(ctx, e.Leads)
 	}
-
 	check := func(f finding) (Opportunity, error) { return f.checked(ws, brief) }
 	result, err := a.listOpportunities(ctx, ws, e.Material, check)
 	if err == nil && len(result.Failures) > 0 && len(result.Opportunities) == 0 {
-		for _, l := range worthAsking(e.Leads) {
+		for _, l := range fallbacks(e.Leads) {
 			result.Opportunities = append(result.Opportunities, l.unassessed())
 		}
 	}
@@ -115,7 +112,7 @@ func (b Brief) facts() string {
 	return text.String()
 }
 
-// checked holds a finding against the files, and gives it its share of the profile.
+// checked validates a finding against the files, and gives it its share of the profile.
 func (f finding) checked(ws *workspace.Workspace, brief Brief) (o Opportunity, err error) {
 	files, err := changeable(ws, append([]string{f.File}, f.OtherFiles...))
 	if err != nil {
@@ -170,39 +167,12 @@ func (a Agents) listOpportunities(ctx context.Context, ws *workspace.Workspace, 
 	return result, err
 }
 
-// assess asks a small model about one function at a time, so that it cannot get a place wrong.
-func (a Agents) assess(ctx context.Context, leads []lead) (Analysis, error) {
-	result := Analysis{Opportunities: []Opportunity{}}
-	for _, l := range worthAsking(leads) {
-		o := l.unassessed()
-		m := material{Subject: l.name(), Facts: strings.Join(l.Signs, "; "), Code: l.Code, Small: true}
-		switch answer, err := ask(ctx, a, nil, "small-analyze", m, saysWhatToDo); {
-		case err == nil:
-			o.Assessment = answer
-		case agent.FellShort(ctx, err):
-			result.Failures = append(result.Failures, l.Place.String()+": "+noteFailure(ctx, "the analysis of "+l.name(), err))
-		default:
-			return result, err
-		}
-		result.Opportunities = append(result.Opportunities, o)
-	}
-	rank(result.Opportunities)
-	return result, nil
-}
-
-func saysWhatToDo(_ context.Context, a Assessment) error {
-	if strings.TrimSpace(a.Change) == "" {
-		return errors.New(`say in "change" what would make the function faster`)
-	}
-	return nil
-}
-
-// worthAsking leaves out what the profile does not show, unless it shows none of them.
-func worthAsking(leads []lead) []lead {
+// fallbacks returns the first leads, and only those in the profile if it has any.
+func fallbacks(leads []lead) []lead {
 	if len(leads) > 0 && leads[0].Share > 0 {
 		leads = slices.DeleteFunc(slices.Clone(leads), func(l lead) bool { return l.Share == 0 })
 	}
-	return leads[:min(len(leads), maxAssessed)]
+	return leads[:min(len(leads), maxFallbacks)]
 }
 
 func (l lead) unassessed() Opportunity {

@@ -48,7 +48,7 @@ func (r *jobRun) addBenchmark(ctx context.Context, base *verify.Baseline) (yards
 	m, err := gather(ctx, r.Agents, "leads", func(ctx context.Context) (material, error) {
 		leads, err := findLeads(ctx, r.guarded, base, r.Files)
 		facts, source := describeLeads(leads, r.Agents.room())
-		return material{Subject: string(base.Language), Facts: facts, Code: source, Small: r.Agents.small()}, err
+		return material{Subject: string(base.Language), Facts: facts, Code: source}, err
 	})
 	if err != nil {
 		return y, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tenon-go/tenon/internal/testkit/testenv/sandboxtest"
 	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/provider/ollama"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/runs/runstest"
@@ -228,4 +229,16 @@ func TestWithNoSandboxNoModelIsCalled(t *testing.T) {
 	_, err := optimize.Job{Agents: optimize.Agents{Provider: model}}.Run(t.Context(), ws)
 	require.ErrorIs(t, err, shell.ErrNoSandbox)
 	assert.Empty(t, model.Requests())
+}
+
+func TestWithOllamasDefaultWindowEveryAgentHasTools(t *testing.T) {
+	files, v := scripts(t)
+	model := twoPlans(edits())
+	model.Model.ContextWindow = ollama.DefaultContextWindow
+	report := newBench(t).finish(model, optimize.Options{Verifier: v, Unmeasured: true, Top: 1}, fixture.Open(t, files, nil))
+	assert.Equal(t, optimize.Unmeasured, report.Outcome)
+	require.Len(t, model.Requests(), 5, "three summaries, the analysis and a patch")
+	for _, req := range model.Requests() {
+		assert.NotEmpty(t, req.Tools, req.Messages[0].Text())
+	}
 }

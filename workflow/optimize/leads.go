@@ -22,10 +22,10 @@ const maxLeadFiles, maxLeads = 8, 12
 type lead struct {
 	Place
 	Share float64 `json:"share,omitempty"`
-	// Signs say why, and Code is its source.
+	// Signs say why.
 	Signs []string `json:"signs,omitempty"`
-	Code  string   `json:"code"`
 
+	source string
 	weight int
 }
 
@@ -82,7 +82,7 @@ func leadsIn(ctx context.Context, ws *workspace.Workspace, base *verify.Baseline
 			continue
 		}
 		l := lead{Place: Place{File: text.Path, Function: def.Qualified(), Start: def.Start, End: def.End}}
-		l.Code, l.Share = l.in(text.Content), l.shareOf(base.CPU)
+		l.source, l.Share = l.in(text.Content), l.shareOf(base.CPU)
 		if l.Share > 0 {
 			l.Signs = append(l.Signs, fmt.Sprintf("%.0f%% of the CPU profile", 100*l.Share))
 		}
@@ -111,7 +111,7 @@ func describeLeads(leads []lead, room int) (facts, source string) {
 	var list, shown strings.Builder
 	for _, l := range leads {
 		fmt.Fprintln(&list, l)
-		shown.WriteString(l.Place.String() + "\n" + numbered(l.Code, l.Start))
+		shown.WriteString(l.Place.String() + "\n" + numbered(l.source, l.Start))
 	}
 	return clip.Noted(list.String(), room), clip.Noted(shown.String(), room)
 }

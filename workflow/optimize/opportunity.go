@@ -56,7 +56,7 @@ func (p Place) locate(source string) (found Place, ok bool) {
 	return found, ok
 }
 
-// check holds p against the text of its file.
+// check reports whether source, the text of the file, has the lines and the function that p names.
 func (p Place) check(source string) error {
 	if n := len(linesOf(source)); p.Start < 1 || p.End < p.Start || p.End > n {
 		return fmt.Errorf("%s: the file has lines 1 to %d; give lines that you have read", p, n)

@@ -2,6 +2,7 @@ package optimize
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -21,10 +22,6 @@ func (a Agents) AnalyzeSnippet(ctx context.Context, s Snippet) (Analysis, error)
 		return Analysis{}, err
 	}
 	source := m.Code
-	if m.Small {
-		whole := Place{File: s.Name, Start: 1, End: len(linesOf(source))}
-		return a.assess(ctx, []lead{{Place: whole, Code: source, Signs: []string{"nothing, as a snippet is not run"}}})
-	}
 	m.Code = numbered(source, 1)
 	return a.listOpportunities(ctx, nil, m, func(f finding) (Opportunity, error) {
 		f.File = s.Name
@@ -38,16 +35,58 @@ func (a Agents) OptimizeSnippet(ctx context.Context, s Snippet, goal string) (st
 	if err != nil {
 		return "", err
 	}
-	return a.rewrite(ctx, m)
+	reply, err := ask(ctx, a, nil, "rewrite", m, func(_ context.Context, reply string) error {
+		if codeBlock(reply) == "" {
+			return errors.New("give the new code in a Markdown code block")
+		}
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return indentLike(m.Code, codeBlock(reply)), nil
 }
 
 func (a Agents) snippetMaterial(ctx context.Context, s Snippet, goal string) (material, error) {
-	small, err := gather(ctx, a, "snippet", func(context.Context) (bool, error) {
+	_, err := gather(ctx, a, "snippet", func(context.Context) (bool, error) {
 		if limit := 2 * a.room(); s.Name == "" || strings.TrimSpace(s.Code) == "" || len(s.Code) > limit {
 			return false, fmt.Errorf("%w: a snippet needs a name and, for this model, 1 to %d bytes of code", runs.ErrInvalid, limit)
 		}
-		return a.small(), nil
+		return true, nil
 	})
 	source := strings.ReplaceAll(strings.TrimPrefix(s.Code, "\uFEFF"), "\r\n", "\n")
-	return material{Subject: s.Name, Facts: goal, Code: strings.TrimSuffix(source, "\n") + "\n", Small: small}, err
+	return material{Subject: s.Name, Facts: goal, Code: strings.TrimSuffix(source, "\n") + "\n"}, err
+}
+
+// codeBlock returns what the first closed fence of reply holds.
+func codeBlock(reply string) string {
+	var block strings.Builder
+	fence := ""
+	for line := range strings.Lines(strings.ReplaceAll(reply, "\r\n", "\n")) {
+		switch trimmed := strings.TrimSpace(line); {
+		case fence == "" && strings.HasPrefix(trimmed, "```"):
+			fence = trimmed[:len(trimmed)-len(strings.TrimLeft(trimmed, "`"))]
+		case fence != "" && trimmed == fence:
+			return block.String()
+		case fence != "":
+			block.WriteString(line)
+		}
+	}
+	return ""
+}
+
+// indentLike puts back the indent of a method, which a model tends to drop.
+func indentLike(original, rewritten string) string {
+	indent := original[:len(original)-len(strings.TrimLeft(original, " \t"))]
+	if strings.HasPrefix(strings.TrimLeft(rewritten, "\n"), indent) {
+		return rewritten
+	}
+	var text strings.Builder
+	for line := range strings.Lines(rewritten) {
+		if strings.TrimSpace(line) != "" {
+			text.WriteString(indent)
+		}
+		text.WriteString(line)
+	}
+	return text.String()
 }

@@ -19,7 +19,7 @@ import (
 type Described[T any] struct {
 	// Facts come from package analysis, cut to fit the model's window.
 	Facts string `json:"facts"`
-	// Overview and Details are the model's words. A model with a small window gives no details.
+	// Overview and Details are the model's words.
 	Overview string `json:"overview,omitempty"`
 	Details  T      `json:"details,omitzero"`
 	// Failure says why the model gave no usable answer.
@@ -39,7 +39,7 @@ type Environment struct {
 type Behaviour struct {
 	Flows      []string `json:"flows"`
 	Algorithms []string `json:"algorithms"`
-	// HotSpots have been held against the files.
+	// HotSpots have been checked: their files and lines exist.
 	HotSpots []Place `json:"hot_spots"`
 }
 
@@ -89,7 +89,7 @@ func (a Agents) summarySteps(base workflow.Node[*verify.Baseline], ws *workspace
 }
 
 // Environment describes the stack, the dependencies, and how to build, test and benchmark. As with the
-// other summarizers, a model that falls short is no error: the result has the facts and a Failure.
+// other summarizers, a model that gives no usable answer is not an error: the result has the facts and a Failure.
 func (a Agents) Environment(ctx context.Context, ws *workspace.Workspace) (Described[Environment], error) {
 	return describe(ctx, a, ws, "environment", "what it is built and tested with", func(ctx context.Context) (string, string, error) {
 		found, err := analysis.DetectEnvironment(ctx, ws, analysis.EnvironmentOptions{})
@@ -135,26 +135,16 @@ func describe[T any](ctx context.Context, a Agents, ws *workspace.Workspace, nam
 ) (out Described[T], err error) {
 	m, err := gather(ctx, a, name+"-facts", func(ctx context.Context) (material, error) {
 		facts, source, err := find(ctx)
-		return material{Subject: subject, Facts: clip.Noted(facts, a.room()), Code: source, Small: a.small()}, err
+		return material{Subject: subject, Facts: clip.Noted(facts, a.room()), Code: source}, err
 	})
 	if err != nil {
 		return out, err
-	}
-	type overview struct {
-		Overview string `json:"overview"`
 	}
 	type full struct {
 		Overview string `json:"overview"`
 		Details  T      `json:"details"`
 	}
-	var answer full
-	if m.Small {
-		var short overview
-		short, err = ask[overview](ctx, a, ws, "small-summary", m)
-		answer.Overview = short.Overview
-	} else {
-		answer, err = ask(ctx, a, ws, name, m, func(ctx context.Context, f full) error { return valid(ctx, f.Details) })
-	}
+	answer, err := ask(ctx, a, ws, name, m, func(ctx context.Context, f full) error { return valid(ctx, f.Details) })
 	switch out.Facts = m.Facts; {
 	case err == nil:
 		out.Overview, out.Details = strings.TrimSpace(answer.Overview), answer.Details
@@ -164,7 +154,7 @@ func describe[T any](ctx context.Context, a Agents, ws *workspace.Workspace, nam
 	return out, err
 }
 
-// noteFailure warns of a model that fell short, and returns the reason for the report.
+// noteFailure warns that the model gave no usable answer, and returns the reason for the report.
 func noteFailure(ctx context.Context, what string, err error) string {
 	reason := runs.Redact(ctx, err.Error())
 	headline, _, _ := strings.Cut(reason, "\n")

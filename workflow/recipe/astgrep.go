@@ -3,7 +3,6 @@ package recipe
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
-	"github.com/tenon-go/tenon/workflow/recipe/catalog"
 )
 
 // AstGrep runs ast-grep rules, one a YAML document, in a single pass. It needs no build, and reads no
@@ -103,32 +101,6 @@ func (AstGrep) WithoutLiterals(recipe string) (string, error) {
 
 func hasMetavariable(node *yaml.Node) bool {
 	return metavariable.MatchString(node.Value) || slices.ContainsFunc(node.Content, hasMetavariable)
-}
-
-func (AstGrep) blocks(_ context.Context, _ []string, file string) ([]catalog.Recipe, error) {
-	block := catalog.Recipe{ID: "rewrite", Description: `$A and $B stand for any code. For old code pow(side, 2) and new code square(side), the answer is {"pattern": "pow($A, 2)", "fix": "square($A)"}`, Options: []catalog.Option{
-		{Name: "pattern", Required: true, Description: "The old code."},
-		{Name: "fix", Required: true, Description: "The new code."},
-	}}
-	if languageOf(file) == "" {
-		block.Options = append(block.Options, catalog.Option{Name: "language", Required: true, Description: "The language.", Example: "python"})
-	}
-	return []catalog.Recipe{block}, nil
-}
-
-func (AstGrep) extend(recipe string, s step) (string, error) {
-	var rules []astRule
-	if recipe != "" {
-		var err error
-		if rules, err = documents[astRule](recipe); err != nil {
-			return "", err
-		}
-	}
-	rule := astRule{ID: fmt.Sprintf("rule-%d", len(rules)+1), Language: cmp.Or(languageOf(s.file), s.options["language"])}
-	if err := cmp.Or(rule.Rule.Encode(map[string]string{"pattern": s.options["pattern"]}), rule.Fix.Encode(s.options["fix"])); err != nil {
-		return "", err
-	}
-	return joinDocuments(append(rules, rule))
 }
 
 // withFiles keeps an engine's files out of the repository, where a recipe would see them.

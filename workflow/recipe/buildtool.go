@@ -130,12 +130,6 @@ func mavenVersion(module, listed string) string {
 	return cmp.Or(listed, "RELEASE")
 }
 
-func (m Maven) blocks(ctx context.Context, phrasings []string, _ string) ([]catalog.Recipe, error) {
-	return searchBlocks(ctx, m.Catalog, phrasings)
-}
-
-func (Maven) extend(recipe string, s step) (string, error) { return extendDeclarations(recipe, s) }
-
 // Gradle runs OpenRewrite recipes through an init script, so no build file is edited. It builds the project,
 // which runs the repository's code, in a sandbox that has the network. The script pins release 7.0.2 of the
 // plugin, which is tested with Gradle 8, and the recipe modules of rewrite-recipe-bom 3.0.2.
@@ -199,12 +193,6 @@ func gradleVersion(module, listed string) string {
 	}
 	return cmp.Or(listed, "latest.release")
 }
-
-func (g Gradle) blocks(ctx context.Context, phrasings []string, _ string) ([]catalog.Recipe, error) {
-	return searchBlocks(ctx, g.Catalog, phrasings)
-}
-
-func (Gradle) extend(recipe string, s step) (string, error) { return extendDeclarations(recipe, s) }
 
 func pinned(artifacts []string, versions map[string]string, fallback func(module, listed string) string) (all []string) {
 	for _, artifact := range artifacts {

@@ -22,7 +22,7 @@ type Draft struct {
 	Engine string `json:"engine"`
 	// Recipe is empty if the model wrote none that passed.
 	Recipe string `json:"recipe"`
-	// Failures says where the model fell short.
+	// Failures says why the model gave no usable recipe.
 	Failures []string `json:"failures,omitempty"`
 }
 
@@ -85,10 +85,6 @@ func (j Job) compose(ctx context.Context, b brief) (draft Draft, err error) {
 		return draft, err
 	}
 	draft.Engine = b.engine.Info().Name
-	if engine, ok := b.engine.(stepwise); ok && size.small() {
-		err = j.assemble(ctx, &draft, engine, b, size)
-		return draft, err
-	}
 	q := question{agent: b.author, template: "compose", tools: b.engine.Info().Tools}
 	q.Goal, q.Guide, q.Stance = clip.Noted(b.goal, size.room()), j.guide(b.engine), j.prompt(b.author)
 	if len(b.hunks) > 0 {
@@ -98,7 +94,7 @@ func (j Job) compose(ctx context.Context, b brief) (draft Draft, err error) {
 	if b.author == refined {
 		q.template, q.Tried = "refine", showTried(b.tried, size.room())
 	}
-	if b.ws != nil && !size.small() {
+	if b.ws != nil {
 		q.tools = slices.Concat(q.tools, code.Tools(b.ws, code.Options{}))
 	}
 	reply, err := ask(ctx, j, q, func(ctx context.Context, reply string) error { return j.vet(ctx, b.engine, lastBlock(reply)) })

@@ -64,14 +64,13 @@ func splitBefore(text, prefix string) (parts []string) {
 	return parts
 }
 
-// An edit stands for all the places where the same words went and came. Path, before and after are the first's.
+// An edit stands for all the places where the same words went and came.
 type edit struct {
-	path, before, after string
 	// gone and come are the words.
 	gone, come string
 	hunks      []int
-	// lines has the changed lines of every place.
-	lines []diffscore.Change
+	// lines counts the changed lines of every place.
+	lines int
 }
 
 // editsOf returns the kinds of edit, those with the most lines first.
@@ -84,18 +83,16 @@ func editsOf(hunks []Hunk) []*edit {
 			words := [2]string{wordsOnlyIn(before, after), wordsOnlyIn(after, before)}
 			e := byWords[words]
 			if e == nil {
-				e = &edit{path: hunk.Path, before: strings.TrimSpace(before), after: strings.TrimSpace(after), gone: words[0], come: words[1]}
+				e = &edit{gone: words[0], come: words[1]}
 				edits, byWords[words] = append(edits, e), e
 			}
 			if len(e.hunks) == 0 || e.hunks[len(e.hunks)-1] != hunk.Number {
 				e.hunks = append(e.hunks, hunk.Number)
 			}
-			for i, text := range slices.Concat(place.removed, place.added) {
-				e.lines = append(e.lines, diffscore.Change{Path: hunk.Path, Line: diffscore.Line{Added: i >= len(place.removed), Text: text}})
-			}
+			e.lines += len(place.removed) + len(place.added)
 		}
 	}
-	slices.SortStableFunc(edits, func(a, b *edit) int { return cmp.Compare(len(b.lines), len(a.lines)) })
+	slices.SortStableFunc(edits, func(a, b *edit) int { return cmp.Compare(b.lines, a.lines) })
 	return edits
 }
 
@@ -112,11 +109,6 @@ func (e *edit) String() string {
 		return "Remove " + gone
 	}
 	return fmt.Sprintf("Replace %s with %s", gone, come)
-}
-
-// novel returns the parts of names that the edit brings in, such as "jakarta" or "ReplaceAll".
-func (e *edit) novel() []string {
-	return strings.Fields(wordsOnlyIn(strings.ReplaceAll(e.come, ".", " "), strings.ReplaceAll(e.gone, ".", " ")))
 }
 
 type place struct{ removed, added []string }

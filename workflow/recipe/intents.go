@@ -11,9 +11,6 @@ import (
 	"github.com/tenon-go/tenon/internal/clip"
 )
 
-// maxSmallEdits is how many kinds of edit a small model is asked about in one phase.
-const maxSmallEdits = 4
-
 // Intent is a purpose, and those that serve it.
 type Intent struct {
 	Summary string `json:"summary"`
@@ -27,7 +24,7 @@ type Intents struct {
 	Goal Intent `json:"goal"`
 	// Paths has the file of hunk n at index n-1.
 	Paths []string `json:"paths"`
-	// Failures says where the model fell short. There, the program named the edits by their words.
+	// Failures says why the model gave no usable tree. The program then names each edit by the words that it changes.
 	Failures []string `json:"failures,omitempty"`
 }
 
@@ -43,12 +40,7 @@ func (j Job) Intents(ctx context.Context, change Change) (Intents, error) {
 	}
 	hunks := change.Hunks()
 	tree := Intents{Goal: Intent{Summary: cmp.Or(strings.Join(change.Subjects, "; "), "Make the change")}}
-	if size.small() {
-		err = j.nameEdits(ctx, &tree, hunks, size)
-	} else {
-		err = j.explain(ctx, &tree, hunks, size)
-	}
-	if err != nil {
+	if err := j.explain(ctx, &tree, hunks, size); err != nil {
 		return Intents{}, err
 	}
 	tree.Goal.adopt(hunks)
@@ -123,31 +115,6 @@ func (in Intent) check(shown []int) error {
 		errs = append(errs, child.check(shown))
 	}
 	return errors.Join(errs...)
-}
-
-// nameEdits lets the program build the tree, and a small model only put the commonest edits into words.
-func (j Job) nameEdits(ctx context.Context, tree *Intents, hunks []Hunk, size window) error {
-	for i, e := range editsOf(hunks) {
-		leaf := Intent{Summary: e.String(), Hunks: e.hunks}
-		if i < maxSmallEdits {
-			values, err := fill(ctx, j, question{agent: "intents", template: "small-intent", material: e.material(size), form: []field{{name: "summary"}}}, nil)
-			reason, err := shortfall(ctx, "intents: "+leaf.Summary, err)
-			if err != nil {
-				return err
-			}
-			if reason != "" {
-				tree.Failures = append(tree.Failures, reason)
-			} else if summary := clip.Line(values["summary"], 200); summary != "" {
-				leaf = Intent{Summary: summary, Children: []Intent{leaf}}
-			}
-		}
-		tree.Goal.Children = append(tree.Goal.Children, leaf)
-	}
-	return nil
-}
-
-func (e *edit) material(size window) material {
-	return material{Goal: e.String(), Before: clip.Noted(e.before, size.room()/4), After: clip.Noted(e.after, size.room()/4)}
 }
 
 // adopt gives the hunks that are under no leaf to leaves named by the program.

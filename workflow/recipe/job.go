@@ -25,9 +25,6 @@ const (
 )
 
 // Job turns a change into a recipe. One value serves any number of runs.
-//
-// A model with a window of 16,384 tokens or less gets no tools. The program splits the change and searches
-// the catalogue for it, and has it fill in one short form at a time.
 type Job struct {
 	// Provider is required, except by [Job.Validate] and [Job.Doctor].
 	Provider provider.Provider

@@ -1,7 +1,6 @@
 package recipe
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,8 +17,6 @@ import (
 const (
 	openRewriteName = "openrewrite"
 	recipeType      = "specs.openrewrite.org/v1beta/recipe"
-	// maxCandidates is how many of the catalogue's recipes a small model chooses from.
-	maxCandidates = 4
 )
 
 // A declaration is one document of an OpenRewrite recipe file.
@@ -120,7 +117,7 @@ type plan struct {
 	artifacts []string
 }
 
-// planOf holds each id and option against the catalogue, and reports all faults at once.
+// planOf checks each id and option against the catalogue, and reports all faults at once.
 func planOf(c *catalog.Catalog, recipe string) (plan, error) {
 	if c == nil {
 		return plan{}, invalidf("an OpenRewrite engine needs a Catalog")
@@ -236,28 +233,4 @@ func openRewriteInfo(name string, c *catalog.Catalog, outputs ...string) EngineI
 		info.Tools = c.Tools()[:2]
 	}
 	return info
-}
-
-func searchBlocks(ctx context.Context, c *catalog.Catalog, phrasings []string) (blocks []catalog.Recipe, err error) {
-	hits, err := c.Search(ctx, catalog.Query{Phrasings: phrasings, Limit: maxCandidates})
-	for _, hit := range hits {
-		blocks = append(blocks, hit.Recipe)
-	}
-	return blocks, err
-}
-
-func extendDeclarations(recipe string, s step) (string, error) {
-	if recipe == "" {
-		recipe = "type: " + recipeType + "\nname: com.example.Change\ndisplayName: Change\ndescription: Makes the change.\n"
-	}
-	all, err := documents[declaration](keepEscapes(recipe))
-	if err != nil {
-		return "", err
-	}
-	added := call{id: s.id, options: map[string]yaml.Node{}}
-	for name, value := range s.options {
-		added.options[name] = exactString(value)
-	}
-	all[0].RecipeList = append(all[0].RecipeList, added)
-	return joinDeclarations(all)
 }

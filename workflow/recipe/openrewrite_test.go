@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tenon-go/tenon/provider/ollama"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -110,22 +111,6 @@ func TestTheCommandsOfTheBuildTools(t *testing.T) {
 	assert.NotErrorIs(t, gradle.Apply(t.Context(), ws, text), recipe.ErrRecipe)
 }
 
-func TestASmallModelFillsInForms(t *testing.T) {
-	model := script{
-		"Choose the recipe":   say(`{"id": "invented"}`, `{"id": "org.openrewrite.java.ChangePackage"}`),
-		"Fill in the options": say(`{"oldPackageName": "javax.inject", "newPackageName": "jakarta.inject"}`),
-	}.model()
-	model.Model.ContextWindow = 4096
-	draft, err := recipe.Job{Provider: model}.Create(t.Context(), nil, "rename the package javax.inject to jakarta.inject")
-	require.NoError(t, err)
-	assert.Contains(t, draft.Recipe, "  - org.openrewrite.java.ChangePackage:\n      newPackageName: jakarta.inject\n")
-	require.NoError(t, recipe.Maven{Catalog: builtin(t)}.Check(t.Context(), nil, draft.Recipe))
-	for _, req := range model.Requests() {
-		assert.Empty(t, req.Tools)
-		assert.NotEmpty(t, req.Output)
-	}
-}
-
 func TestAStringThatOpenRewriteWouldChangeNeedsQuotes(t *testing.T) {
 	engine := recipe.Maven{Catalog: builtin(t)}
 	check := func(value string) error {
@@ -138,18 +123,6 @@ func TestAStringThatOpenRewriteWouldChangeNeedsQuotes(t *testing.T) {
 	for value := range strings.FieldsSeq("17 0 -1 1.8 2.0 3.11 1.10.0 2.x 09 true y none 8080:80") {
 		assert.NoError(t, check(value))
 	}
-}
-
-func TestAFormsValuesReachTheRecipeAsText(t *testing.T) {
-	model := script{
-		"Choose the recipe":   say(`{"id": "org.openrewrite.java.ChangePackage"}`),
-		"Fill in the options": say(`{"oldPackageName": "no", "newPackageName": "${group:a}"}`),
-	}.model()
-	model.Model.ContextWindow = 4096
-	draft, err := recipe.Job{Provider: model}.Create(t.Context(), nil, "rename a package")
-	require.NoError(t, err)
-	assert.Contains(t, draft.Recipe, `oldPackageName: "no"`)
-	assert.Contains(t, draft.Recipe, `newPackageName: "\x24{group:a}"`)
 }
 
 func TestAPomThatOverridesTheCommandLineIsRefused(t *testing.T) {
@@ -176,4 +149,27 @@ func TestAPomThatOverridesTheCommandLineIsRefused(t *testing.T) {
 		}
 		require.NoError(t, ws.Close())
 	}
+}
+
+func TestWithOllamasDefaultWindowTheModelHasTools(t *testing.T) {
+	model := script{exact: say(fenced(declare("a.B", changeType)))}.model()
+	model.Model.ContextWindow = ollama.DefaultContextWindow
+	ws, err := workspace.Open("testdata/java/first/before", workspace.Options{})
+	require.NoError(t, err)
+	defer ws.Close()
+	_, err = recipe.Job{Provider: model}.Create(t.Context(), ws, "replace Vector by ArrayList")
+	require.NoError(t, err)
+	var offered []string
+	for _, tool := range model.Requests()[0].Tools {
+		offered = append(offered, tool.Name)
+	}
+	assert.Subset(t, offered, []string{"find_recipes", "get_recipe", "read_file"})
+}
+
+func TestAPromptForTheRemovedSmallPathIsRefusedByName(t *testing.T) {
+	check := func(name, text string) error {
+		return recipe.Job{Provider: script{}.model(), Prompts: map[string]string{name: text}}.Check()
+	}
+	assert.ErrorContains(t, check("small-step", "Mine."), `there is no prompt "small-step"`)
+	assert.ErrorContains(t, check("compose", "{{ input.blocks }}"), "blocks")
 }

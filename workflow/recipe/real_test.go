@@ -76,27 +76,6 @@ func TestRealAstGrepOnOtherLanguages(t *testing.T) {
 	assert.Equal(t, 0.5, *v.Examples[0].Stats.LiteralShare)
 }
 
-func TestRealAstGrepWithASmallModel(t *testing.T) {
-	testenv.Program(t, "ast-grep")
-	form := func(pkg string) string {
-		return `{"pattern": "` + pkg + `.Replace($A, $B, $C, -1)", "fix": "` + pkg + `.ReplaceAll($A, $B, $C)"}`
-	}
-	const vague = `{"pattern": "text", "fix": "other"}`
-	model := script{
-		"Say what this edit does":                say(`{"summary": "Replace all."}`),
-		"It must do this: Replace strings.Repla": say(form("strings")),
-		"It must do this: Replace bytes.Replace": inTurn("No.", vague, vague, vague, form("bytes")),
-	}.model()
-	model.Model.ContextWindow = 4096
-	report, err := recipe.Job{Provider: model, Executor: sandboxtest.Executor(nil)}.Run(t.Context(), recipe.Request{Source: fixture(t, "go", "first")})
-	require.NoError(t, err)
-	assert.Equal(t, recipe.Perfect, report.Stopped, report.Terminal())
-	assert.Equal(t, 3, report.Recommended)
-	assert.Len(t, report.Notes, 2)
-	assert.Contains(t, sentTo(model), "the new code has ReplaceAll")
-	assert.Contains(t, report.Intents.Markdown(), "Replace bytes.Replace -1 with bytes.ReplaceAll (hunks 2)")
-}
-
 func TestRealMaven(t *testing.T) {
 	testenv.Program(t, "mvn")
 	home, _ := os.UserHomeDir()

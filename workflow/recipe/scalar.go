@@ -3,8 +3,6 @@ package recipe
 import (
 	"regexp"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // OpenRewrite reads YAML 1.1, and turns a number, boolean or date back into text for an option that is a
@@ -35,13 +33,4 @@ func keepEscapes(recipe string) string {
 func joinDeclarations(all []declaration) (string, error) {
 	text, err := joinDocuments(all)
 	return strings.ReplaceAll(text, `\`+escapedPlaceholder, escapedPlaceholder), err
-}
-
-// exactString returns a node, for joinDeclarations, that reaches a recipe as text.
-func exactString(text string) yaml.Node {
-	node := yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.ReplaceAll(text, "${", escapedPlaceholder)}
-	if node.Value != text || changedByYAML(text) {
-		node.Style = yaml.DoubleQuotedStyle
-	}
-	return node
 }
