@@ -10,6 +10,7 @@ import (
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
+	"github.com/tenon-go/tenon/workflow"
 	"github.com/tenon-go/tenon/workflow/optimize/verify"
 )
 
@@ -35,13 +36,22 @@ func (b benchmarkFile) operation(language verify.Language) workspace.Operation {
 	return workspace.Operation{Type: workspace.OpCreate, File: path.Join(b.Directory, name), Content: b.Code}
 }
 
-// addBenchmark has the model write a benchmark into the job's copy, if one is wanted and there is none.
-func (r *jobRun) addBenchmark(ctx context.Context, base *verify.Baseline) (yardstick, error) {
-	y := yardstick{Baseline: base}
-	switch {
-	case !r.WriteBenchmark || len(base.Benchmarks) > 0 || len(base.Tests) == 0:
+func (r *jobRun) needsBenchmark(_ context.Context, base *verify.Baseline) (bool, error) {
+	return r.WriteBenchmark && len(base.Benchmarks) == 0 && len(base.Tests) > 0, nil
+}
+
+// chooseYardstick prefers the baseline that was taken with a generated benchmark.
+func chooseYardstick(_ context.Context, base *verify.Baseline, written workflow.Maybe[yardstick]) (yardstick, error) {
+	if y, ok := written.Get(); ok {
 		return y, nil
-	case base.Language == "":
+	}
+	return yardstick{Baseline: base}, nil
+}
+
+// writeBenchmark has the model write a benchmark into the job's copy, and takes the baseline again.
+func (r *jobRun) writeBenchmark(ctx context.Context, base *verify.Baseline) (yardstick, error) {
+	y := yardstick{Baseline: base}
+	if base.Language == "" {
 		y.Failure = "a benchmark can be written only in Go and Python; give a benchmark command"
 		return y, nil
 	}

@@ -16,9 +16,9 @@ const (
 	stillApplied   = "The patch had been applied by then, and has not been taken back."
 )
 
-// holdToTree confirms the report's patch again if the user's tree is no longer the one that it was confirmed
+// reconfirm confirms the report's patch again if the user's tree is no longer the one that it was confirmed
 // on. It reports whether it did.
-func (r *jobRun) holdToTree(ctx context.Context, report *Report) (again bool, err error) {
+func (r *jobRun) reconfirm(ctx context.Context, report *Report) (again bool, err error) {
 	if report.Patch == "" {
 		return false, nil
 	}

@@ -1,14 +1,12 @@
 package optimize
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow"
@@ -17,9 +15,6 @@ import (
 
 // DefaultTop is how many opportunities a job tries.
 const DefaultTop = 3
-
-// maxTries is the first try at an opportunity, and one more with the reason for its rejection.
-const maxTries = 2
 
 // Job declares the whole workflow. It needs only Agents.Provider. One value serves any number of runs, but
 // jobs that share a machine disturb each other's timings.
@@ -52,9 +47,9 @@ type jobRun struct {
 // Run does the job on ws as it is now, uncommitted changes included. In a run it saves optimized.patch,
 // report.md, report.json and each patch that was tried in results/.
 //
-// A model that falls short is noted in the report, and is no error. Tests that fail before any change give
-// verify.ErrBaseline, and a machine with no sandbox shell.ErrNoSandbox, before the model is called. If only
-// applying the patch fails, the report comes with the error.
+// A model that gives no usable answer is noted in the report, and is not an error. Tests that fail before any
+// change give verify.ErrBaseline, and a machine with no sandbox shell.ErrNoSandbox, before the model is
+// called. If only applying the patch fails, the report comes with the error.
 func (j Job) Run(ctx context.Context, ws *workspace.Workspace) (report *Report, err error) {
 	switch err := errors.Join(j.Agents.Check(), j.Verifier.Check()); {
 	case err != nil:
@@ -93,7 +88,7 @@ func (j Job) Run(ctx context.Context, ws *workspace.Workspace) (report *Report, 
 		return report, err
 	}
 	// A resume does not enter the last step if that has finished.
-	if again, err := r.holdToTree(ctx, report); err != nil {
+	if again, err := r.reconfirm(ctx, report); err != nil {
 		return nil, err
 	} else if again {
 		return report, report.save(ctx)
@@ -110,116 +105,59 @@ func (j Job) Mermaid() (string, error) {
 	return flow.Mermaid(), nil
 }
 
-// steps runs no agent beside a timing, since a local model would disturb it.
+// steps is the job's graph. No agent runs beside a timing, since a local model would disturb it.
 func (r *jobRun) steps(in workflow.Node[Options]) workflow.Node[*Report] {
-	base := workflow.Then(in, "baseline", func(ctx context.Context, _ Options) (*verify.Baseline, error) {
-		if _, err := runs.Do(ctx, runs.Call{Name: "files", Effect: runs.Idempotent}, func(context.Context) ([]string, error) { return changeable(r.guarded, r.Files) }); err != nil {
-			return nil, err
-		}
-		return r.Verifier.Baseline(ctx, r.origin)
-	})
+	base := workflow.Then(in, "baseline", r.baseline)
 	summary := r.Agents.summarySteps(base, r.guarded)
-	stick := workflow.Then(workflow.After(base, summary), "benchmark", r.addBenchmark)
-	found := workflow.Join2(summary, stick, "analyze", func(ctx context.Context, s Summary, y yardstick) (Analysis, error) {
-		return r.Agents.Analyze(ctx, r.guarded, Brief{Summary: s, Baseline: y.Baseline, Files: r.Files})
-	})
-	tried := workflow.Join2(stick, found, "optimize", r.tryBest)
-	confirmed := workflow.Join2(stick, tried, "confirm", r.confirm)
-	return workflow.Join4(summary, stick, found, confirmed, "report", r.report)
-}
 
-// work is what the optimizer did. Diff has all the patches that were kept.
-type work struct {
-	Trials       []Trial        `json:"trials"`
-	Diff         workspace.Diff `json:"diff,omitzero"`
-	Confirmation *verify.Result `json:"confirmation,omitempty"`
-}
-
-// whyNotTry is empty if patches can be judged.
-func (r *jobRun) whyNotTry(base *verify.Baseline) string {
-	switch {
-	case len(base.Tests) == 0:
-		return "No patch was tried, because no test was found. Give a test command."
-	case len(base.Benchmarks) == 0 && !r.Unmeasured:
-		return "No patch was tried, because there is no benchmark. Give a benchmark command, have one written, or ask for an unmeasured patch."
-	}
-	return ""
-}
-
-// tryBest judges each patch on top of those that were kept, so that no gain is counted twice.
-func (r *jobRun) tryBest(ctx context.Context, y yardstick, found Analysis) (w work, err error) {
-	if w.Trials = []Trial{}; r.whyNotTry(y.Baseline) != "" {
-		return w, nil
-	}
-	best, err := r.guarded.Scratch(ctx, workspace.ScratchOptions{Include: r.Verifier.Include})
-	if err != nil {
-		return w, err
-	}
-	defer best.Close()
-	for i, o := range found.Opportunities[:min(len(found.Opportunities), cmp.Or(r.Top, DefaultTop))] {
-		trial, err := runs.Do(ctx, runs.Call{Name: "opportunity", Input: o.Place, Effect: runs.Composite}, func(ctx context.Context) (Trial, error) {
-			return r.try(ctx, best, y.Baseline, o, i+1)
+	written := workflow.If(workflow.After(base, summary), "needs-benchmark", r.needsBenchmark,
+		func(base workflow.Node[*verify.Baseline]) workflow.Node[yardstick] {
+			return workflow.Then(base, "benchmark", r.writeBenchmark)
 		})
+	stick := workflow.Join2(base, written, "yardstick", chooseYardstick)
+	found := workflow.Join2(summary, stick, "analyze", r.analyze)
+
+	planned := workflow.Join2(stick, found, "plan", r.plan)
+	tried := workflow.If(planned, "can-try", hasPending, func(planned workflow.Node[work]) workflow.Node[work] {
+		return r.trialSteps(stick, planned)
+	})
+	return workflow.Join4(summary, stick, found, tried, "report", r.report)
+}
+
+// trialSteps tries the opportunities in rounds, not in parallel, since each patch builds on those that were kept.
+func (r *jobRun) trialSteps(stick workflow.Node[yardstick], planned workflow.Node[work]) workflow.Node[work] {
+	tried := workflow.Repeat(planned, "optimize", maxOpportunities, func(ctx context.Context, w work) (work, error) {
+		y, err := stick.Value(ctx)
 		if err != nil {
 			return w, err
 		}
-		w.Trials = append(w.Trials, trial)
+		return r.tryNext(ctx, y.Baseline, w)
+	}, func(_ int, w work) bool { return len(w.Pending) == 0 })
+
+	confirm := func(tried workflow.Node[work]) workflow.Node[work] {
+		return workflow.Join2(stick, tried, "confirm", r.confirm)
 	}
-	w.Diff, err = best.Diff(ctx)
-	return w, err
+	skip := func(tried workflow.Node[work]) workflow.Node[work] { return tried }
+	return workflow.IfElse(tried, "has-patch", hasPatch, confirm, skip)
 }
 
-func (r *jobRun) try(ctx context.Context, best *workspace.Workspace, base *verify.Baseline, o Opportunity, number int) (Trial, error) {
-	trial, feedback := Trial{Opportunity: o}, ""
-	for len(trial.Attempts) < maxTries && !trial.Kept {
-		runs.Progressf(ctx, "opportunity %d, try %d: %s", number, len(trial.Attempts)+1, o.Place)
-		diff, err := r.Agents.propose(ctx, best, o, feedback)
-		attempt := Attempt{Patch: diff.Patch}
-		switch {
-		case errors.Is(err, workspace.ErrProtected):
-			attempt.Result = &verify.Result{Verdict: verify.ProtectedPath, Reason: err.Error(), Benchmarks: []verify.Comparison{}}
-		case agent.FellShort(ctx, err), errors.Is(err, runs.ErrInvalid): // A patch that was kept may have removed the file.
-			attempt.Failure = noteFailure(ctx, "writing a patch", err)
-		case err != nil:
-			return trial, err
-		case !diff.Empty() && slices.ContainsFunc(trial.Attempts, func(a Attempt) bool { return a.Patch == diff.Patch }):
-			attempt.Failure = "the model gave the rejected patch again" // Timing it again would give chance a second go.
-		default:
-			if attempt.Result, err = r.Verifier.Judge(ctx, best, base, diff.Patch); err != nil {
-				return trial, err
-			}
-			runs.Progressf(ctx, "%s: %s", attempt.Result.Verdict, attempt.Result.Reason)
-		}
-		if trial.Attempts = append(trial.Attempts, attempt); attempt.Patch != "" {
-			if err := runs.WriteFile(ctx, fmt.Sprintf("results/try-%d-%d.patch", number, len(trial.Attempts)), []byte(attempt.Patch)); err != nil {
-				return trial, err
-			}
-		}
-		if trial.Kept, feedback = outcomeOf(attempt.Result) != NoPatch, attempt.feedback(); trial.Kept {
-			if _, err := best.ApplyDiff(ctx, diff); err != nil {
-				return trial, err
-			}
-		}
+func (r *jobRun) baseline(ctx context.Context, _ Options) (*verify.Baseline, error) {
+	checkFiles := func(context.Context) ([]string, error) { return changeable(r.guarded, r.Files) }
+	if _, err := runs.Do(ctx, runs.Call{Name: "files", Effect: runs.Idempotent}, checkFiles); err != nil {
+		return nil, err
 	}
-	return trial, nil
+	return r.Verifier.Baseline(ctx, r.origin)
 }
 
-func (a Attempt) feedback() string {
-	if a.Result == nil {
-		return a.Failure
-	}
-	return strings.TrimSpace(a.Result.Reason + "\n" + a.Result.Output + "\n" + a.Patch)
+func (r *jobRun) analyze(ctx context.Context, summary Summary, y yardstick) (Analysis, error) {
+	return r.Agents.Analyze(ctx, r.guarded, Brief{Summary: summary, Baseline: y.Baseline, Files: r.Files})
 }
 
-// confirm takes fresh timings even of a single patch: those that won it its place are biased in its favour.
-func (r *jobRun) confirm(ctx context.Context, y yardstick, w work) (_ work, err error) {
-	if !w.Diff.Empty() {
-		w.Confirmation, err = r.Verifier.Judge(ctx, r.origin, y.Baseline, w.Diff.Patch)
+func (r *jobRun) report(ctx context.Context, summary Summary, y yardstick, found Analysis, tried workflow.Maybe[work]) (*Report, error) {
+	w, ok := tried.Get()
+	if !ok {
+		w.Trials = []Trial{} // A list in JSON, not null.
 	}
-	return w, err
-}
-
-func (r *jobRun) report(ctx context.Context, summary Summary, y yardstick, found Analysis, w work) (*Report, error) {
 	report := &Report{
 		Version: reportVersion, Outcome: outcomeOf(w.Confirmation), Confirmation: w.Confirmation, Trials: w.Trials,
 		Recommendations: found.Opportunities[len(w.Trials):], Failures: failuresOf(summary, y, found, w),
@@ -238,7 +176,7 @@ func (r *jobRun) report(ctx context.Context, summary Summary, y yardstick, found
 	if report.Applied, err = r.user.Applied(ctx, w.Diff); err != nil { // A resume may find it so.
 		return nil, err
 	}
-	if _, err := r.holdToTree(ctx, report); errors.Is(err, workspace.ErrConflict) {
+	if _, err := r.reconfirm(ctx, report); errors.Is(err, workspace.ErrConflict) {
 		return report, errors.Join(err, report.save(ctx)) // The user can still merge the patch by hand.
 	} else if err != nil {
 		return nil, err

@@ -77,7 +77,7 @@ type Attempt struct {
 	Failure string `json:"failure,omitempty"`
 }
 
-// Failure is a step in which the model fell short.
+// Failure is a step in which the model gave no usable answer.
 type Failure struct {
 	Phase  string `json:"phase"`
 	Reason string `json:"reason"`

@@ -151,7 +151,7 @@ func (t Intents) Markdown() string {
 	for i, path := range t.Paths {
 		text += fmt.Sprintf("%d. %s\n", i+1, plain(path))
 	}
-	return text + bullets("Where the model fell short", t.Failures)
+	return text + bullets("Where the model failed", t.Failures)
 }
 
 func (in Intent) list(indent string) string {

@@ -113,9 +113,9 @@ func (j Job) session() *session {
 
 // Run does the whole job. In a run it saves [Report.Files] in results/. It changes no repository.
 //
-// A model that falls short is noted in the report, and is no error; nor is a budget that runs out during
-// refinement. A change that cannot be fetched, an engine that cannot start, or a machine with no sandbox
-// (shell.ErrNoSandbox) fails before any model is called.
+// A model that gives no usable answer is noted in the report, and is not an error. Nor is a budget that runs
+// out during refinement. A change that cannot be fetched, an engine that cannot start, or a machine with no
+// sandbox (shell.ErrNoSandbox) fails before any model is called.
 func (j Job) Run(ctx context.Context, req Request) (*Report, error) {
 	report, err := j.learn(ctx, req)
 	if err != nil || runs.ID(ctx) == "" {
@@ -163,26 +163,35 @@ type examples struct {
 	Holdouts []Change `json:"holdouts,omitempty"`
 }
 
-// search is the options so far, in order, and why there will be no more.
-type search struct {
-	Options []Option `json:"options"`
-	Stopped Stop     `json:"stopped,omitempty"`
-}
-
+// steps is the job's graph.
 func (s *session) steps(in workflow.Node[Request]) workflow.Node[*Report] {
 	found := workflow.Then(in, "change", s.fetchAll)
 	intents := workflow.Then(found, "intents", func(ctx context.Context, ex examples) (Intents, error) { return s.Intents(ctx, ex.Change) })
-	var firsts []workflow.Node[Option]
-	for i, author := range []string{wide, narrow} {
-		firsts = append(firsts, workflow.Join2(found, intents, author, func(ctx context.Context, ex examples, tree Intents) (Option, error) {
-			return s.attempt(ctx, ex, tree, Option{Number: i + 1, Author: author}, nil)
-		}))
+
+	first := func(number int, author string) workflow.Node[Option] {
+		return workflow.Join2(found, intents, author, func(ctx context.Context, ex examples, tree Intents) (Option, error) {
+			return s.attempt(ctx, ex, tree, Option{Number: number, Author: author}, nil)
+		})
 	}
-	all := workflow.Join3(found, intents, workflow.Collect(firsts...), "refine", s.refine)
-	checked := workflow.Join2(found, all, "holdouts", s.scoreHoldouts)
-	return workflow.Join3(found, intents, checked, "choose", func(_ context.Context, ex examples, tree Intents, result search) (*Report, error) {
-		return newReport(ex, tree, result), nil
-	})
+	compared := workflow.Then(workflow.Collect(first(1, wide), first(2, narrow)), "compare", s.compare)
+
+	// The last round is accepted whatever its score, since the best recipe so far is a result too.
+	rounds := max(cmp.Or(s.Rounds, DefaultRounds), 1)
+	searched := workflow.IfElse(compared, "can-improve", canImprove, func(compared workflow.Node[search]) workflow.Node[search] {
+		return workflow.Repeat(compared, "refine", rounds, func(ctx context.Context, so search) (search, error) {
+			ex, exErr := found.Value(ctx)
+			tree, treeErr := intents.Value(ctx)
+			if err := errors.Join(exErr, treeErr); err != nil {
+				return so, err
+			}
+			return s.refine(ctx, ex, tree, so)
+		}, func(round int, so search) bool { return so.Stopped != "" || round == rounds })
+	}, func(compared workflow.Node[search]) workflow.Node[search] { return compared })
+
+	// An item may be a whole Maven or Gradle build, so they run one at a time.
+	finalists := workflow.Join2(found, searched, "finalists", pickFinalists)
+	scores := workflow.EachWith(found, finalists, "holdouts", s.scoreHoldout).With(workflow.StepOptions{Concurrency: 1})
+	return workflow.Join4(found, intents, searched, scores, "choose", newReport)
 }
 
 func (s *session) fetchAll(ctx context.Context, req Request) (ex examples, err error) {
@@ -217,82 +226,4 @@ func (s *session) fetchAll(ctx context.Context, req Request) (ex examples, err e
 		return engine.Info().Name, cmp.Or(errs...)
 	})
 	return ex, err
-}
-
-// attempt has an agent write the option's recipe, and scores it.
-func (s *session) attempt(ctx context.Context, ex examples, tree Intents, o Option, tried []Option) (Option, error) {
-	engine, err := s.engine(ex.Engine)
-	if err != nil {
-		return o, err
-	}
-	base, err := s.base(ctx, ex.Change)
-	if err != nil {
-		return o, err
-	}
-	draft, err := s.compose(ctx, brief{engine: engine, author: o.Author, goal: tree.Goal.Summary, hunks: ex.Change.Hunks(), tree: tree.Goal, ws: base, tried: tried})
-	if err != nil {
-		return o, err
-	}
-	o.Recipe, o.Failures = draft.Recipe, draft.Failures
-	switch same := slices.IndexFunc(tried, func(t Option) bool { return t.Recipe == o.Recipe }); {
-	case o.Recipe == "":
-		o.Stats.Failure = "the model wrote no valid recipe"
-	case same >= 0:
-		o.Trial = tried[same].Trial
-	default:
-		if o.Trial, err = s.try(ctx, engine, ex.Change, o.Recipe, true); err != nil {
-			return o, err
-		}
-	}
-	runs.Progressf(ctx, "option %d (%s): %s", o.Number, o.Author, o.Stats)
-	return o, nil
-}
-
-// refine adds an option in each round. One that the engine failed on earns another round, since its error
-// is news to the model.
-func (s *session) refine(ctx context.Context, ex examples, tree Intents, options []Option) (search, error) {
-	options = slices.Clone(options)
-	for round := 1; ; round++ {
-		tried := ranked(options)
-		switch {
-		case tried[0].Stats.Perfect:
-			return search{options, Perfect}, nil
-		case round > cmp.Or(s.Rounds, DefaultRounds):
-			return search{options, OutOfRounds}, nil
-		}
-		next, err := s.attempt(ctx, ex, tree, Option{Number: len(options) + 1, Author: refined}, tried)
-		if errors.Is(err, runs.ErrBudget) {
-			return search{options, OutOfBudget}, nil
-		} else if err != nil {
-			return search{}, err
-		}
-		news := next.Recipe != "" && next.Stats.Failure != "" && !slices.ContainsFunc(options, func(o Option) bool { return o.Recipe == next.Recipe })
-		if options = append(options, next); !news && next.Stats.F1 <= tried[0].Stats.F1 && !next.Stats.Perfect {
-			return search{options, NotImproving}, nil
-		}
-	}
-}
-
-// scoreHoldouts spares the engine the options that cannot win.
-func (s *session) scoreHoldouts(ctx context.Context, ex examples, result search) (search, error) {
-	result.Options = slices.Clone(result.Options)
-	best, scored := ranked(result.Options)[0], map[string][]Holdout{}
-	for i, o := range result.Options {
-		if o.Stats.TruePositives == 0 || o.Stats.F1 < best.Stats.F1 {
-			continue
-		}
-		for _, holdout := range ex.Holdouts[len(scored[o.Recipe]):] {
-			engine, err := s.engineLike(ex.Engine, holdout.Build)
-			if err != nil {
-				return result, err
-			}
-			trial, err := s.try(ctx, engine, holdout, o.Recipe, false)
-			if err != nil {
-				return result, err
-			}
-			scored[o.Recipe] = append(scored[o.Recipe], Holdout{Source: holdout.Source, Stats: trial.Stats})
-		}
-		result.Options[i].Holdouts = scored[o.Recipe]
-	}
-	return result, nil
 }

@@ -2,6 +2,7 @@ package recipe
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -32,7 +33,7 @@ type Option struct {
 	Trial
 	// Holdouts are scored for the options with the best F1.
 	Holdouts []Holdout `json:"holdouts,omitempty"`
-	// Failures says where the model fell short.
+	// Failures says why the model gave no usable recipe.
 	Failures []string `json:"failures,omitempty"`
 }
 
@@ -82,14 +83,21 @@ type Report struct {
 	// Recommended is the number of the best option, or 0 if none made any of the change.
 	Recommended int  `json:"recommended"`
 	Stopped     Stop `json:"stopped"`
-	// Notes says what was left out, and where the model fell short.
+	// Notes says what was left out, and where the model gave no usable answer.
 	Notes []string `json:"notes,omitempty"`
 }
 
-func newReport(ex examples, tree Intents, result search) *Report {
+func newReport(_ context.Context, ex examples, tree Intents, result search, scores []holdoutRun) (*Report, error) {
 	r := &Report{
 		Version: 1, Source: ex.Change.Source, Base: ex.Change.Base, Head: ex.Change.Head, Engine: ex.Engine,
-		Intents: tree, Options: result.Options, Stopped: result.Stopped, Notes: slices.Clone(tree.Failures),
+		Intents: tree, Options: slices.Clone(result.Options), Stopped: cmp.Or(result.Stopped, OutOfRounds), Notes: slices.Clone(tree.Failures),
+	}
+	for i, o := range r.Options {
+		for _, run := range scores {
+			if run.Recipe == o.Recipe {
+				r.Options[i].Holdouts = append(r.Options[i].Holdouts, Holdout{Source: ex.Holdouts[run.Holdout].Source, Stats: run.Stats})
+			}
+		}
 	}
 	if best := ranked(r.Options)[0]; best.Stats.TruePositives > 0 {
 		r.Recommended = best.Number
@@ -100,7 +108,7 @@ func newReport(ex examples, tree Intents, result search) *Report {
 	if hidden := ex.Change.Hidden; len(hidden) > 0 {
 		r.Notes = append(r.Notes, "These may hold secrets, so their changes were neither shown nor scored: "+strings.Join(hidden, ", "))
 	}
-	return r
+	return r, nil
 }
 
 // Best returns the recommended option, if there is one.
@@ -111,7 +119,7 @@ func (r *Report) Best() (Option, bool) {
 	return r.Options[r.Recommended-1], true
 }
 
-// Found reports whether the best recipe falls short of the example or of a holdout.
+// Found reports whether the best recipe fails to reproduce the example or a holdout.
 func (r *Report) Found() bool {
 	best, _ := r.Best()
 	return !best.Stats.Perfect || slices.ContainsFunc(best.Holdouts, func(h Holdout) bool { return !h.Stats.Perfect })
