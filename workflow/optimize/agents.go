@@ -17,10 +17,8 @@ import (
 	"github.com/tenon-go/tenon/workflow/prompt"
 )
 
-// DefaultMaxTurns bounds the model calls for one answer.
-const DefaultMaxTurns = 15
-
 const (
+	defaultMaxTurns = 15
 	// assumedWindow stands for a window that is unknown.
 	assumedWindow = 32_000
 	// maxMaterialBytes bounds the facts of a prompt, and also its code.
@@ -43,7 +41,7 @@ type Agents struct {
 	Provider provider.Provider
 	// Prompts replaces some of [DefaultPrompts].
 	Prompts prompt.Set
-	// MaxTurns defaults to [DefaultMaxTurns].
+	// MaxTurns bounds the model calls for one answer. It defaults to 15.
 	MaxTurns int
 	// Middleware should add no tool that writes, such as a shell: it would act outside the job's copies.
 	Middleware []agent.Middleware
@@ -94,7 +92,7 @@ func (a Agents) room() int {
 func ask[T any](ctx context.Context, a Agents, ws *workspace.Workspace, name string, m material, validators ...agent.Validator[T]) (answer T, _ error) {
 	loop := &agent.Loop{
 		Name: name, Prompt: prompt.DefaultSystem(), Provider: a.Provider, Middleware: a.Middleware,
-		MaxTurns: cmp.Or(a.MaxTurns, DefaultMaxTurns), AnswerOnLastTurn: true,
+		MaxTurns: cmp.Or(a.MaxTurns, defaultMaxTurns), AnswerOnLastTurn: true,
 	}
 	if ws != nil {
 		loop.Tools = slices.Concat(code.Tools(ws, code.Options{}), code.AnalysisTools(ws))

@@ -106,7 +106,7 @@ func (b Brief) facts() string {
 	}
 	for _, side := range b.Summary.sides() {
 		if side.overview != "" {
-			fmt.Fprintf(&text, "%s: %s\n%s\n", side.name, side.overview, oneLine(side.details))
+			fmt.Fprintf(&text, "%s: %s\n%s\n", side.name, side.overview, clip.Line(side.details, maxMaterialBytes))
 		}
 	}
 	return text.String()

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/internal/testkit/testenv/sandboxtest"
+	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/ollama"
 	"github.com/tenon-go/tenon/provider/providertest"
@@ -240,5 +242,25 @@ func TestWithOllamasDefaultWindowEveryAgentHasTools(t *testing.T) {
 	require.Len(t, model.Requests(), 5, "three summaries, the analysis and a patch")
 	for _, req := range model.Requests() {
 		assert.NotEmpty(t, req.Tools, req.Messages[0].Text())
+	}
+}
+
+func TestEachOpportunityIsARoundAndNeedlessStepsAreSkipped(t *testing.T) {
+	files, v := scripts(t)
+	for unmeasured, want := range map[bool][]string{false: nil, true: {"optimize[1]", "optimize[2]", "confirm"}} {
+		var started []string
+		var mu sync.Mutex
+		ctx := metrics.WithObserver(t.Context(), metrics.ObserverFunc(func(_ context.Context, e metrics.Event) {
+			mu.Lock()
+			defer mu.Unlock()
+			if e.Kind == metrics.StepStart && (e.Name == "benchmark" || e.Name == "confirm" || strings.HasPrefix(e.Name, "optimize[")) {
+				started = append(started, e.Name)
+			}
+		}))
+		job := optimize.Job{Agents: optimize.Agents{Provider: twoPlans(edits())}, Options: optimize.Options{Verifier: v, Unmeasured: unmeasured}}
+		report, err := job.Run(ctx, fixture.Open(t, files, nil))
+		require.NoError(t, err)
+		assert.Equal(t, want, started)
+		assert.NotNil(t, report.Trials)
 	}
 }

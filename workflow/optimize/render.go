@@ -6,8 +6,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/internal/markdown"
 )
+
+// maxLineBytes bounds a proposal or a reason on the terminal. The saved report has it whole.
+const maxLineBytes = 2 << 10
 
 const generatedWarning = "A model wrote the benchmark. Check that it stands for real use."
 
@@ -34,10 +38,8 @@ func (a Attempt) headline() string {
 	if a.Result != nil {
 		text = string(a.Result.Verdict) + ": " + a.Result.Reason
 	}
-	return oneLine(text)
+	return clip.Line(text, maxLineBytes)
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func (t Trial) fate() string {
 	if t.Kept {
@@ -69,16 +71,16 @@ func (r *Report) Terminal() string {
 		section("%s", strings.TrimSpace(r.Confirmation.Terminal()))
 	}
 	for _, trial := range r.Trials {
-		section("%s: %s: %s", trial.fate(), trial.Opportunity.Place, oneLine(trial.Opportunity.Change))
+		section("%s: %s: %s", trial.fate(), trial.Opportunity.Place, clip.Line(trial.Opportunity.Change, maxLineBytes))
 		for i, attempt := range trial.Attempts {
 			fmt.Fprintf(&text, "  try %d: %s\n", i+1, attempt.headline())
 		}
 	}
 	for _, o := range r.Recommendations {
-		section("Untested: %s: %s\n  %s", o.Place, oneLine(o.Change), o.estimates())
+		section("Untested: %s: %s\n  %s", o.Place, clip.Line(o.Change, maxLineBytes), o.estimates())
 	}
 	for _, failure := range r.Failures {
-		section("Failed: %s: %s", failure.Phase, oneLine(failure.Reason))
+		section("Failed: %s: %s", failure.Phase, clip.Line(failure.Reason, maxLineBytes))
 	}
 	if r.Patch != "" {
 		text.WriteString("\n" + r.Patch)

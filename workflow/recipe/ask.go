@@ -14,6 +14,7 @@ import (
 )
 
 const (
+	defaultMaxTurns  = 20
 	assumedWindow    = 32_000
 	maxMaterialBytes = 48 << 10
 	// maxAnswers is how often one answer is asked for.
@@ -79,7 +80,7 @@ type question struct {
 func ask[T any](ctx context.Context, j Job, q question, validators ...agent.Validator[T]) (T, error) {
 	loop := &agent.Loop{
 		Name: q.agent, Prompt: prompt.DefaultSystem(), Provider: j.Provider, Tools: q.tools, Middleware: j.Middleware,
-		MaxTurns: cmp.Or(j.MaxTurns, DefaultMaxTurns), AnswerOnLastTurn: true,
+		MaxTurns: cmp.Or(j.MaxTurns, defaultMaxTurns), AnswerOnLastTurn: true,
 	}
 	step := prompt.Step{Agent: loop, Template: j.prompt(q.template), MaxAttempts: maxAnswers}
 	return prompt.New[material](step, validators...).Run(ctx, q.material)

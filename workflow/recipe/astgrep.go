@@ -19,7 +19,7 @@ import (
 // AstGrep runs ast-grep rules, one a YAML document, in a single pass. It needs no build, and reads no
 // sgconfig.yml of the repository, since that can name code to load. The zero value works.
 type AstGrep struct {
-	// Timeout defaults to [DefaultTimeout].
+	// Timeout bounds one run. It defaults to 20 minutes.
 	Timeout time.Duration
 }
 
@@ -73,7 +73,7 @@ func (a AstGrep) scan(recipe string, run func(shell.Command) error) error {
 	}
 	return withFiles(map[string]string{"sgconfig.yml": "ruleDirs: []\n"}, func(temp string) error {
 		// Inline, a rule's "files" start at the working directory; in a file they would start beside it.
-		return run(shell.Command{Shares: []string{temp}, Timeout: cmp.Or(a.Timeout, DefaultTimeout), Args: []string{
+		return run(shell.Command{Shares: []string{temp}, Timeout: cmp.Or(a.Timeout, defaultTimeout), Args: []string{
 			astGrepName, "scan", "--config=" + filepath.Join(temp, "sgconfig.yml"), "--inline-rules=" + recipe,
 			"--update-all", "--color=never", "--no-ignore=hidden", "--no-ignore=parent", "--no-ignore=global", "--globs=!.git",
 			"--no-ignore=vcs", // The only ignored files in a copy are tracked ones.

@@ -18,8 +18,7 @@ import (
 	"github.com/tenon-go/tenon/workflow/recipe/catalog"
 )
 
-// DefaultMavenPlugin is the release of OpenRewrite's Maven plugin that [Maven] runs.
-const DefaultMavenPlugin = "6.46.1"
+const defaultMavenPlugin = "6.46.1"
 
 //go:embed init.gradle
 var initScript string
@@ -40,12 +39,12 @@ type Maven struct {
 	Catalog *catalog.Catalog
 	// Command is the program and any arguments of yours. It defaults to the project's wrapper, or else mvn.
 	Command []string
-	// Plugin defaults to [DefaultMavenPlugin].
+	// Plugin is the release of OpenRewrite's Maven plugin. It defaults to 6.46.1.
 	Plugin string
 	// Versions gives the version of a recipe module, by "group:artifact". It overrides the built-in pins,
 	// and those override the catalogue, whose versions may be newer than the plugin.
 	Versions map[string]string
-	// Timeout defaults to [DefaultTimeout].
+	// Timeout bounds one run. It defaults to 20 minutes.
 	Timeout time.Duration
 }
 
@@ -111,13 +110,13 @@ func (m Maven) Apply(ctx context.Context, ws *workspace.Workspace, recipe string
 	}
 	return withFiles(map[string]string{"recipe.yaml": recipe}, func(temp string) error {
 		args := append(launcher(ws, m.Command, "mvn", ".cmd"), "--batch-mode", "--quiet",
-			"org.openrewrite.maven:rewrite-maven-plugin:"+cmp.Or(m.Plugin, DefaultMavenPlugin)+":run",
+			"org.openrewrite.maven:rewrite-maven-plugin:"+cmp.Or(m.Plugin, defaultMavenPlugin)+":run",
 			"-Drewrite.configLocation="+filepath.Join(temp, "recipe.yaml"), "-Drewrite.activeRecipes="+p.name,
 			"-Drewrite.failOnInvalidActiveRecipes=true")
 		if len(p.artifacts) > 0 {
 			args = append(args, "-Drewrite.recipeArtifactCoordinates="+strings.Join(pinned(p.artifacts, m.Versions, mavenVersion), ","))
 		}
-		return runIn(ctx, ws, shell.Command{Args: args, Shares: []string{temp}, Network: true, Timeout: cmp.Or(m.Timeout, DefaultTimeout)})
+		return runIn(ctx, ws, shell.Command{Args: args, Shares: []string{temp}, Network: true, Timeout: cmp.Or(m.Timeout, defaultTimeout)})
 	})
 }
 
@@ -142,7 +141,7 @@ type Gradle struct {
 	Repository string
 	// Versions gives the version of a recipe module, by "group:artifact".
 	Versions map[string]string
-	// Timeout defaults to [DefaultTimeout].
+	// Timeout bounds one run. It defaults to 20 minutes.
 	Timeout time.Duration
 }
 
@@ -182,7 +181,7 @@ func (g Gradle) Apply(ctx context.Context, ws *workspace.Workspace, recipe strin
 			"--init-script", filepath.Join(temp, "init.gradle"),
 			"-Dtenon.file="+filepath.Join(temp, "recipe.yaml"), "-Dtenon.recipe="+p.name, "-Dtenon.repository="+g.Repository,
 			"-Dtenon.artifacts="+strings.Join(pinned(p.artifacts, g.Versions, gradleVersion), ","), ":rewriteRun")
-		return runIn(ctx, ws, shell.Command{Args: args, Shares: []string{temp}, Network: true, Timeout: cmp.Or(g.Timeout, DefaultTimeout)})
+		return runIn(ctx, ws, shell.Command{Args: args, Shares: []string{temp}, Network: true, Timeout: cmp.Or(g.Timeout, defaultTimeout)})
 	})
 }
 

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// MaxDiffBytes is the size of the largest diff, whether a change's or a recipe's.
-	MaxDiffBytes = 8 << 20
+	// maxDiffBytes is the size of the largest diff, whether a change's or a recipe's.
+	maxDiffBytes = 8 << 20
 
 	fetchTimeout = 10 * time.Minute
 	maxCommits   = 20
@@ -207,7 +207,7 @@ func (c *Change) describe(ctx context.Context, ws *workspace.Workspace) error {
 	return err
 }
 
-var errDiffTooLarge = fmt.Errorf("%w: the diff is over %d MiB", workspace.ErrChangeTooLarge, MaxDiffBytes>>20)
+var errDiffTooLarge = fmt.Errorf("%w: the diff is over %d MiB", workspace.ErrChangeTooLarge, maxDiffBytes>>20)
 
 // gitDiff makes both the truth and a recipe's diff, since two algorithms may describe one change by
 // different lines. It leaves out the files that a workspace hides.
@@ -219,7 +219,7 @@ func gitDiff(ctx context.Context, ws *workspace.Workspace, what ...string) (diff
 	if err != nil {
 		return "", nil, err
 	}
-	if len(out) > MaxDiffBytes {
+	if len(out) > maxDiffBytes {
 		return "", nil, errDiffTooLarge
 	}
 	var kept strings.Builder

@@ -78,7 +78,7 @@ func TestTheTruthIsTheDiffFromTheMergeBase(t *testing.T) {
 		"already has the head":    {Repo: r.dir, Base: "topic", Head: "main"},
 		"not in a git repository": {Repo: t.TempDir(), Head: "main"},
 		"no line of a text file":  changeOf(t, files{"a": "1\n"}, files{"gradlew": "2\n", "b.png": "\x00"}),
-		"the diff is over 8 MiB":  changeOf(t, files{"a": "1\n"}, files{"a": strings.Repeat("x", recipe.MaxDiffBytes)}),
+		"the diff is over 8 MiB":  changeOf(t, files{"a": "1\n"}, files{"a": strings.Repeat("x", 8<<20)}),
 	} {
 		_, err := recipe.Fetch(t.Context(), shell.HostFromEnv(), source)
 		assert.ErrorContains(t, err, want)

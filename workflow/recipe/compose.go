@@ -35,7 +35,7 @@ type brief struct {
 	// author is wide, narrow or refined.
 	author string
 	goal   string
-	hunks  []Hunk
+	hunks  []diffHunk
 	tree   Intent
 	// ws, which may be nil, is what the model may read.
 	ws *workspace.Workspace
@@ -88,7 +88,8 @@ func (j Job) compose(ctx context.Context, b brief) (draft Draft, err error) {
 	q := question{agent: b.author, template: "compose", tools: b.engine.Info().Tools}
 	q.Goal, q.Guide, q.Stance = clip.Noted(b.goal, size.room()), j.guide(b.engine), j.prompt(b.author)
 	if len(b.hunks) > 0 {
-		q.Intents = clip.Noted(b.tree.list(""), size.room()/2)
+		unescaped := func(summary string) string { return clip.Line(summary, size.room()) } // It may quote code.
+		q.Intents = clip.Noted(b.tree.list("", unescaped), size.room()/2)
 		q.Hunks, _ = showHunks(b.hunks, size.room())
 	}
 	if b.author == refined {

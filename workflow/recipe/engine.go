@@ -20,10 +20,10 @@ import (
 )
 
 const (
-	// MaxRecipeBytes is the size of the largest recipe.
-	MaxRecipeBytes = 64 << 10
-	// DefaultTimeout bounds one run of an engine, whose first downloads its plugin.
-	DefaultTimeout = 20 * time.Minute
+	// maxRecipeBytes is the size of the largest recipe.
+	maxRecipeBytes = 64 << 10
+	// defaultTimeout bounds one run of an engine, whose first downloads its plugin.
+	defaultTimeout = 20 * time.Minute
 
 	maxEngineOutput = 4 << 10
 )
@@ -85,7 +85,7 @@ func buildOf(has func(name string) bool) string {
 
 // engineName chooses the build's own engine, unless the change is all in languages that only ast-grep reads.
 func (c Change) engineName() string {
-	if c.Build != "" && slices.ContainsFunc(c.Hunks(), func(h Hunk) bool {
+	if c.Build != "" && slices.ContainsFunc(c.hunks(), func(h diffHunk) bool {
 		return slices.Contains([]string{"", "java", "kotlin", "yaml", "json"}, languageOf(h.Path))
 	}) {
 		return c.Build
@@ -110,8 +110,8 @@ func recipef(format string, args ...any) error {
 
 // documents decodes each YAML document of a recipe that is not empty.
 func documents[T any](recipe string) ([]T, error) {
-	if len(recipe) > MaxRecipeBytes {
-		return nil, recipef("it is over %d KiB", MaxRecipeBytes>>10)
+	if len(recipe) > maxRecipeBytes {
+		return nil, recipef("it is over %d KiB", maxRecipeBytes>>10)
 	}
 	var all []T
 	for decoder := yaml.NewDecoder(strings.NewReader(recipe)); ; {

@@ -13,18 +13,18 @@ import (
 	"github.com/tenon-go/tenon/metrics/diffscore"
 )
 
-// Hunk is one piece of a change.
-type Hunk struct {
+// A diffHunk is one piece of a change.
+type diffHunk struct {
 	// Number counts from 1 over the whole change.
-	Number int    `json:"number"`
-	Path   string `json:"path"`
+	Number int
+	Path   string
 	// Text starts with its "@@" line. For a file that changed no line, it is git's header.
-	Text string `json:"text"`
+	Text string
 }
 
-// Hunks splits the change, without the files that scoring skips.
-func (c Change) Hunks() []Hunk {
-	var hunks []Hunk
+// hunks splits the change, without the files that scoring skips.
+func (c Change) hunks() []diffHunk {
+	var hunks []diffHunk
 	for _, file := range splitDiff(c.Diff) {
 		if slices.Contains(diffscore.DefaultSkip(), file.path) {
 			continue
@@ -34,7 +34,7 @@ func (c Change) Hunks() []Hunk {
 			parts = parts[1:]
 		}
 		for _, text := range parts {
-			hunks = append(hunks, Hunk{Number: len(hunks) + 1, Path: file.path, Text: text})
+			hunks = append(hunks, diffHunk{Number: len(hunks) + 1, Path: file.path, Text: text})
 		}
 	}
 	return hunks
@@ -74,7 +74,7 @@ type edit struct {
 }
 
 // editsOf returns the kinds of edit, those with the most lines first.
-func editsOf(hunks []Hunk) []*edit {
+func editsOf(hunks []diffHunk) []*edit {
 	var edits []*edit
 	byWords := map[[2]string]*edit{}
 	for _, hunk := range hunks {
@@ -151,7 +151,7 @@ func wordsOnlyIn(text, other string) string {
 }
 
 // showHunks fits hunks into room bytes, with one of each kind of edit before any repeat.
-func showHunks(hunks []Hunk, room int) (text string, shown []int) {
+func showHunks(hunks []diffHunk, room int) (text string, shown []int) {
 	var order []int
 	for _, e := range editsOf(hunks) {
 		order = append(order, e.hunks[0])

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/markdown"
 )
 
 // Intent is a purpose, and those that serve it.
@@ -38,7 +39,7 @@ func (j Job) Intents(ctx context.Context, change Change) (Intents, error) {
 	if err != nil {
 		return Intents{}, err
 	}
-	hunks := change.Hunks()
+	hunks := change.hunks()
 	tree := Intents{Goal: Intent{Summary: cmp.Or(strings.Join(change.Subjects, "; "), "Make the change")}}
 	if err := j.explain(ctx, &tree, hunks, size); err != nil {
 		return Intents{}, err
@@ -75,7 +76,7 @@ func (e explanation) intent() Intent {
 	return goal
 }
 
-func (j Job) explain(ctx context.Context, tree *Intents, hunks []Hunk, size window) error {
+func (j Job) explain(ctx context.Context, tree *Intents, hunks []diffHunk, size window) error {
 	text, shown := showHunks(hunks, size.room())
 	q := question{agent: "intents", template: "intents", material: material{Goal: clip.Noted(tree.Goal.Summary, size.room()/8), Hunks: text}}
 	answer, err := ask(ctx, j, q, func(_ context.Context, e explanation) error {
@@ -118,9 +119,9 @@ func (in Intent) check(shown []int) error {
 }
 
 // adopt gives the hunks that are under no leaf to leaves named by the program.
-func (in *Intent) adopt(hunks []Hunk) {
+func (in *Intent) adopt(hunks []diffHunk) {
 	in.gather()
-	orphans := slices.DeleteFunc(slices.Clone(hunks), func(h Hunk) bool {
+	orphans := slices.DeleteFunc(slices.Clone(hunks), func(h diffHunk) bool {
 		_, tied := slices.BinarySearch(in.Hunks, h.Number)
 		return tied
 	})
@@ -147,22 +148,23 @@ func (in *Intent) gather() {
 
 // Markdown returns the tree as a nested list, and the hunks' files.
 func (t Intents) Markdown() string {
-	text := "# Intents\n\n" + t.Goal.list("") + "\n## Hunks\n\n"
+	text := "# Intents\n\n" + t.Goal.list("", markdown.Text) + "\n## Hunks\n\n"
 	for i, path := range t.Paths {
-		text += fmt.Sprintf("%d. %s\n", i+1, plain(path))
+		text += fmt.Sprintf("%d. %s\n", i+1, markdown.Text(path))
 	}
 	return text + bullets("Where the model failed", t.Failures)
 }
 
-func (in Intent) list(indent string) string {
+// list returns the tree as a nested list, with each summary passed through line.
+func (in Intent) list(indent string, line func(string) string) string {
 	var text strings.Builder
-	text.WriteString(indent + "- " + plain(in.Summary))
+	text.WriteString(indent + "- " + line(in.Summary))
 	if len(in.Children) == 0 {
 		fmt.Fprintf(&text, " (hunks %s)", strings.ReplaceAll(strings.Trim(fmt.Sprint(in.Hunks), "[]"), " ", ", "))
 	}
 	text.WriteString("\n")
 	for _, child := range in.Children {
-		text.WriteString(child.list(indent + "  "))
+		text.WriteString(child.list(indent+"  ", line))
 	}
 	return text.String()
 }

@@ -18,11 +18,8 @@ import (
 	"github.com/tenon-go/tenon/workflow/recipe/catalog"
 )
 
-// The defaults of a [Job].
-const (
-	DefaultRounds   = 3
-	DefaultMaxTurns = 20
-)
+// DefaultRounds is the most rounds of refinement unless a [Job] says otherwise.
+const DefaultRounds = 3
 
 // Job turns a change into a recipe. One value serves any number of runs.
 type Job struct {
@@ -37,7 +34,7 @@ type Job struct {
 	Catalog *catalog.Catalog
 	// Rounds bounds the refinement. It defaults to [DefaultRounds]; a negative number means none.
 	Rounds int
-	// MaxTurns bounds the model calls for one answer. It defaults to [DefaultMaxTurns].
+	// MaxTurns bounds the model calls for one answer. It defaults to 20.
 	MaxTurns int
 	// Prompts replaces some of [DefaultPrompts].
 	Prompts prompt.Set

@@ -219,3 +219,27 @@ func TestEvaluate(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestEachRefinementAndEachHoldoutIsAStep(t *testing.T) {
+	holdout := func(word string) recipe.Source {
+		return changeOf(t, files{"a.txt": word + " cat\n"}, files{"a.txt": word + " lion\n"})
+	}
+	req := recipe.Request{Source: farm(t), Holdouts: []recipe.Source{holdout("one"), holdout("two")}}
+	for first, want := range map[string][]string{
+		animals: {"holdouts[1]", "holdouts[2]"}, // The two options are one recipe.
+		cats:    {"refine[1]", "refine[2]", "holdouts[1]", "holdouts[2]"},
+	} {
+		var started []string
+		ctx := metrics.WithObserver(t.Context(), metrics.ObserverFunc(func(_ context.Context, e metrics.Event) {
+			if e.Kind == metrics.StepStart && strings.HasSuffix(e.Name, "]") { // These never run in parallel.
+				started = append(started, e.Name)
+			}
+		}))
+		report, err := swapJob(script{broad: say(first), exact: say(first), refining: inTurn(cats+dogs, animals)}.model()).Run(ctx, req)
+		require.NoError(t, err)
+		assert.Equal(t, want, started)
+		best, _ := report.Best()
+		require.Len(t, best.Holdouts, 2)
+		assert.Equal(t, req.Holdouts[1], best.Holdouts[1].Source)
+	}
+}

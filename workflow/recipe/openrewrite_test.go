@@ -48,7 +48,7 @@ func TestRecipesAreHeldAgainstTheCatalogue(t *testing.T) {
 		"allows no tab":                         "recipeList:\n\t- a\n",
 		"it is empty":                           "# nothing\n",
 		"it is not YAML":                        "a: [",
-		"over 64 KiB":                           strings.Repeat("#", recipe.MaxRecipeBytes+1),
+		"over 64 KiB":                           strings.Repeat("#", 64<<10+1),
 	} {
 		err := engine.Check(t.Context(), nil, text)
 		require.ErrorIs(t, err, recipe.ErrRecipe, want)

@@ -79,7 +79,7 @@ func TestRealAstGrepOnOtherLanguages(t *testing.T) {
 func TestRealMaven(t *testing.T) {
 	testenv.Program(t, "mvn")
 	home, _ := os.UserHomeDir()
-	if _, err := os.Stat(filepath.Join(home, ".m2/repository/org/openrewrite/maven/rewrite-maven-plugin", recipe.DefaultMavenPlugin)); err != nil {
+	if _, err := os.Stat(filepath.Join(home, ".m2/repository/org/openrewrite/maven/rewrite-maven-plugin", recipe.MavenPlugin)); err != nil {
 		testenv.Missing(t, "Maven has not downloaded OpenRewrite's plugin; see docs/recipe.md")
 	}
 	job := recipe.Job{Executor: quickJVM(), Engine: recipe.Maven{Catalog: builtin(t), Command: []string{"mvn", "--offline"}}}

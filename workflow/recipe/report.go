@@ -173,7 +173,7 @@ func (r *Report) Terminal() string {
 // Markdown returns the intents and the result.
 func (r *Report) Markdown() string {
 	return fmt.Sprintf("# A recipe for %s\n\nThe change is from %s to %s.\n\n%s\n%s\n",
-		plain(r.Source.String()), r.Base, r.Head, r.Intents.Goal.list(""), markdown.Fence("", r.Terminal()))
+		markdown.Text(r.Source.String()), r.Base, r.Head, r.Intents.Goal.list("", markdown.Text), markdown.Fence("", r.Terminal()))
 }
 
 func (s Stats) details() string {
@@ -183,17 +183,12 @@ func (s Stats) details() string {
 	return s.String() + "\n" + showMisses(s.Files, 4<<10)
 }
 
-// plain keeps text from being read as HTML, a link or more than one line.
-func plain(text string) string {
-	return strings.NewReplacer(`\`, `\\`, "<", `\<`, "[", `\[`, "*", `\*`, "`", "\\`").Replace(strings.Join(strings.Fields(text), " "))
-}
-
 func bullets(heading string, items []string) (text string) {
 	for i, item := range items {
 		if i == 0 {
 			text = "\n## " + heading + "\n\n"
 		}
-		text += "- " + plain(item) + "\n"
+		text += "- " + markdown.Text(item) + "\n"
 	}
 	return text
 }

@@ -155,8 +155,8 @@ func (s *site) surveyBenchmarks(ctx context.Context, base *Baseline) error {
 	if err != nil {
 		return err
 	}
-	tooMany := fmt.Errorf("%w: there are more than %d benchmarks; choose some with a filter", runs.ErrInvalid, MaxBenchmarks)
-	if len(groups) > MaxBenchmarks {
+	tooMany := fmt.Errorf("%w: there are more than %d benchmarks; choose some with a filter", runs.ErrInvalid, maxBenchmarks)
+	if len(groups) > maxBenchmarks {
 		return tooMany
 	}
 	for _, group := range groups {
@@ -167,7 +167,7 @@ func (s *site) surveyBenchmarks(ctx context.Context, base *Baseline) error {
 		for _, name := range slices.Sorted(maps.Keys(times)) {
 			base.Benchmarks = append(base.Benchmarks, Benchmark{Name: name, Group: group, Nanoseconds: times[name]})
 		}
-		if len(base.Benchmarks) > MaxBenchmarks {
+		if len(base.Benchmarks) > maxBenchmarks {
 			return tooMany
 		}
 	}

@@ -72,7 +72,7 @@ func TestMoreBenchmarksNeedMoreEvidence(t *testing.T) {
 }
 
 func TestEveryLookHasFiniteIntervals(t *testing.T) {
-	for _, benchmarks := range []int{1, 2, 8, 9, 34, 35, 137, MaxBenchmarks} {
+	for _, benchmarks := range []int{1, 2, 8, 9, 34, 35, 137, maxBenchmarks} {
 		for _, pairs := range schedule(benchmarks) {
 			c := compare(steady(pairs, 0.5), benchmarks, DefaultThreshold)
 			assert.Equal(t, Interval{-0.5, -0.5, -0.5}, c.Change, "%d pairs of %d", pairs, benchmarks)

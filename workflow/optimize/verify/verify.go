@@ -33,8 +33,8 @@ const (
 	DefaultTimeout   = 10 * time.Minute
 )
 
-// MaxBenchmarks is the most that are timed. Choose among more with [Verifier.Filter].
-const MaxBenchmarks = 200
+// maxBenchmarks is the most that are timed. Choose among more with [Verifier.Filter].
+const maxBenchmarks = 200
 
 var (
 	// ErrBaseline is a repository whose build, tests or benchmarks fail with no patch.
@@ -152,7 +152,7 @@ func isForbidden(err error) bool {
 	return errors.Is(err, workspace.ErrProtected) || errors.Is(err, workspace.ErrOutside) || errors.Is(err, workspace.ErrHidden)
 }
 
-// Judge holds a unified diff against ws, which it does not change. base must come from ws, or from an
+// Judge tests and times a unified diff on a copy of ws, which it does not change. base must come from ws, or from an
 // earlier state of it with the same tests and benchmarks. Judge one patch at a time: another would
 // disturb the timings.
 //

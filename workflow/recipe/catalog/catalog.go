@@ -16,8 +16,8 @@ import (
 const (
 	// DefaultLimit is the number of hits unless a [Query] asks for another.
 	DefaultLimit = 5
-	// MaxLimit is the most that find_recipes returns.
-	MaxLimit = 20
+	// maxLimit is the most that find_recipes returns.
+	maxLimit = 20
 	// DefaultMinSimilarity is the floor that find_recipes applies unless it is given another.
 	DefaultMinSimilarity = 0.5
 
@@ -170,7 +170,7 @@ func (c *Catalog) Search(ctx context.Context, q Query) ([]Hit, error) {
 		return nil, fmt.Errorf("catalog: %w", err)
 	}
 	limit := cmp.Or(q.Limit, DefaultLimit)
-	q.Limit = max(limit, MaxLimit) // So that a lower limit gives the start of the same ranking.
+	q.Limit = max(limit, maxLimit) // So that a lower limit gives the start of the same ranking.
 	var rankings [][]search.Ranked[string]
 	for _, phrasing := range q.phrasings() {
 		ranking, err := c.rank(ctx, c.vectors, phrasing, q)

@@ -83,8 +83,8 @@ func parseLine(line []byte) (Recipe, error) {
 	return recipe, recipe.Check()
 }
 
-// WriteJSONL writes what [ReadJSONL] reads.
-func WriteJSONL(w io.Writer, recipes []Recipe) error {
+// writeJSONL writes what [ReadJSONL] reads.
+func writeJSONL(w io.Writer, recipes []Recipe) error {
 	buffered := bufio.NewWriter(w)
 	encoder := json.NewEncoder(buffered)
 	encoder.SetEscapeHTML(false)
@@ -109,7 +109,7 @@ func Save(name string, recipes []Recipe) error {
 	if err != nil {
 		return fmt.Errorf("catalog: %w", err)
 	}
-	if err = errors.Join(WriteJSONL(file, recipes), file.Chmod(0o644), file.Sync(), file.Close()); err == nil {
+	if err = errors.Join(writeJSONL(file, recipes), file.Chmod(0o644), file.Sync(), file.Close()); err == nil {
 		err = os.Rename(file.Name(), name)
 	}
 	if err != nil {

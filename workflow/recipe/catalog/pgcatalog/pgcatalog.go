@@ -20,11 +20,9 @@ import (
 	"github.com/tenon-go/tenon/workflow/recipe/catalog"
 )
 
-// DefaultTable holds a catalogue unless [Options] name another.
-const DefaultTable = "tenon_recipes"
-
 // Options say where a catalogue is, and how it is embedded. They are as in [pgvector.Options].
 type Options struct {
+	// Table defaults to "tenon_recipes".
 	Table    string
 	Embedder search.Embedder
 	Model    string
@@ -32,7 +30,7 @@ type Options struct {
 
 func (o Options) index(pool *pgxpool.Pool) (*pgvector.Index, error) {
 	if o.Table == "" {
-		o.Table = DefaultTable
+		o.Table = "tenon_recipes"
 	}
 	return pgvector.New(pool, pgvector.Options(o))
 }

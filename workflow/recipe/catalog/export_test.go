@@ -1,0 +1,3 @@
+package catalog
+
+var WriteJSONL = writeJSONL

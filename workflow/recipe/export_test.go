@@ -1,0 +1,7 @@
+package recipe
+
+const MavenPlugin = defaultMavenPlugin
+
+type Hunk = diffHunk
+
+func (c Change) Hunks() []Hunk { return c.hunks() }
