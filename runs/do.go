@@ -94,7 +94,7 @@ func Do[T any](ctx context.Context, call Call, fn func(context.Context) (T, erro
 	return do(ctx, call, nil, fn)
 }
 
-func do[T any](ctx context.Context, call Call, holds func(context.Context, T) (bool, error), fn func(context.Context) (T, error)) (value T, err error) {
+func do[T any](ctx context.Context, call Call, valid func(context.Context, T) (bool, error), fn func(context.Context) (T, error)) (value T, err error) {
 	s := &callScope{state: callState{effect: call.Effect, isStep: call.Kind == KindStep}}
 	s.call = &s.state
 	if err := s.enter(ctx, call.Name, call.Retry); err != nil {
@@ -104,7 +104,7 @@ func do[T any](ctx context.Context, call Call, holds func(context.Context, T) (b
 
 	replayed := false
 	if s.run != nil {
-		value, replayed, err = journaled(s, &call, holds, fn)
+		value, replayed, err = journaled(s, &call, valid, fn)
 	} else if err = ctx.Err(); err == nil {
 		s.announce(&call)
 		value, err = guarded(&s.ctx, fn)
@@ -116,11 +116,11 @@ func do[T any](ctx context.Context, call Call, holds func(context.Context, T) (b
 	return value, err
 }
 
-func journaled[T any](s *callScope, call *Call, holds func(context.Context, T) (bool, error), fn func(context.Context) (T, error)) (value T, replayed bool, err error) {
+func journaled[T any](s *callScope, call *Call, valid func(context.Context, T) (bool, error), fn func(context.Context) (T, error)) (value T, replayed bool, err error) {
 	past, err := s.lookUp(call)
 	again := false
 	if err == nil {
-		again, err = outdated(s, past, holds)
+		again, err = outdated(s, past, valid)
 	}
 	switch {
 	case err != nil:

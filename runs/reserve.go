@@ -13,7 +13,7 @@ import (
 const (
 	// A reply of fewer tokens is not worth paying the input for.
 	minOutputTokens = 64
-	// answerTokens is what is kept in hand for a last answer.
+	// answerTokens is what is kept back for a last answer.
 	answerTokens = 1024
 	// After maxBudgetWait for siblings to settle, a call takes what is left or fails.
 	maxBudgetWait   = 15 * time.Minute
@@ -21,8 +21,8 @@ const (
 	maxBudgetPoll   = 200 * time.Millisecond
 )
 
-// Quote describes one attempt at a paid call. Agents make one for each model call; so should an
-// implementation of an agent that reaches a model by other means.
+// Quote describes one attempt at a paid call. agent.Loop and agent.External make their own, so you
+// need one only to charge a budget for some other paid service.
 type Quote struct {
 	Provider, Model string
 	// MaxInput is an upper bound on the input tokens, and Input the best guess.
@@ -62,7 +62,7 @@ func (q *Quote) affordable(b Balance, output int) int {
 	return output
 }
 
-// A Reservation is the leave to make one attempt. End it with Settle or Forfeit, once.
+// A Reservation is the permission to make one attempt. End it with Settle or Forfeit, once.
 type Reservation struct {
 	// MaxOutput is the output limit that the attempt must be sent with. It may be lower than the one
 	// wanted, and a reply that it cuts off is then a failure of the budget.

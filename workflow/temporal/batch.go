@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// MaxBatch is the most repositories in a batch. Several batches can share a [Batch.Ledger].
-	MaxBatch = 1000
+	// maxBatch is the most repositories in a batch.
+	maxBatch = 1000
 	// DefaultConcurrency is how many runs of a batch are at work at once.
 	DefaultConcurrency = 8
 	// storeCalls is how many runs of a batch a client writes or reads at once.
@@ -98,8 +98,8 @@ func (j Job[In, Out]) checkBatch(b Batch) error {
 		return err
 	}
 	switch size := len(b.Repositories); {
-	case size == 0 || size > MaxBatch:
-		return fmt.Errorf("%w: a batch has 1 to %d repositories, not %d", runs.ErrInvalid, MaxBatch, size)
+	case size == 0 || size > maxBatch:
+		return fmt.Errorf("%w: a batch has 1 to %d repositories, not %d", runs.ErrInvalid, maxBatch, size)
 	case b.Concurrency < 0:
 		return fmt.Errorf("%w: the concurrency of a batch is negative", runs.ErrInvalid)
 	case b.Limit != runs.Amount{} && j.Cluster.Ledgers == nil:

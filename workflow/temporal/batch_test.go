@@ -153,10 +153,11 @@ func TestRecordedHistoriesReplay(t *testing.T) {
 
 // BenchmarkLargestBatch has runs that do nothing, and so measures their scheduling.
 func BenchmarkLargestBatch(b *testing.B) {
+	const largestBatch = 1000
 	f := startServers(b).site(b, 0).open(b)
 	job, _ := serve(b, f, func(_ context.Context, n int) (int, error) { return n, nil })
 	largest := temporal.Batch{Concurrency: temporal.DefaultWorkerRuns}
-	for n := range temporal.MaxBatch {
+	for n := range largestBatch {
 		largest.Repositories = append(largest.Repositories, strconv.Itoa(n))
 	}
 	var report *temporal.Report[int]
@@ -164,7 +165,7 @@ func BenchmarkLargestBatch(b *testing.B) {
 		report = must(job.AwaitBatch(b.Context(), must(job.StartBatch(b.Context(), largest, 1))(b)))(b)
 		require.Equal(b, []runs.Status{runs.Done}, slices.Compact(statuses(report)))
 	}
-	b.ReportMetric(float64(b.N*temporal.MaxBatch)/b.Elapsed().Seconds(), "runs/s")
+	b.ReportMetric(float64(b.N*largestBatch)/b.Elapsed().Seconds(), "runs/s")
 	b.ReportMetric(float64(len(f.history(b, report.ID).Events)), "batch-events")
 	b.ReportMetric(float64(len(f.history(b, report.Runs[0].ID).Events)), "run-events")
 }

@@ -41,7 +41,7 @@ func TestBadRequestsSaveNothing(t *testing.T) {
 	}
 	one := []string{"a"}
 	for _, batch := range []temporal.Batch{
-		{}, {Repositories: make([]string, temporal.MaxBatch+1)}, {Repositories: []string{"a", "a"}}, {Repositories: []string{"a", ""}},
+		{}, {Repositories: make([]string, 1001)}, {Repositories: []string{"a", "a"}}, {Repositories: []string{"a", ""}},
 		{Repositories: one, Concurrency: -1}, {Repositories: one, Limit: runs.Amount{USD: 1}}, {Repositories: one, ID: strings.Repeat("a", 124)},
 	} {
 		assert.ErrorIs(t, errOf(job.StartBatch(ctx, batch, 0)), runs.ErrInvalid, "%.200v", batch)
