@@ -37,7 +37,7 @@ type Request struct {
 	// Tools are offered beside the agent's own.
 	Tools []tool.Tool `json:"tools,omitempty"`
 	// Allow, unless nil, lists the only tools that may be used, and Deny those that may not. A name may
-	// have the wildcards of path.Match. Deny ignores case. Both bind sub-agents too.
+	// have the wildcards of path.Match. Deny ignores case. Both apply to sub-agents too.
 	Allow []string `json:"allow,omitzero"`
 	Deny  []string `json:"deny,omitempty"`
 	// Output is a JSON Schema, of an object, that the answer should match. [Ask] sets it and checks it.

@@ -20,7 +20,7 @@ type delegation struct {
 
 // AsTool makes a the tool of another agent, or of a server. The tool takes a task, runs a on it in a fresh
 // conversation, and returns the answer. Its cost counts toward the caller's, the caller's Allow and Deny
-// bind it, and a resume goes on inside it. Set spec.ReadOnly, if that is true, to let calls run in parallel.
+// apply to it, and a resume goes on inside it. Set spec.ReadOnly, if that is true, to let calls run in parallel.
 func AsTool(a Agent, spec tool.Spec) tool.Tool {
 	spec.Composite = true
 	return tool.New(spec, func(ctx context.Context, in delegation) (string, error) {

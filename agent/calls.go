@@ -163,7 +163,7 @@ func (s *Session) runTogether(ctx context.Context, calls []pendingCall, offset i
 	group.Wait()
 }
 
-// fatalOf prefers a failure to a pause, since an answer would not mend it.
+// fatalOf prefers a failure to a pause, since an answer would not fix it.
 func fatalOf(calls []pendingCall) error {
 	var errs []error
 	for i := range calls {

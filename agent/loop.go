@@ -16,11 +16,10 @@ import (
 	"github.com/tenon-go/tenon/tool"
 )
 
-// The defaults of a [Loop].
-const (
-	DefaultMaxTurns  = 30
-	DefaultMaxStalls = 6
-)
+// DefaultMaxTurns is how many model calls a [Loop] makes for one request, unless it sets MaxTurns.
+const DefaultMaxTurns = 30
+
+const defaultMaxStalls = 6
 
 // Loop is the standard [Agent]. It calls the model, runs the tools that the model asks for, and repeats
 // until a reply asks for none. Neighbouring calls of read-only tools run in parallel, and others in order.
@@ -40,12 +39,12 @@ type Loop struct {
 	// nearly full. Without it, the first is [ErrTurnLimit].
 	AnswerOnLastTurn bool
 	// MaxStalls is how many turns in a row may bring only errors and results seen before. The model is
-	// warned halfway, and then the error is [ErrStuck]. It defaults to [DefaultMaxStalls]. Raise it for
+	// warned halfway, and then the error is [ErrStuck]. It defaults to 6. Raise it for
 	// an agent that polls.
 	MaxStalls int
 	// Temperature, from 0 to 2, overrides the provider's.
 	Temperature *float64
-	// HideSchema keeps Request.Output out of the system prompt of a model that its server binds to it. Set
+	// HideSchema keeps Request.Output out of the system prompt when the server enforces the schema. Set
 	// it if Prompt shows the format by example, which a small model follows better than a schema.
 	HideSchema bool
 	// Middleware is listed from the outside in.

@@ -29,8 +29,8 @@ func withPolicy(ctx context.Context, req *Request) context.Context {
 	return context.WithValue(ctx, policyKey{}, &policy{req.Allow, req.Deny, policyOf(ctx)})
 }
 
-// WithAllowed returns a context under which the Allow and Deny of req hold, as well as those of ctx. An
-// [Agent] of your own calls its tools under it, so that they bind its sub-agents. A malformed pattern is
+// WithAllowed returns a context under which the Allow and Deny of req apply, as well as those of ctx. An
+// [Agent] of your own calls its tools under it, so that they apply to its sub-agents. A malformed pattern is
 // [ErrInvalid].
 func WithAllowed(ctx context.Context, req Request) (context.Context, error) {
 	if err := checkPatterns(slices.Concat(req.Allow, req.Deny)); err != nil {

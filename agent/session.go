@@ -114,7 +114,7 @@ func newSession(l *Loop, req *Request) *Session {
 	s.caller = caller{provider: l.Provider, info: l.Provider.Info(), answerWhenFull: l.AnswerOnLastTurn, hideSchema: l.HideSchema}
 	s.providerName = s.caller.info.Name
 	s.Model, s.Tool = s.caller.generate, s.callTool
-	s.progress = progress{seed: maphash.MakeSeed(), limit: cmp.Or(l.MaxStalls, DefaultMaxStalls)}
+	s.progress = progress{seed: maphash.MakeSeed(), limit: cmp.Or(l.MaxStalls, defaultMaxStalls)}
 	return s
 }
 

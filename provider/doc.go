@@ -20,6 +20,6 @@
 //
 // # Your own
 //
-// Implement [Provider], with [HTTPError] and [RetryPolicy.Do] if they help, and hold it against the
+// Implement [Provider], with [HTTPError] and [RetryPolicy.Do] if they help, and test it with the
 // conformance suite in providertest.
 package provider

@@ -29,7 +29,7 @@ type Info struct {
 	MaxTokens int
 	// Price is nil when it is unknown, which is not the same as free.
 	Price *Price
-	// OutputWithTools says that the model can still call tools while Request.Output binds its answer.
+	// OutputWithTools says that the model can still call tools while the server enforces Request.Output.
 	OutputWithTools bool
 	// SmallModel says that the model is too weak to use tools well. See [Config.SmallModel].
 	SmallModel bool
@@ -47,7 +47,7 @@ type Request struct {
 	// Output is a JSON Schema, of an object, that the reply's text must match.
 	Output json.RawMessage
 	// HideSchema keeps Output out of the system prompt, where it is otherwise added for a server that
-	// binds the reply to it without showing it to the model.
+	// enforces it without showing it to the model.
 	HideSchema bool
 	// Temperature, if nil, is the provider's own setting, or else is not sent.
 	Temperature *float64

@@ -21,7 +21,7 @@ const (
 // minChanged is the fewest changed cases that can reach P < 0.05.
 const minChanged = 6
 
-// Comparison holds two reports against each other, over the cases that they share.
+// Comparison is the difference between two reports, over the cases that they share.
 type Comparison struct {
 	// Before and After are the mean scores, and Delta is After less Before.
 	Before float64 `json:"before"`

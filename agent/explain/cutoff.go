@@ -16,7 +16,7 @@ const cutOffMark = "[cut off]"
 var wholeSentences = regexp.MustCompile(`^.*\pL.*[.!?]\s`)
 
 // keepCutOff takes an answer that reached the output limit as far as it got, where asking again would pay for
-// the same reply: from a model that is reciting code, or whose window is too small for tools.
+// the same reply: from a model that is reciting code, or that has no tools.
 func keepCutOff(next agent.ModelFunc) agent.ModelFunc {
 	return func(ctx context.Context, req *provider.Request) (*provider.Response, error) {
 		resp, err := next(ctx, req)

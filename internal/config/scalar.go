@@ -106,7 +106,7 @@ func setDuration(n *node, word string, target reflect.Value, bounds string) erro
 	return checkRange(n, duration.Seconds(), bounds)
 }
 
-// checkRange holds a number against "min,max" or "min,".
+// checkRange checks that a number is within "min,max" or "min,".
 func checkRange(n *node, number float64, bounds string) error {
 	low, high, _ := strings.Cut(bounds, ",")
 	least, lowErr := strconv.ParseFloat(low, 64)

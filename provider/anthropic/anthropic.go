@@ -21,11 +21,10 @@ import (
 	"github.com/tenon-go/tenon/provider/internal/wire"
 )
 
-// The defaults of a [provider.Config].
-const (
-	DefaultBaseURL = "https://api.anthropic.com"
-	DefaultModel   = "claude-sonnet-5-5"
-)
+// DefaultModel is used when a [provider.Config] names none.
+const DefaultModel = "claude-sonnet-5-5"
+
+const defaultBaseURL = "https://api.anthropic.com"
 
 const name = "anthropic"
 
@@ -34,7 +33,7 @@ const name = "anthropic"
 // not contact the server: see [provider.Check].
 func New(cfg provider.Config) (provider.Provider, error) {
 	cfg.Model = cmp.Or(cfg.Model, DefaultModel)
-	base, err := baseurl.APIRoot(cmp.Or(strings.TrimSpace(cfg.BaseURL), DefaultBaseURL))
+	base, err := baseurl.APIRoot(cmp.Or(strings.TrimSpace(cfg.BaseURL), defaultBaseURL))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

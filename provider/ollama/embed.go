@@ -15,10 +15,10 @@ type Embedder struct {
 	window int
 }
 
-// NewEmbedder returns an embedder for cfg.Model, by default [DefaultEmbeddingModel]. It retries and
+// NewEmbedder returns an embedder for cfg.Model, by default nomic-embed-text. It retries and
 // fails as a provider does.
 func NewEmbedder(cfg provider.Config) (*Embedder, error) {
-	cfg.Model = cmp.Or(cfg.Model, DefaultEmbeddingModel)
+	cfg.Model = cmp.Or(cfg.Model, defaultEmbeddingModel)
 	client, err := connect(cfg)
 	if err != nil {
 		return nil, err

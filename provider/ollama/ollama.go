@@ -23,9 +23,9 @@ import (
 
 // The defaults of a [provider.Config].
 const (
-	DefaultBaseURL        = "http://127.0.0.1:11434"
+	defaultBaseURL        = "http://127.0.0.1:11434"
 	DefaultModel          = "qwen3"
-	DefaultEmbeddingModel = "nomic-embed-text"
+	defaultEmbeddingModel = "nomic-embed-text"
 	// DefaultContextWindow fits the memory of a laptop. Raise it for long tasks.
 	DefaultContextWindow = 16384
 )
@@ -88,7 +88,7 @@ func isCloud(base *url.URL, model string) bool {
 }
 
 func parseHost(text string) (*url.URL, error) {
-	text = cmp.Or(strings.TrimSpace(text), DefaultBaseURL)
+	text = cmp.Or(strings.TrimSpace(text), defaultBaseURL)
 	if ip := net.ParseIP(text); ip != nil {
 		text = net.JoinHostPort(text, defaultPort)
 	} else if strings.HasPrefix(text, ":") {

@@ -93,7 +93,7 @@ func TestOnlyALocalModelIsFree(t *testing.T) {
 
 func TestTheHostMayHaveAnyUsualForm(t *testing.T) {
 	for text, want := range map[string]string{
-		"": DefaultBaseURL, "0.0.0.0": DefaultBaseURL, ":11434": DefaultBaseURL, "http://0.0.0.0:11434/": DefaultBaseURL,
+		"": defaultBaseURL, "0.0.0.0": defaultBaseURL, ":11434": defaultBaseURL, "http://0.0.0.0:11434/": defaultBaseURL,
 		"::1": "http://[::1]:11434", " box.test:8080\r": "http://box.test:8080", "box": "http://box:11434",
 		"https://box.test/llm/v1/": "https://box.test/llm", "http://box/api": "http://box",
 	} {

@@ -13,10 +13,10 @@ import (
 // is safe for concurrent use.
 type Embedder struct{ client *wire.Client }
 
-// NewEmbedder returns an embedder for cfg.Model, by default [DefaultEmbeddingModel], at OpenAI or at
+// NewEmbedder returns an embedder for cfg.Model, by default text-embedding-3-small, at OpenAI or at
 // any compatible server. It retries and fails as a provider does.
 func NewEmbedder(cfg provider.Config) (*Embedder, error) {
-	cfg.Model = cmp.Or(cfg.Model, DefaultEmbeddingModel)
+	cfg.Model = cmp.Or(cfg.Model, defaultEmbeddingModel)
 	s, err := connect("openai", cfg)
 	if err != nil {
 		return nil, err

@@ -25,9 +25,9 @@ import (
 
 // The defaults of a [provider.Config].
 const (
-	DefaultBaseURL        = "https://api.openai.com/v1"
+	defaultBaseURL        = "https://api.openai.com/v1"
 	DefaultModel          = "gpt-6.2-sol"
-	DefaultEmbeddingModel = "text-embedding-3-small"
+	defaultEmbeddingModel = "text-embedding-3-small"
 )
 
 // minOutputTokens is the least limit that the Responses API takes.
@@ -80,7 +80,7 @@ type server struct {
 }
 
 func connect(name string, cfg provider.Config) (*server, error) {
-	base, err := baseurl.APIRoot(cmp.Or(strings.TrimSpace(cfg.BaseURL), DefaultBaseURL))
+	base, err := baseurl.APIRoot(cmp.Or(strings.TrimSpace(cfg.BaseURL), defaultBaseURL))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

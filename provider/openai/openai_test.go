@@ -102,7 +102,7 @@ func TestTheOutputLimitIsInTheFieldThatTheServerReads(t *testing.T) {
 	assert.Equal(t, []string{"7", "", "7"}, []string{sent[0].Field("max_tokens"), sent[1].Field("max_tokens"), sent[1].Field("max_completion_tokens")})
 	assert.Equal(t, "true", sent[0].Field("stream_options", "include_usage"))
 
-	_, sent = call(t, NewCompatible, provider.Config{BaseURL: DefaultBaseURL, Model: "gpt-5"}, req)
+	_, sent = call(t, NewCompatible, provider.Config{BaseURL: defaultBaseURL, Model: "gpt-5"}, req)
 	assert.Equal(t, "7", sent[0].Field("max_completion_tokens"))
 
 	resp, sent := call(t, New, provider.Config{}, req)
@@ -147,10 +147,10 @@ func TestNoCacheAvoidsTheChargeForCacheWrites(t *testing.T) {
 	const off = `{"mode":"explicit"}`
 	for _, construct := range []constructor{New, NewCompatible} {
 		for model, want := range map[string]string{DefaultModel: off, "gpt-5.6-luna": off, "gpt-5.5": "", "gpt-4.1": ""} {
-			_, sent := call(t, construct, provider.Config{BaseURL: DefaultBaseURL, Model: model, NoCache: true}, provider.Request{})
+			_, sent := call(t, construct, provider.Config{BaseURL: defaultBaseURL, Model: model, NoCache: true}, provider.Request{})
 			assert.Equal(t, want, sent[0].Field("prompt_cache_options"), model)
 		}
-		_, sent := call(t, construct, provider.Config{BaseURL: DefaultBaseURL, Model: DefaultModel}, provider.Request{})
+		_, sent := call(t, construct, provider.Config{BaseURL: defaultBaseURL, Model: DefaultModel}, provider.Request{})
 		assert.Empty(t, sent[0].Field("prompt_cache_options"))
 	}
 }

@@ -20,13 +20,10 @@ import (
 	"github.com/tenon-go/tenon/tool"
 )
 
-// The bounds of [Options] that set none.
 const (
-	DefaultConnectTimeout = time.Minute
-	DefaultCallTimeout    = 5 * time.Minute
-)
+	defaultConnectTimeout = time.Minute
+	defaultCallTimeout    = 5 * time.Minute
 
-const (
 	maxMessageBytes = 16 << 20
 	maxPages        = 1000
 )
@@ -45,14 +42,15 @@ type Options struct {
 	// TrustHints believes a server that calls a tool read-only or idempotent. Without it every tool
 	// runs alone, and at most once across a crash.
 	TrustHints bool
-	// ConnectTimeout bounds each start with its listing of tools, and CallTimeout each call.
+	// ConnectTimeout bounds each start with its listing of tools, and CallTimeout each call. They default
+	// to 1 and 5 minutes.
 	ConnectTimeout, CallTimeout time.Duration
 }
 
 func (o Options) withDefaults() (Options, error) {
 	o.Name = cmp.Or(o.Name, "mcp")
-	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, DefaultConnectTimeout)
-	o.CallTimeout = cmp.Or(o.CallTimeout, DefaultCallTimeout)
+	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, defaultConnectTimeout)
+	o.CallTimeout = cmp.Or(o.CallTimeout, defaultCallTimeout)
 	if len(o.Name) > 24 || !serverName.MatchString(o.Name) {
 		return o, fmt.Errorf("mcp: the name %q must have up to 24 letters, digits, hyphens and single inner underscores", o.Name)
 	}
@@ -103,7 +101,7 @@ func connect(ctx context.Context, wire *tap, child *process, opts Options, versi
 // Tools returns the tools that the server had when the client connected, sorted by name. One that no model
 // could be offered was left out then, with a warning that names it.
 //
-// A name that is too long, or has a character that providers refuse, is mended and gets a suffix that
+// A name that is too long, or has a character that providers refuse, is rewritten and gets a suffix that
 // depends on that name alone. A schema that providers refuse is loosened for the model, and arguments are
 // checked against the server's own before they are sent. Those that fail, or that the server refuses as
 // invalid parameters, give tool.ErrArguments.

@@ -16,14 +16,14 @@ import (
 	"github.com/tenon-go/tenon/agent/eval"
 )
 
-// DefaultMaxDrop is the fall that fails a test even if it could be chance.
-const DefaultMaxDrop = 0.1
+// defaultMaxDrop is the fall that fails a test even if it could be chance.
+const defaultMaxDrop = 0.1
 
 // Baseline is a saved report, and how far a new one may fall below it.
 type Baseline struct {
 	File string
 	// MaxDrop bounds the fall of the mean score and of the pass rate, since a small suite can prove no
-	// difference at all. It defaults to [DefaultMaxDrop]; with 1, only a proven fall fails.
+	// difference at all. It defaults to 0.1; with 1, only a proven fall fails.
 	MaxDrop float64
 	// Update saves the new report as the baseline instead. Bind it to a flag of your test.
 	Update bool
@@ -56,7 +56,7 @@ func NoRegression(t testing.TB, report *eval.Report, baseline Baseline) {
 		t.Errorf("%v", err)
 	case len(comparison.Unpaired) > 0:
 		t.Errorf("these cases differ from those of %s: %s; set Update to save a new baseline", baseline.File, strings.Join(comparison.Unpaired, ", "))
-	case comparison.Verdict == eval.Worse || drop > cmp.Or(baseline.MaxDrop, DefaultMaxDrop)+rounding:
+	case comparison.Verdict == eval.Worse || drop > cmp.Or(baseline.MaxDrop, defaultMaxDrop)+rounding:
 		t.Errorf("a regression from %s, with a pass rate of %.2f that was %.2f:\n%s", baseline.File, report.PassRate, before.PassRate, comparison.Markdown())
 	default:
 		t.Log(comparison)

@@ -33,7 +33,7 @@ func Words(req *provider.Request) int {
 	return count
 }
 
-// checkTruncation holds the number of tokens that a local server says it read against the prompt.
+// checkTruncation compares the number of tokens that a local server says it read with the prompt.
 func (m *model) checkTruncation(call *Call, read int) error {
 	if read == 0 || (!m.dialect.Truncates && !baseurl.IsLocal(m.client.base)) {
 		return nil
