@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/provider/providertest"
@@ -45,4 +46,51 @@ func ExampleAsk() {
 	r, res, err := agent.Ask(context.Background(), reviewer, agent.Request{Prompt: "Is it risky?"}, givesReason)
 	fmt.Println(r, res.Summary.ModelCalls, err)
 	// Output: {high no tests} 2 <nil>
+}
+
+func ExampleAsTool() {
+	researcher := &agent.Loop{Prompt: "You look into one question.", Provider: providertest.Script(providertest.Say("It retries twice."))}
+	research := agent.AsTool(researcher, tool.Spec{Name: "research", Description: "Looks into one question.", ReadOnly: true})
+
+	result, err := research.Call(context.Background(), []byte(`{"task":"How often does Fetch retry?"}`))
+	fmt.Println(result, err)
+	// Output: It retries twice. <nil>
+}
+
+func ExampleNewConversation() {
+	ctx := context.Background()
+	reviewer := &agent.Loop{Prompt: "You route code reviews.", Provider: providertest.Always(providertest.Say("Ask team-identity."))}
+
+	chat := agent.NewConversation(reviewer)
+	for _, question := range []string{"Who should review auth.go?", "And its tests?"} {
+		res, err := chat.Run(ctx, agent.Request{Prompt: question})
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(res.Text)
+	}
+
+	fmt.Println(len(chat.History()))
+	// Output:
+	// Ask team-identity.
+	// Ask team-identity.
+	// 4
+}
+
+func ExampleWrapTool() {
+	readOnly := agent.WrapTool(func(next agent.ToolFunc) agent.ToolFunc {
+		return func(ctx context.Context, call agent.ToolCall) (tool.Result, error) {
+			if !call.Spec.ReadOnly {
+				return tool.Result{}, errors.New("this review may only read")
+			}
+			return next(ctx, call)
+		}
+	})
+	merge := tool.New(tool.Spec{Name: "merge"}, func(context.Context, struct{}) (string, error) { return "merged", nil })
+	model := providertest.Script(providertest.Call("merge", `{}`), providertest.Say("I may not merge."))
+
+	reviewer := &agent.Loop{Prompt: "You review.", Provider: model, Tools: []tool.Tool{merge}, Middleware: []agent.Middleware{readOnly}}
+	res, err := reviewer.Run(context.Background(), agent.Request{Prompt: "Merge it."})
+	fmt.Println(res.Messages[2].Results()[0].IsError, err)
+	// Output: true <nil>
 }

@@ -44,6 +44,9 @@ type SummarizationOptions struct {
 // Summaries are journaled and charged like any model call. If one fails the history stays, with a warning.
 // After three failures, or a summary that is no shorter than what it replaces, only an overflow asks for
 // another. agent.Result.Messages keeps every message.
+//
+// No summary is made while less than a quarter of the trigger could go. Messages that exceed the
+// summarizer's window are read in pieces.
 func Summarization(opts SummarizationOptions) agent.Middleware {
 	return func(_ context.Context, s *agent.Session) error {
 		if opts.TriggerTokens < 0 || opts.KeepMessages < 0 {

@@ -29,7 +29,8 @@ const defaultBaseURL = "https://api.anthropic.com"
 const name = "anthropic"
 
 // New returns the provider "anthropic". Anthropic itself needs a key; a server at another cfg.BaseURL
-// may not. What cfg.Token gives is sent to Anthropic as a bearer token, unless it is an API key. It does
+// may not. What cfg.Token gives is sent to Anthropic as a bearer token, unless it is an API key, with
+// "Anthropic-Beta: oauth-2025-04-20". If cfg.Headers sets that header, include this value. New does
 // not contact the server: see [provider.Check].
 func New(cfg provider.Config) (provider.Provider, error) {
 	cfg.Model = cmp.Or(cfg.Model, DefaultModel)

@@ -99,7 +99,8 @@ func connect(ctx context.Context, wire *tap, child *process, opts Options, versi
 }
 
 // Tools returns the tools that the server had when the client connected, sorted by name. One that no model
-// could be offered was left out then, with a warning that names it.
+// could be offered was left out then, with a warning that names it: its schema has a $ref to another
+// document, say, or an invalid x-mcp-header.
 //
 // A name that is too long, or has a character that providers refuse, is rewritten and gets a suffix that
 // depends on that name alone. A schema that providers refuse is loosened for the model, and arguments are
@@ -107,6 +108,13 @@ func connect(ctx context.Context, wire *tap, child *process, opts Options, versi
 // invalid parameters, give tool.ErrArguments.
 // A result's Text has every block of the answer, with a note for each that is not text, and its Data is
 // the structured content. Numbers keep their digits both ways.
+//
+// To loosen a schema, a top-level oneOf, anyOf, allOf, not or enum moves to $defs and its fields come to the
+// top, and a maxLength or maxItems from 1,000 up is left out. A schema that Go cannot run, such as one with a
+// lookahead, is left for the server to check.
+//
+// A failed connection, a JSON-RPC error, and the statuses 429, 500 and 502 to 504 are ordinary errors, which
+// the model reads. A session that has ended, or another refusal such as 401, is [ErrUnavailable].
 func (c *Client) Tools() []tool.Tool { return slices.Clone(c.tools) }
 
 // Instructions returns what the server says about the use of its tools. No model sees it unless you add

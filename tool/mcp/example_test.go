@@ -7,6 +7,7 @@ import (
 
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/mcp"
+	"github.com/tenon-go/tenon/tool/shell"
 )
 
 func Example() {
@@ -33,4 +34,18 @@ func Example() {
 	result, err := remote.Call(ctx, []byte(`{"path":"auth.go"}`))
 	fmt.Println(remote.Spec().Name, result, err)
 	// Output: people__owner auth.go belongs to team-a <nil>
+}
+
+func ExampleStart() {
+	ctx := context.Background()
+	tracker, err := mcp.Start(ctx, shell.HostFromEnv("TRACKER_TOKEN"),
+		shell.Command{Args: []string{"tracker-mcp"}}, mcp.Options{Name: "tracker"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer tracker.Close()
+
+	for _, t := range tracker.Tools() {
+		fmt.Println(t.Spec().Name)
+	}
 }
