@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenon-go/tenon/internal/schema"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
@@ -121,11 +121,10 @@ func (e *External) check(req *Request) error {
 	if !(e.MaxCost >= 0) || math.IsInf(float64(e.MaxCost), 1) || e.MaxResultBytes < 0 {
 		problems = append(problems, errors.New("MaxCost and MaxResultBytes must be finite, and not negative"))
 	}
-	var schema struct {
-		Type string `json:"type"`
-	}
-	if req.Output != nil && (json.Unmarshal(req.Output, &schema) != nil || schema.Type != "object") {
-		problems = append(problems, errors.New("the request's Output must be the JSON Schema of an object"))
+	if req.Output != nil {
+		if shape, err := schema.ShapeOf(req.Output); err != nil || !shape.IsObject() {
+			problems = append(problems, errors.New("the request's Output must be the JSON Schema of an object"), err)
+		}
 	}
 	return errors.Join(problems...)
 }
