@@ -42,7 +42,7 @@ type state struct {
 }
 
 func newExecution(ctx context.Context, g *graph, options *Options) *execution {
-	limit := cmp.Or(options.Concurrency, DefaultConcurrency)
+	limit := cmp.Or(options.Concurrency, defaultConcurrency)
 	return &execution{
 		graph: g, options: options, outer: frameOf(ctx), journaled: runs.ID(ctx) != "",
 		states: make([]state, len(g.nodes)), ready: make([]*node, 0, len(g.nodes)), slots: make(slots, limit),

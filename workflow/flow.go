@@ -11,8 +11,7 @@ import (
 	"github.com/tenon-go/tenon/runs"
 )
 
-// DefaultConcurrency is how many steps and items of one run of a flow may be at work at once.
-const DefaultConcurrency = 8
+const defaultConcurrency = 8
 
 // Flow is a defined workflow. It never changes, and serves any number of runs at once.
 type Flow[In, Out any] struct {
@@ -22,11 +21,15 @@ type Flow[In, Out any] struct {
 
 // Options configure a flow. They do not reach the flows that are nested in it.
 type Options struct {
-	// Concurrency limits the steps and items at work at once. It defaults to [DefaultConcurrency].
+	// Concurrency limits the steps and items at work at once. It defaults to 8.
 	Concurrency int
 	// CancelOnFailure cancels the steps at work when another fails. Without it they finish, so that no
 	// model call is paid for in vain and no side effect is left in doubt.
 	CancelOnFailure bool
+	// AllowGraphChange lets a run that began under another graph go on. Its steps are all entered again, and the
+	// calls inside them are answered from the journal wherever their position and input are the same. So set
+	// it only if every step keeps its side effects in runs.Do, and no step's name has taken on another meaning.
+	AllowGraphChange bool
 	// Hooks are listed from the outside in.
 	Hooks []Hook
 	// Cleanup is the flow's default, which runs.Options.Cleanup overrides.
@@ -48,10 +51,11 @@ type Hook struct {
 // Hooks are added inside those that it has.
 func (f *Flow[In, Out]) With(options Options) *Flow[In, Out] {
 	return &Flow[In, Out]{f.graph, Options{
-		Concurrency:     cmp.Or(options.Concurrency, f.options.Concurrency),
-		CancelOnFailure: options.CancelOnFailure || f.options.CancelOnFailure,
-		Hooks:           slices.Concat(f.options.Hooks, options.Hooks),
-		Cleanup:         cmp.Or(options.Cleanup, f.options.Cleanup),
+		Concurrency:      cmp.Or(options.Concurrency, f.options.Concurrency),
+		CancelOnFailure:  options.CancelOnFailure || f.options.CancelOnFailure,
+		AllowGraphChange: options.AllowGraphChange || f.options.AllowGraphChange,
+		Hooks:            slices.Concat(f.options.Hooks, options.Hooks),
+		Cleanup:          cmp.Or(options.Cleanup, f.options.Cleanup),
 	}}
 }
 
@@ -66,7 +70,8 @@ func (f *Flow[In, Out]) Cleanup() runs.Cleanup { return f.options.Cleanup }
 // The error joins those of all the steps that failed; it is runs.ErrPaused only if none did. Beside an
 // error, Run returns the value of [Node.Partial], or without one what the last step returned.
 // A panic in a step or a hook is a runs.PanicError.
-// A resume under another graph, or with a finished step changed, is runs.ErrDiverged.
+// A resume with a finished step changed is runs.ErrDiverged, as is one under another graph without
+// [Options.AllowGraphChange].
 func (f *Flow[In, Out]) Run(ctx context.Context, in In) (out Out, err error) {
 	if f.options.Concurrency < 0 {
 		return out, fmt.Errorf("%w %q: its Concurrency is negative", ErrInvalid, f.graph.name)
@@ -84,7 +89,11 @@ func (f *Flow[In, Out]) Run(ctx context.Context, in In) (out Out, err error) {
 			Kind: metrics.FlowEnd, Name: f.graph.name, Usage: spent.Usage, Cost: spent.Cost, Duration: time.Since(started), Err: err,
 		})
 	}()
-	if err := runs.Pin(ctx, shapeName, f.graph.shape); err != nil {
+	pin := runs.Pin
+	if f.options.AllowGraphChange {
+		pin = runs.Repin
+	}
+	if err := pin(ctx, shapeName, f.graph.shape); err != nil {
 		return out, err
 	}
 	x := newExecution(ctx, f.graph, &f.options)

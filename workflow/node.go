@@ -19,8 +19,8 @@ func (n Node[T]) untyped() *node { return n.node }
 
 // The waits between attempts at a step.
 const (
-	DefaultFirstWait = time.Second
-	MaxWait          = time.Minute
+	defaultFirstWait = time.Second
+	maxWait          = time.Minute
 )
 
 // StepOptions configure one step. For [Each] and [Repeat], the timeout and the retries apply to each
@@ -31,8 +31,7 @@ type StepOptions struct {
 	// MaxAttempts counts the first one too, and defaults to 1. A further attempt starts the step afresh with the
 	// same idempotency keys. A denied approval is not retried, nor is what agent.IsFatal reports.
 	MaxAttempts int
-	// FirstWait is the wait before the first retry. It doubles, up to [MaxWait], and defaults to
-	// [DefaultFirstWait].
+	// FirstWait is the wait before the first retry. It defaults to a second, and doubles up to a minute.
 	FirstWait time.Duration
 	// Concurrency, if set, limits the items of an [Each] further than [Options.Concurrency] does.
 	Concurrency int

@@ -249,3 +249,32 @@ func TestOneResumeRetriesAllThatATimeoutStopped(t *testing.T) {
 		assert.Equal(t, []string{"ok", "ok"}, out)
 	})
 }
+
+func TestAllowGraphChangeKeepsTheCallsAndStillComparesThem(t *testing.T) {
+	m, c := newManager(), &calls{}
+	paid := func(question string) func(context.Context, string) (string, error) {
+		return func(ctx context.Context, in string) (string, error) {
+			return runs.Do(ctx, runs.Call{Name: "paid", Input: question}, func(context.Context) (string, error) {
+				c.note("paid")
+				return in + "!", nil
+			})
+		}
+	}
+	_, err := execute(t, m, define(t, func(in text) text { return c.flaky(workflow.Then(in, "ask", paid("?")), "last", 1) }), "in")
+	require.ErrorIs(t, err, errBroken)
+
+	changed := func(question string) *workflow.Flow[string, string] {
+		return define(t, func(in text) text {
+			return c.step(workflow.Then(workflow.Then(in, "new", same), "ask", paid(question)), "last")
+		})
+	}
+	allow := workflow.Options{AllowGraphChange: true}
+	_, err = execute(t, m, changed("?"), "in")
+	require.ErrorIs(t, err, runs.ErrDiverged)
+	_, err = execute(t, m, changed("another").With(allow), "in")
+	require.ErrorIs(t, err, runs.ErrDiverged)
+	out, err := execute(t, m, changed("?").With(allow), "in")
+	require.NoError(t, err)
+	require.Equal(t, "in!last", out)
+	require.Equal(t, []string{"last", "last", "paid"}, c.sorted())
+}

@@ -53,7 +53,7 @@ func TestBranchesNest(t *testing.T) {
 }
 
 func TestStepsAndItemsShareTheConcurrencyLimit(t *testing.T) {
-	for _, limit := range []struct{ flow, items, want int }{{1, 0, 1}, {3, 0, 3}, {0, 0, workflow.DefaultConcurrency}, {0, 2, 3}} {
+	for _, limit := range []struct{ flow, items, want int }{{1, 0, 1}, {3, 0, 3}, {0, 0, 8}, {0, 2, 3}} {
 		synctest.Test(t, func(t *testing.T) {
 			var mu sync.Mutex
 			var atWork, most int

@@ -100,7 +100,7 @@ func addCompound[Out any](name string, kind kind, fn func(context.Context, *fram
 // perform makes attempts at t until one succeeds or none is left.
 func perform[T any](ctx context.Context, t task, fn func(context.Context) (T, error)) (record[T], error) {
 	options := &t.node.options
-	wait := min(cmp.Or(options.FirstWait, DefaultFirstWait), MaxWait)
+	wait := min(cmp.Or(options.FirstWait, defaultFirstWait), maxWait)
 	var failures attemptsError
 	for number := 1; ; number++ {
 		f := &frame{task: t, number: number}
@@ -119,7 +119,7 @@ func perform[T any](ctx context.Context, t task, fn func(context.Context) (T, er
 				return done, ctx.Err()
 			}
 		}
-		wait = min(2*wait, MaxWait)
+		wait = min(2*wait, maxWait)
 	}
 }
 
