@@ -32,7 +32,7 @@ func TestATrueFinding(t *testing.T) {
 	}, found)
 	assert.True(t, report.Complete())
 	assert.True(t, report.Found())
-	assert.Equal(t, audit.Count{Severity: audit.High, Medium: 1}, report.Counts()[1])
+	assert.Contains(t, encode(report), `{"severity":"high","high":0,"medium":1,"low":0}`)
 	assert.Equal(t, "Repair the vault.", report.Summary)
 	for _, other := range []audit.Severity{audit.Critical, ""} {
 		report.FailOn = other
@@ -133,13 +133,14 @@ func artifact(t *testing.T, manager *runs.Manager) (report audit.Report) {
 }
 
 func TestABudgetThatRunsOutIsNotCleanAndResumes(t *testing.T) {
-	ws := project(t, map[string]string{"A.sol": vault(t), "B.sol": vault(t), "C.sol": vault(t)})
+	fillsAPart := vault(t) + "// " + strings.Repeat("x", 5000) + "\n"
+	ws := project(t, map[string]string{"A.sol": fillsAPart, "B.sol": fillsAPart, "C.sol": fillsAPart})
 	model := script{"review": {costs(decides("confirmed"))}, "plan": {costs(func(ctx context.Context, req *provider.Request) (*provider.Response, error) {
 		_, file, _ := strings.Cut(lastMessage(*req), `<source file="`)
 		return suspects(at(file[:5], sendLine, send))(ctx, req)
 	})}}.model()
-	model.Model.ContextWindow, model.Model.MaxTokens = 4096, 300
-	manager, flow := &runs.Manager{Store: runs.NewMemoryStore()}, flowOf(t, ws, model)
+	model.Model.ContextWindow, model.Model.MaxTokens = 8192, 300
+	manager, flow := &runs.Manager{Store: runs.NewMemoryStore()}, flowOf(t, ws, model, func(a *audit.Auditor) { a.Concurrency = 1 })
 	execute := func(tokens int) (audit.Report, error) {
 		return runs.Execute(t.Context(), manager, runs.Options{Name: "audit", ID: "x", Budget: runs.Budget{Tokens: tokens}}, audit.Request{}, flow.Run)
 	}
@@ -148,7 +149,7 @@ func TestABudgetThatRunsOutIsNotCleanAndResumes(t *testing.T) {
 	require.ErrorIs(t, err, runs.ErrBudget)
 	assert.True(t, report.Found())
 	assert.Contains(t, report.Terminal(), "0 findings in 3 files. INCOMPLETE: 2 files not fully read, 1 suspicion not reviewed.")
-	assert.Equal(t, audit.Gap{File: "B.sol", Start: 1, End: 17, Reason: "the audit stopped before it"}, report.Unread[0])
+	assert.Equal(t, audit.Gap{File: "B.sol", Start: 1, End: 18, Reason: "the audit stopped before it"}, report.Unread[0])
 	assert.JSONEq(t, encode(report), encode(artifact(t, manager)))
 
 	report, err = execute(400_000)
@@ -276,17 +277,15 @@ func TestEveryLineIsShownOnceAndFitsTheWindow(t *testing.T) {
 		source += fmt.Sprintf("  function f%d() external {\n    mark%dx();\n  }\n", i, i)
 	}
 	ws := project(t, map[string]string{"Long.sol": source + "}\n", "Blob.sol": "a\x00b", "Wide.sol": strings.Repeat("w", 60_000)})
-	for _, window := range []int{2048, 8192, 200_000} {
+	for _, window := range []int{4096, 8192, 16_384, 200_000} {
 		model := script{"plan": {pt.Say(nothing)}}.model()
 		model.Model.ContextWindow, model.Model.MaxTokens = window, 256
 		report := run(t, ws, model, audit.Request{})
 		all := ""
 		for _, req := range model.Requests() {
 			assert.Less(t, provider.EstimateTokens(&req), window-256)
-			assert.Equal(t, window < 8192, req.Tools == nil)
-			assert.Equal(t, window < 8192, strings.Contains(string(req.Output), `"maxItems":2`))
+			assert.NotEmpty(t, req.Tools, "window %d", window)
 			assert.Equal(t, strings.Count(lastMessage(req), " external {"), strings.Count(lastMessage(req), "\t  }\n"), "no function is cut")
-			assert.Equal(t, window < 8192, strings.Contains(string(req.Output), `"snippet":{"enum":["`))
 			all += lastMessage(req)
 		}
 		for i := range 400 {
@@ -295,6 +294,21 @@ func TestEveryLineIsShownOnceAndFitsTheWindow(t *testing.T) {
 		require.Len(t, report.Unread, 2)
 		assert.Contains(t, report.Unread[0].Reason, "binary")
 		assert.Contains(t, report.Unread[1].Reason, "a line is longer")
+	}
+}
+
+func TestAWindowWithNoRoomIsRefusedBeforeAnyModelCall(t *testing.T) {
+	model := pt.Script()
+	model.Model.ContextWindow = 2048
+	_, err := flowOf(t, vaultProject(t), model).Run(t.Context(), audit.Request{})
+	require.ErrorIs(t, err, audit.ErrInvalid)
+	assert.ErrorContains(t, err, "a window of 2048 tokens has no room")
+}
+
+func TestTheGraphShowsTheFanOutsAndTheBranch(t *testing.T) {
+	graph := flowOf(t, nil, pt.Script()).Mermaid()
+	for _, box := range []string{"plan (each)", "review (each)", `{"tests-wanted"}`, "reproduce (each)"} {
+		assert.Contains(t, graph, box)
 	}
 }
 

@@ -37,12 +37,11 @@ type Auditor struct {
 	// Detector is required.
 	Detector Detector
 	// ContextWindow sizes the parts in which source is shown. An *agent.Loop's is taken from its provider.
-	// Under 8,192 tokens the model gets one file at a time, and no tools.
 	ContextWindow int
 	// Analyzers give leads. Nil means [Slither] and [GoVet].
 	Analyzers []Analyzer
 	Limits    Limits
-	// Concurrency is how many conversations go on at once: by default 8, or 1 with a small window.
+	// Concurrency is how many conversations go on at once: by default 8.
 	Concurrency int
 	// Prompts replaces those of [DefaultPrompts] that it names.
 	Prompts prompt.Set
@@ -61,15 +60,7 @@ type Flow struct {
 	model   provider.Info
 	prompts prompt.Set
 	tools   []tool.Tool
-	request workflow.Node[Request]
 	graph   *workflow.Flow[Request, progress]
-}
-
-// progress passes from step to step. Its report is true after each: what is still to be done stands in
-// it as unread or unreviewed.
-type progress struct {
-	Report Report `json:"report"`
-	Survey survey `json:"survey"`
 }
 
 // Flow returns the audit of ws, which may be nil if only the graph is wanted. It reads nothing yet. A
@@ -79,21 +70,12 @@ func (a *Auditor) Flow(ws *workspace.Workspace) (*Flow, error) {
 	if err := f.configure(); err != nil {
 		return nil, err
 	}
-	var err error
-	f.graph, err = workflow.Define(a.Detector.Name, func(request workflow.Node[Request]) workflow.Node[progress] {
-		f.request = request
-		last := workflow.Then(request, "prepare", f.prepare)
-		if a.Detector.Overview {
-			last = workflow.Then(last, "overview", f.step(f.describe)).Uses(f.part("overview"))
-		}
-		last = workflow.Then(last, "plan", f.step(f.plan)).Uses(f.part("plan"))
-		last = workflow.Then(last, "review", f.step(f.review)).Uses(f.part("review"))
-		last = workflow.Then(last, "reproduce", f.step(f.reproduce)).Uses(f.part("reproduce"))
-		return workflow.Then(last, "summarize", f.step(f.summarize)).Uses(f.part("summary"))
-	})
+	graph, err := workflow.Define(a.Detector.Name, f.build)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
+	// Every step keeps what it reads and does in journaled calls, so a stored run outlives a change to the graph.
+	f.graph = graph.With(workflow.Options{Concurrency: a.Concurrency, AllowGraphChange: true})
 	return f, nil
 }
 
@@ -130,8 +112,6 @@ func (f *Flow) Mermaid() string { return f.graph.Mermaid() }
 // Cleanup returns the default for what becomes of a run that has succeeded.
 func (f *Flow) Cleanup() runs.Cleanup { return f.graph.Cleanup() }
 
-type stoppedKey struct{}
-
 // Run audits, as a part of the run in ctx if there is one. An error that a resume can get past, such as
 // runs.ErrBudget, comes with the report so far. A part or a suspicion at which the model itself failed is
 // no error: the report lists it, and is not complete.
@@ -147,14 +127,13 @@ func (f *Flow) Run(ctx context.Context, req Request) (Report, error) {
 			return Report{}, err
 		}
 	}
-	var stopped Report
-	done, err := f.graph.Run(context.WithValue(ctx, stoppedKey{}, &stopped), req)
+	done, err := f.graph.Run(ctx, req)
 	if err == nil {
-		err, stopped = f.holdToFiles(ctx, req, &done), done.Report
+		err = f.checkFiles(ctx, &done)
 	}
 	report := done.Report
 	if err != nil {
-		if report = stopped; report.Detector == "" {
+		if report.Detector == "" { // It stopped before the scope was known.
 			return report, err
 		}
 		report.Stopped = runs.Redact(ctx, err.Error())
@@ -168,20 +147,4 @@ func (f *Flow) Run(ctx context.Context, req Request) (Report, error) {
 		saveErr = runs.WriteFile(context.WithoutCancel(ctx), Artifact, document.Bytes())
 	}
 	return report, errors.Join(err, saveErr)
-}
-
-// step has fn work on a copy of the progress, and keeps that for Run if it fails. A workflow hands out
-// only its last step's value. fn must not write to the slices that it is given.
-func (f *Flow) step(fn func(context.Context, Request, *progress) error) func(context.Context, progress) (progress, error) {
-	return func(ctx context.Context, p progress) (progress, error) {
-		req, err := f.request.Value(ctx)
-		if err == nil {
-			err = fn(ctx, req, &p)
-		}
-		if err != nil {
-			*ctx.Value(stoppedKey{}).(*Report) = p.Report
-			return progress{}, err
-		}
-		return p, nil
-	}
 }

@@ -69,10 +69,10 @@ func parseExport(text string) ([]Finding, error) {
 	switch err := json.Unmarshal(data, &export); {
 	case !json.Valid(data):
 		return nil, err
-	case export.Format != Format:
-		return nil, errors.New("its format is not " + Format)
-	case export.Version > FormatVersion:
-		return nil, fmt.Errorf("it has version %v, and this program reads up to %d", export.Version, FormatVersion)
+	case export.Format != format:
+		return nil, errors.New("its format is not " + format)
+	case export.Version > formatVersion:
+		return nil, fmt.Errorf("it has version %v, and this program reads up to %d", export.Version, formatVersion)
 	default:
 		return slices.Concat(export.Findings, export.Known, export.Carried), err
 	}

@@ -18,12 +18,12 @@ type drift struct {
 	Places []Location `json:"places,omitempty"`
 }
 
-// holdToFiles makes a finished report true of the files as they are now. It is no step, since a resume does
+// checkFiles updates a finished report for the files that have changed. It is no step, since a resume does
 // not enter one that has finished.
-func (f *Flow) holdToFiles(ctx context.Context, req Request, p *progress) error {
+func (f *Flow) checkFiles(ctx context.Context, p *progress) error {
 	holds := func(ctx context.Context, d drift) (bool, error) { return f.ws.Holds(ctx, d.State) }
 	d, err := runs.Redo(ctx, runs.Call{Name: "audited-files", Optional: true}, holds,
-		func(ctx context.Context) (drift, error) { return f.driftOf(ctx, req, p) })
+		func(ctx context.Context) (drift, error) { return f.driftOf(ctx, p) })
 	if err != nil || d.Changed == nil {
 		return err
 	}
@@ -37,13 +37,13 @@ func (f *Flow) holdToFiles(ctx context.Context, req Request, p *progress) error 
 	return nil
 }
 
-func (f *Flow) driftOf(ctx context.Context, req Request, p *progress) (d drift, err error) {
+func (f *Flow) driftOf(ctx context.Context, p *progress) (d drift, err error) {
 	if runs.ID(ctx) != "" { // Only a resume asks for it.
 		if d.State, err = f.ws.State(ctx, workspace.Tree); err != nil {
 			return d, err
 		}
 	}
-	s, err := f.listScope(ctx, req)
+	s, err := f.listScope(ctx, p.Request)
 	if err != nil {
 		return d, err
 	}

@@ -12,11 +12,11 @@ import (
 // The JSON and YAML forms of a report start with these. The version rises only with a change that
 // would mislead an older reader; fields may be added.
 const (
-	Format        = "tenon.findings"
-	FormatVersion = 1
+	format        = "tenon.findings"
+	formatVersion = 1
 )
 
-// MarshalJSON adds the format, its version, [Report.Complete] and [Report.Counts] to the fields.
+// MarshalJSON adds the format, its version, [Report.Complete] and the counts of findings to the fields.
 func (r Report) MarshalJSON() ([]byte, error) {
 	type fields Report
 	r.Findings, r.Files = append([]Finding{}, r.Findings...), append([]string{}, r.Files...)
@@ -25,8 +25,8 @@ func (r Report) MarshalJSON() ([]byte, error) {
 		Version  int    `json:"version"`
 		Complete bool   `json:"complete"`
 		fields
-		Counts []Count `json:"counts"`
-	}{Format, FormatVersion, r.Complete(), fields(r), r.Counts()})
+		Counts []count `json:"counts"`
+	}{format, formatVersion, r.Complete(), fields(r), r.counts()})
 }
 
 // ExportFormats returns the extensions that [Report.Export] takes.

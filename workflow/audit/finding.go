@@ -25,8 +25,8 @@ func severities() []Severity { return []Severity{Info, Warning, Low, Medium, Hig
 
 func (s Severity) rank() int { return slices.Index(severities(), s) }
 
-// AtLeast reports whether s is as severe as other, or more.
-func (s Severity) AtLeast(other Severity) bool { return s.rank() >= other.rank() }
+// atLeast reports whether s is as severe as other, or more.
+func (s Severity) atLeast(other Severity) bool { return s.rank() >= other.rank() }
 
 // ParseSeverity reads the name of a severity, in any case.
 func ParseSeverity(name string) (Severity, error) {

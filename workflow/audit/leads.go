@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/shell"
@@ -59,7 +60,8 @@ type analysed struct {
 	Note  string `json:"note"`
 }
 
-func (f *Flow) gatherLeads(ctx context.Context, req Request, p *progress) error {
+func (f *Flow) gatherLeads(ctx context.Context, p *progress) error {
+	req := p.Request
 	add := func(result analysed) {
 		p.Survey.Leads = append(p.Survey.Leads, result.Leads...)
 		p.Report.note("%s", result.Note)
@@ -90,7 +92,7 @@ func (f *Flow) gatherLeads(ctx context.Context, req Request, p *progress) error 
 			case errors.Is(err, exec.ErrNotFound):
 				result.Note = analyzer.Name + " is not installed, so it gave no leads."
 			case err != nil:
-				result.Note += " It failed: " + ends(strings.ReplaceAll(err.Error(), f.ws.Dir(), "."), 800)
+				result.Note += " It failed: " + clip.Ends(strings.ReplaceAll(err.Error(), f.ws.Dir(), "."), 800)
 			}
 			return result, nil
 		})
@@ -116,7 +118,7 @@ func (f *Flow) sift(p *progress, source string, leads []Lead) (result analysed) 
 			result.Leads = append(result.Leads, lead)
 		}
 	}
-	result.Note = fmt.Sprintf("%s gave %s, %d of them for this scope and detector.", source, count(len(leads), "lead"), len(result.Leads))
+	result.Note = fmt.Sprintf("%s gave %s, %d of them for this scope and detector.", source, phrase.Count(len(leads), "lead"), len(result.Leads))
 	return result
 }
 

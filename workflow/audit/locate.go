@@ -35,7 +35,7 @@ func tooShort(snippet string) bool {
 	return len(strings.Join(words, "")) < minSnippetLetters
 }
 
-// locator holds what a model says of a place against the files in scope.
+// locator compares what a model says of a place with the files in scope.
 type locator struct {
 	ws    *workspace.Workspace
 	files map[string]string

@@ -48,9 +48,9 @@ func (o *Overview) text() string {
 	return strings.Join(lines, "\n")
 }
 
-func (f *Flow) describe(ctx context.Context, req Request, p *progress) error {
+func (f *Flow) describe(ctx context.Context, p progress) (progress, error) {
 	if len(p.Survey.Parts) == 0 {
-		return nil
+		return p, nil
 	}
 	material, err := observe(ctx, "map", func(ctx context.Context) (string, error) {
 		half := p.Survey.Room / 2
@@ -59,18 +59,18 @@ func (f *Flow) describe(ctx context.Context, req Request, p *progress) error {
 			strings.Join(p.Report.Stack, ", "), clip.Noted(strings.Join(p.Report.Files, "\n"), half/2), symbols), err
 	})
 	if err != nil {
-		return err
+		return p, err
 	}
 	c := conversation{prompt: "overview", limit: f.auditor.Limits.Overview, material: material}
-	overview, _, err := converse(ctx, f, req, p, c, f.checkOverview)
+	overview, _, err := converse(ctx, f, p, c, f.checkOverview)
 	switch {
 	case agent.FellShort(ctx, err):
 		p.Report.note("There is no overview: %v", err)
-		return nil
+		return p, nil
 	case err == nil:
 		p.Report.Overview = &overview
 	}
-	return err
+	return p, err
 }
 
 func (f *Flow) checkOverview(_ context.Context, o Overview) error {

@@ -14,12 +14,7 @@ import (
 	"github.com/tenon-go/tenon/tool/code"
 )
 
-const (
-	// A small model would go on until it is cut off, so its schema bounds the list and each text.
-	maxSmallSuspicions = 2
-	maxSmallText       = 200
-	maxClaimBytes      = 4 << 10
-)
+const maxClaimBytes = 4 << 10
 
 // suspected is a model's answer for one part.
 type suspected struct {
@@ -37,28 +32,36 @@ type claim struct {
 
 // planned is what came of one part.
 type planned struct {
+	// First is the part's first span, which no other part has.
+	First      code.Span   `json:"first"`
 	Verified   []Suspicion `json:"verified,omitempty"`
 	Unverified []Suspicion `json:"unverified,omitempty"`
 	Unread     []Gap       `json:"unread,omitempty"`
 }
 
-func (f *Flow) plan(ctx context.Context, req Request, p *progress) error {
-	results, err := each(ctx, f, p, "plan", p.Survey.Parts, func(ctx context.Context, source part) (planned, error) {
-		return f.suspect(ctx, req, p, source)
-	})
+func listParts(_ context.Context, p progress) ([]part, error) { return p.Survey.Parts, nil }
+
+// withSuspicions adds what the model suspects, without repeats and without what the baseline knows.
+// A part that has no result stays unread.
+func (p progress) withSuspicions(results []planned) progress {
+	byPart := map[code.Span]planned{}
+	for _, result := range results {
+		byPart[result.First] = result
+	}
 	r := &p.Report
 	r.Unread = slices.DeleteFunc(slices.Clone(r.Unread), func(g Gap) bool { return g.Reason == notReached })
 	var verified []Suspicion
-	for i, result := range results {
-		if result == nil {
-			result = &planned{Unread: p.Survey.Parts[i].gaps(notReached)}
+	for _, source := range p.Survey.Parts {
+		result, finished := byPart[source[0]]
+		if !finished {
+			result.Unread = source.gaps(notReached)
 		}
 		verified = append(verified, result.Verified...)
 		r.Unverified = slices.Concat(r.Unverified, result.Unverified)
 		r.Unread = append(r.Unread, result.Unread...)
 	}
 	suspicions := merge(verified)
-	entries, unmatched := matchBaseline(suspicions, req.Baseline)
+	entries, unmatched := matchBaseline(suspicions, p.Request.Baseline)
 	for i, s := range suspicions {
 		if entries[i] == nil {
 			s.Reason = notReached
@@ -71,7 +74,7 @@ func (f *Flow) plan(ctx context.Context, req Request, p *progress) error {
 		r.Known = append(r.Known, known)
 	}
 	r.Carried = slices.DeleteFunc(unmatched, p.lookedFor)
-	return err
+	return p
 }
 
 func (source part) gaps(reason string) (gaps []Gap) {
@@ -86,8 +89,6 @@ type shown struct {
 	Text    string `json:"text"`
 	Spans   part   `json:"spans"`
 	Changed part   `json:"changed"`
-	// Choices are the numbered lines from which a small model picks, as it cannot copy one.
-	Choices []string `json:"choices,omitempty"`
 }
 
 func (f *Flow) show(s *survey, source part) (out shown) {
@@ -98,9 +99,6 @@ func (f *Flow) show(s *survey, source part) (out shown) {
 			continue
 		}
 		out.Spans, out.Text = append(out.Spans, span), out.Text+numbered(span, text.Lines())
-		if s.Small {
-			out.Choices = quotable(span, text.Lines())
-		}
 		var changes []string
 		for _, change := range s.Changed[span.Path] {
 			if overlap(change, span) {
@@ -115,36 +113,21 @@ func (f *Flow) show(s *survey, source part) (out shown) {
 	return out
 }
 
-func quotable(span code.Span, lines []string) (choices []string) {
-	for number := span.Start; number <= span.End; number++ {
-		if line := oneLine(lines[number-1]); !tooShort(line) {
-			choices = append(choices, fmt.Sprintf("%d: %s", number, line))
-		}
-	}
-	return choices
-}
-
 func overlap(a, b code.Span) bool { return a.Path == b.Path && a.Start <= b.End && b.Start <= a.End }
 
-func (f *Flow) suspect(ctx context.Context, req Request, p *progress, source part) (planned, error) {
+// suspect shows the model one part, and verifies the places that it names.
+func (f *Flow) suspect(ctx context.Context, p progress, source part) (planned, error) {
 	seen, err := observe(ctx, "source", func(context.Context) (shown, error) { return f.show(&p.Survey, source), nil })
 	unread := seen.Changed.gaps("it changed during the audit")
 	if err != nil || seen.Spans == nil {
-		return planned{Unread: unread}, err
+		return planned{First: source[0], Unread: unread}, err
 	}
 	c := conversation{prompt: "plan", limit: f.auditor.Limits.Plan, material: seen.Text}
-	c.narrow = withKeyword("category", "enum", f.auditor.Detector.categories())
-	if p.Survey.Small {
-		c.narrow = slices.Concat(c.narrow, shortTexts("title", "claim"),
-			withKeyword("suspicions", "maxItems", maxSmallSuspicions), withKeyword("file", "enum", []string{source[0].Path}))
-	}
-	if seen.Choices != nil {
-		c.narrow = append(c.narrow, withKeyword("snippet", "enum", seen.Choices)...)
-	}
+	c.narrow = withEnum("category", f.auditor.Detector.categories())
 	var answers []string
 	c.heard = func(text string) { answers = append(answers, text) }
 	l := locator{f.ws, p.Survey.Hashes}
-	answer, hurried, err := converse(ctx, f, req, p, c, func(_ context.Context, answer suspected) error {
+	answer, hurried, err := converse(ctx, f, p, c, func(_ context.Context, answer suspected) error {
 		var problems []error
 		for _, s := range f.verify(l, answer).Unverified {
 			problems = append(problems, fmt.Errorf("- %q: %s", s.Title, s.Reason))
@@ -153,7 +136,7 @@ func (f *Flow) suspect(ctx context.Context, req Request, p *progress, source par
 	})
 	switch {
 	case agent.FellShort(ctx, err) && len(answer.Suspicions) == 0:
-		return planned{Unread: append(unread, seen.Spans.gaps(err.Error())...)}, nil
+		return planned{First: source[0], Unread: append(unread, seen.Spans.gaps(err.Error())...)}, nil
 	case err != nil && !agent.FellShort(ctx, err):
 		return planned{}, err
 	case hurried:
@@ -164,7 +147,7 @@ func (f *Flow) suspect(ctx context.Context, req Request, p *progress, source par
 		result.Verified = append(result.Verified, f.dropped(ctx, l, answers, result.Verified)...)
 		return result, ctx.Err()
 	})
-	result.Unread = unread
+	result.First, result.Unread = source[0], unread
 	return result, err
 }
 
@@ -185,19 +168,12 @@ func (f *Flow) dropped(ctx context.Context, l locator, answers []string, kept []
 	return lost
 }
 
-// withKeyword returns the replacement that adds a keyword to a property's schema. Decoding the schema
+// withEnum returns the replacement that limits a property of a schema to some values. Decoding the schema
 // would lose the order of the properties, in which a model writes them.
-func withKeyword[T int | []string](property, keyword string, value T) []string {
-	encoded, _ := json.Marshal(value)
+func withEnum(property string, values []string) []string {
+	encoded, _ := json.Marshal(values)
 	start := `"` + property + `":{`
-	return []string{start, start + `"` + keyword + `":` + string(encoded) + ","}
-}
-
-func shortTexts(properties ...string) (narrow []string) {
-	for _, property := range properties {
-		narrow = append(narrow, withKeyword(property, "maxLength", maxSmallText)...)
-	}
-	return narrow
+	return []string{start, start + `"enum":` + string(encoded) + ","}
 }
 
 func (f *Flow) verify(l locator, answer suspected) (result planned) {

@@ -8,17 +8,15 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/provider"
-	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/code/analysis"
 	"github.com/tenon-go/tenon/tool/outline"
 )
 
 const (
-	minToolWindow = 8192
-	minPartBytes  = 600
-	maxPartBytes  = 48 << 10
-	maxFileBytes  = 1 << 20
+	minPartBytes = 600
+	maxPartBytes = 48 << 10
+	maxFileBytes = 1 << 20
 	// framingBytes is kept for a template's own text, the schema and a correction.
 	framingBytes = 2600
 	// numberBytes is what a line's number and end add to it.
@@ -30,8 +28,6 @@ const (
 // survey is what the first step has worked out for the others. It is journaled, so a resume with
 // another model keeps the parts.
 type survey struct {
-	// Small says that the window has no room for tools.
-	Small bool `json:"small,omitempty"`
 	// Room is how many bytes of source one conversation is shown.
 	Room  int    `json:"room"`
 	Parts []part `json:"parts,omitempty"`
@@ -52,16 +48,12 @@ func (f *Flow) prepare(ctx context.Context, req Request) (progress, error) {
 	if err != nil {
 		return progress{}, err
 	}
-	if p.Survey.Small {
-		runs.Warnf(ctx, "%s", smallWindowNote)
-	}
-	if err := f.gatherLeads(ctx, req, &p); err != nil {
+	p.Request = req
+	if err := f.gatherLeads(ctx, &p); err != nil {
 		return progress{}, err
 	}
 	return p, nil
 }
-
-const smallWindowNote = "The model's window is under 8,192 tokens, so it had no tools, saw one file at a time and could name 2 suspicions in each part."
 
 func (f *Flow) survey(ctx context.Context, req Request) (p progress, err error) {
 	if p.Survey, err = f.measure(req); err != nil {
@@ -93,9 +85,6 @@ func (f *Flow) survey(ctx context.Context, req Request) (p progress, err error) 
 	if skipped := s.skipped.String(); skipped != "" {
 		r.note("Never in scope: %s.", skipped)
 	}
-	if p.Survey.Small {
-		r.note(smallWindowNote)
-	}
 	for _, glob := range s.idle {
 		r.note("The scope %q left nothing out.", "!"+glob)
 	}
@@ -109,17 +98,18 @@ func (f *Flow) measure(req Request) (survey, error) {
 	if window == 0 {
 		return survey{Room: maxPartBytes}, nil
 	}
-	// Half is left for the tools, their results and the replies.
-	s, tokens := survey{Small: window < minToolWindow}, window/2
-	if s.Small {
-		tokens = window - 2*min(cmp.Or(f.model.MaxTokens, window), window/8)
+	var specs provider.Request
+	for _, offered := range f.tools {
+		spec := offered.Spec()
+		specs.Tools = append(specs.Tools, provider.Tool{Name: spec.Name, Description: spec.Description, Schema: spec.Schema})
 	}
+	// At least half is left for the tools, their results and the replies.
+	reply := min(cmp.Or(f.model.MaxTokens, window), window/8)
+	tokens := min(window/2, window-provider.EstimateTokens(&specs)-2*reply)
 	briefing := req.briefingBytes() + len(f.auditor.Detector.Task)
-	if s.Room = min(maxPartBytes, tokens*provider.BytesPerToken-framingBytes-briefing); s.Small {
-		s.Room /= 2 // The schema lists the lines again.
-	}
+	s := survey{Room: min(maxPartBytes, tokens*provider.BytesPerToken-framingBytes-briefing)}
 	if s.Room < minPartBytes {
-		return s, fmt.Errorf("%w: a window of %d tokens has no room for source beside %d bytes of task, context and focus", ErrInvalid, window, briefing)
+		return s, fmt.Errorf("%w: a window of %d tokens has no room for source beside the tools and %d bytes of task, context and focus", ErrInvalid, window, briefing)
 	}
 	return s, nil
 }
@@ -148,7 +138,7 @@ func (f *Flow) divide(ctx context.Context, p *progress) error {
 		s.Hashes[file] = text.Hash()
 		for _, span := range split(file, lines, s.Room) {
 			size := sizeOf(lines[span.Start-1:span.End]) + len(file) + 64
-			if s.Small || size > free {
+			if size > free {
 				s.Parts, free = append(s.Parts, nil), s.Room
 			}
 			s.Parts[len(s.Parts)-1], free = append(s.Parts[len(s.Parts)-1], span), free-size

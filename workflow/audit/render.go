@@ -8,13 +8,14 @@ import (
 	"unicode"
 
 	"github.com/tenon-go/tenon/internal/markdown"
+	"github.com/tenon-go/tenon/internal/phrase"
 )
 
 const checkedNote = "Code has checked each finding's lines. The rest is a model's judgement, unless a test reproduced it."
 
 // headline is the one line that must not mislead.
 func (r Report) headline() string {
-	text := fmt.Sprintf("%s: %s in %s", r.Detector, count(len(r.Findings), "finding"), count(len(r.Files), "file"))
+	text := fmt.Sprintf("%s: %s in %s", r.Detector, phrase.Count(len(r.Findings), "finding"), phrase.Count(len(r.Files), "file"))
 	if r.Since != "" {
 		text += " changed since " + r.Since
 	}
@@ -22,7 +23,7 @@ func (r Report) headline() string {
 		text += fmt.Sprintf(" The baseline hides %d more.", len(r.Known))
 	}
 	if len(r.Unverified) > 0 {
-		text += fmt.Sprintf(" %s could not be verified.", count(len(r.Unverified), "suspicion"))
+		text += fmt.Sprintf(" %s could not be verified.", phrase.Count(len(r.Unverified), "suspicion"))
 	}
 	if r.Complete() {
 		return text
@@ -31,7 +32,7 @@ func (r Report) headline() string {
 	for _, gap := range r.Unread {
 		unread[gap.File] = true
 	}
-	return fmt.Sprintf("%s INCOMPLETE: %s not fully read, %s not reviewed.", text, count(len(unread), "file"), count(len(r.Unreviewed)+len(r.Unverified), "suspicion"))
+	return fmt.Sprintf("%s INCOMPLETE: %s not fully read, %s not reviewed.", text, phrase.Count(len(unread), "file"), phrase.Count(len(r.Unreviewed)+len(r.Unverified), "suspicion"))
 }
 
 type list struct {
@@ -53,7 +54,7 @@ func (r Report) lists() []list {
 	}
 	notes := slices.Clone(r.Notes)
 	if r.OutOfScope > 0 {
-		notes = append(notes, fmt.Sprintf("Out of scope: %s.", count(r.OutOfScope, "file")))
+		notes = append(notes, fmt.Sprintf("Out of scope: %s.", phrase.Count(r.OutOfScope, "file")))
 	}
 	if r.Stopped != "" {
 		notes = append(notes, "The audit stopped early: "+r.Stopped)
@@ -114,7 +115,7 @@ func (r Report) Terminal() string {
 	}
 	if len(r.Findings) > 0 {
 		text.WriteString("Confidence:   high  medium     low\n")
-		for _, row := range r.Counts() {
+		for _, row := range r.counts() {
 			fmt.Fprintf(&text, "%-10s%8d%8d%8d\n", row.Severity, row.High, row.Medium, row.Low)
 		}
 		text.WriteString("\n")
@@ -134,13 +135,11 @@ func visible(text string) string {
 	return out.String()
 }
 
-var (
-	markup    = regexp.MustCompile("[\\\\`*_\\[\\]<>|#~&@]|^[-+=]")
-	backticks = regexp.MustCompile("`+")
-)
+// mentionOrList matches what markdown.Text leaves, but would notify a user or start a list or a heading.
+var mentionOrList = regexp.MustCompile(`@|^[-+=]`)
 
 // plain keeps text from a model or a repository from becoming a link, an image, a tag or a heading.
-func plain(text string) string { return markup.ReplaceAllString(oneLine(text), `\$0`) }
+func plain(text string) string { return mentionOrList.ReplaceAllString(markdown.Text(text), `\$0`) }
 
 // Markdown returns the report as a page, with the verdict first.
 func (r Report) Markdown() string {
@@ -150,7 +149,7 @@ func (r Report) Markdown() string {
 	}
 	if len(r.Findings) > 0 {
 		table := "| Severity | High confidence | Medium | Low |\n|---|---|---|---|"
-		for _, row := range r.Counts() {
+		for _, row := range r.counts() {
 			table += fmt.Sprintf("\n| %s | %d | %d | %d |", row.Severity, row.High, row.Medium, row.Low)
 		}
 		blocks = append(blocks, table, "## Findings")

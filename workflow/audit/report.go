@@ -73,19 +73,19 @@ func (r Report) Complete() bool {
 // Found reports whether a release should wait: a finding is at least as severe as [Request.FailOn], or
 // the audit is not complete.
 func (r Report) Found() bool {
-	return !r.Complete() || r.FailOn != "" && slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity.AtLeast(r.FailOn) })
+	return !r.Complete() || r.FailOn != "" && slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity.atLeast(r.FailOn) })
 }
 
-// A Count is the findings of one severity, by confidence.
-type Count struct {
+// count is the findings of one severity, by confidence.
+type count struct {
 	Severity Severity `json:"severity"`
 	High     int      `json:"high"`
 	Medium   int      `json:"medium"`
 	Low      int      `json:"low"`
 }
 
-// Counts returns a row for each severity, the most severe first.
-func (r Report) Counts() (rows []Count) {
+// counts returns a row for each severity, the most severe first.
+func (r Report) counts() (rows []count) {
 	for _, severity := range slices.Backward(severities()) {
 		by := map[Confidence]int{}
 		for _, finding := range r.Findings {
@@ -93,7 +93,7 @@ func (r Report) Counts() (rows []Count) {
 				by[finding.Confidence]++
 			}
 		}
-		rows = append(rows, Count{severity, by[HighConfidence], by[MediumConfidence], by[LowConfidence]})
+		rows = append(rows, count{severity, by[HighConfidence], by[MediumConfidence], by[LowConfidence]})
 	}
 	return rows
 }

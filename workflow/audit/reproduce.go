@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/tool/code/analysis"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -58,42 +60,63 @@ type regressionTest struct {
 	Content string `json:"content"`
 }
 
-func (f *Flow) reproduce(ctx context.Context, req Request, p *progress) error {
-	if !req.Reproduce {
-		return nil
-	}
+func testsWanted(_ context.Context, p progress) (bool, error) {
+	return p.Request.Reproduce && len(p.Report.Findings) > 0, nil
+}
+
+// trial is a finding to reproduce, with how its tests are run and how they ended without a new one.
+type trial struct {
+	Finding Finding      `json:"finding"`
+	Command testCommand  `json:"command"`
+	Before  Reproduction `json:"before"`
+}
+
+// runSuites runs, once, each test command that a finding needs.
+func (f *Flow) runSuites(ctx context.Context, p progress) (trials []trial, err error) {
 	commands, untouched := p.Survey.Tests, map[int]Reproduction{}
 	for _, finding := range p.Report.Findings {
 		at := commandFor(commands, finding.Location.File)
-		if _, done := untouched[at]; done {
-			continue
+		if _, done := untouched[at]; !done {
+			if untouched[at], err = observe(ctx, "suite", func(ctx context.Context) (Reproduction, error) {
+				return f.runTests(ctx, commands[at], regressionTest{})
+			}); err != nil {
+				return nil, err
+			}
 		}
-		var err error
-		if untouched[at], err = observe(ctx, "suite", func(ctx context.Context) (Reproduction, error) {
-			return f.runTests(ctx, commands[at], regressionTest{})
-		}); err != nil {
-			return err
-		}
+		trials = append(trials, trial{finding, commands[at], untouched[at]})
 	}
-	results, err := each(ctx, f, p, "reproduce", p.Report.Findings, func(ctx context.Context, finding Finding) (Reproduction, error) {
-		at := commandFor(commands, finding.Location.File)
-		if before := untouched[at]; before.Outcome != NotReproduced {
-			before.Outcome, before.Reason = Inconclusive, "the tests do not pass as they are: "+before.Reason
-			return before, nil
-		}
-		return f.writeTest(ctx, req, p, finding, commands[at])
-	})
-	p.Report.Findings = slices.Clone(p.Report.Findings)
-	for i, result := range results {
-		if result == nil {
-			result = &Reproduction{Outcome: Inconclusive, Reason: notReached}
-		}
-		p.Report.Findings[i].Reproduction = result
-	}
-	return err
+	return trials, nil
 }
 
-func (f *Flow) writeTest(ctx context.Context, req Request, p *progress, finding Finding, command testCommand) (Reproduction, error) {
+// reproduce returns the trial's finding with its Reproduction.
+func (f *Flow) reproduce(ctx context.Context, p progress, t trial) (_ Finding, err error) {
+	result := t.Before
+	if result.Outcome == NotReproduced {
+		result, err = f.writeTest(ctx, p, t.Finding, t.Command)
+	} else {
+		result.Outcome, result.Reason = Inconclusive, "the tests do not pass as they are: "+result.Reason
+	}
+	t.Finding.Reproduction = &result
+	return t.Finding, err
+}
+
+// withReproductions gives each finding the result of its test, if tests were asked for.
+func (p progress) withReproductions(tested []Finding) progress {
+	if !p.Request.Reproduce {
+		return p
+	}
+	results := map[spot]*Reproduction{}
+	for _, finding := range tested {
+		results[spot{finding.Category, finding.Location}] = finding.Reproduction
+	}
+	p.Report.Findings = slices.Clone(p.Report.Findings)
+	for i, finding := range p.Report.Findings {
+		p.Report.Findings[i].Reproduction = cmp.Or(results[spot{finding.Category, finding.Location}], &Reproduction{Outcome: Inconclusive, Reason: notReached})
+	}
+	return p
+}
+
+func (f *Flow) writeTest(ctx context.Context, p progress, finding Finding, command testCommand) (Reproduction, error) {
 	source, err := f.surroundings(ctx, &p.Survey, finding.Location)
 	if err != nil || source == "" {
 		return Reproduction{Outcome: Inconclusive, Reason: "its file changed during the audit"}, err
@@ -110,7 +133,7 @@ func (f *Flow) writeTest(ctx context.Context, req Request, p *progress, finding 
 		return last, err
 	}
 	c := conversation{prompt: "reproduce", limit: f.auditor.Limits.Reproduce, material: material}
-	test, _, err := converse(ctx, f, req, p, c, func(ctx context.Context, test regressionTest) error {
+	test, _, err := converse(ctx, f, p, c, func(ctx context.Context, test regressionTest) error {
 		result, err := try(ctx, test)
 		if err == nil && result.Outcome == Inconclusive {
 			return errors.New(result.Reason + "\n" + result.Output)
@@ -152,7 +175,7 @@ func (f *Flow) runTests(ctx context.Context, command testCommand, test regressio
 		ran, err = scratch.Run(ctx, shell.Command{Args: command.Args, Dir: command.Dir, Timeout: testTimeout, MaxOutput: maxTestOutput})
 	}
 	output := withoutDir(ctx, scratch, ran.Output)
-	r.Output = ends(output, keptOutput)
+	r.Output = clip.Ends(output, keptOutput)
 	switch {
 	case agent.IsFatal(ctx, err), errors.Is(err, shell.ErrNoSandbox):
 		return Reproduction{}, err

@@ -13,10 +13,10 @@ import (
 // ErrInvalid is an auditor, a request, a baseline or a file of leads that cannot be used. No model was called.
 var ErrInvalid = runs.NewError("invalid_audit", "cannot audit")
 
-// DefaultMaxReviews is how many suspicions an audit reviews, unless its request says otherwise.
-const DefaultMaxReviews = 100
-
-const maxBriefingBytes = 128 << 10
+const (
+	defaultMaxReviews = 100
+	maxBriefingBytes  = 128 << 10
+)
 
 // Request is what differs between the audits of one [Auditor]. The zero value audits the project's own
 // source files. It survives JSON.
@@ -38,7 +38,7 @@ type Request struct {
 	Baseline []Finding `json:"baseline,omitempty"`
 	// FailOn is the least severity for which [Report.Found] is true.
 	FailOn Severity `json:"fail_on,omitempty"`
-	// MaxReviews defaults to [DefaultMaxReviews]. Suspicions past it are reported as unreviewed.
+	// MaxReviews defaults to 100. Suspicions past it are reported as unreviewed.
 	MaxReviews int `json:"max_reviews,omitempty"`
 	// Reproduce has a regression test written for each finding, and run in a copy of the workspace. That
 	// runs the project's code and the model's, so without a sandbox the audit fails at once with shell.ErrNoSandbox.

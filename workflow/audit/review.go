@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/tool/code"
 )
 
@@ -41,19 +42,42 @@ func checkVerdict(_ context.Context, v verdict) error {
 	return nil
 }
 
-func (f *Flow) review(ctx context.Context, req Request, p *progress) error {
-	r, most := &p.Report, cmp.Or(req.MaxReviews, DefaultMaxReviews)
+// spot tells apart the suspicions of one audit, and its findings. An id does not, since the same line of code can
+// occur twice in a function.
+type spot struct {
+	Category string   `json:"category"`
+	Location Location `json:"location"`
+}
+
+// reviewed is the verdict on one suspicion.
+type reviewed struct {
+	Of      spot    `json:"of"`
+	Verdict verdict `json:"verdict"`
+}
+
+func (r Request) maxReviews() int { return cmp.Or(r.MaxReviews, defaultMaxReviews) }
+
+func listSuspicions(_ context.Context, p progress) ([]Suspicion, error) {
+	all := p.Report.Unreviewed
+	return all[:min(p.Request.maxReviews(), len(all))], nil
+}
+
+// withVerdicts sorts the suspicions into findings, most severe first, and rejections. One that has no
+// verdict stays unreviewed.
+func (p progress) withVerdicts(results []reviewed) progress {
+	verdicts := map[spot]verdict{}
+	for _, result := range results {
+		verdicts[result.Of] = result.Verdict
+	}
+	r, most := &p.Report, p.Request.maxReviews()
 	suspicions := r.Unreviewed
-	verdicts, err := each(ctx, f, p, "review", suspicions[:min(most, len(suspicions))], func(ctx context.Context, s Suspicion) (verdict, error) {
-		return f.refute(ctx, req, p, s)
-	})
 	r.Unreviewed = nil
 	for i, s := range suspicions {
-		v := verdict{Reason: notReached}
+		v, finished := verdicts[spot{s.Category, s.Location}]
 		if i >= most {
-			v.Reason = fmt.Sprintf("the limit of %s was reached", count(most, "review"))
-		} else if verdicts[i] != nil {
-			v = *verdicts[i]
+			v.Reason = fmt.Sprintf("the limit of %s was reached", phrase.Count(most, "review"))
+		} else if !finished {
+			v.Reason = notReached
 		}
 		switch s.Reason = v.Reason; v.Verdict {
 		case confirmed:
@@ -70,20 +94,22 @@ func (f *Flow) review(ctx context.Context, req Request, p *progress) error {
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
 		return cmp.Or(b.Severity.rank()-a.Severity.rank(), cmp.Compare(a.Location.File, b.Location.File), a.Location.Start-b.Location.Start)
 	})
-	return err
+	return p
 }
 
-func (f *Flow) refute(ctx context.Context, req Request, p *progress, s Suspicion) (verdict, error) {
+func (f *Flow) review(ctx context.Context, p progress, s Suspicion) (reviewed, error) {
+	v, err := f.refute(ctx, p, s)
+	return reviewed{spot{s.Category, s.Location}, v}, err
+}
+
+func (f *Flow) refute(ctx context.Context, p progress, s Suspicion) (verdict, error) {
 	source, err := f.surroundings(ctx, &p.Survey, s.Location)
 	if err != nil || source == "" {
 		return verdict{Reason: "its file changed during the audit"}, err
 	}
 	material := fmt.Sprintf("%s\n<suspicion at=%q category=%q>\n%s\n%s\n</suspicion>", source, s.Location, s.Category, s.Title, s.Claim)
 	c := conversation{prompt: "review", limit: f.auditor.Limits.Review, material: material}
-	if p.Survey.Small {
-		c.narrow = shortTexts("reason", "description", "scenario", "recommendation")
-	}
-	v, hurried, err := converse(ctx, f, req, p, c, checkVerdict)
+	v, hurried, err := converse(ctx, f, p, c, checkVerdict)
 	switch {
 	case agent.FellShort(ctx, err):
 		return verdict{Reason: err.Error()}, nil

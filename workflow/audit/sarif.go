@@ -87,7 +87,7 @@ func message(text string) sarifText { return sarifText{strings.ReplaceAll(text, 
 
 func (s Severity) sarifLevel() string {
 	switch {
-	case s.AtLeast(High):
+	case s.atLeast(High):
 		return "error"
 	case s == Info:
 		return "note"

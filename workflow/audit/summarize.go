@@ -12,6 +12,7 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/workflow"
 )
 
 const maxSummaryLength = 1500
@@ -19,28 +20,29 @@ const maxSummaryLength = 1500
 var statedCount = regexp.MustCompile(`(?i)\b(\d+|two|three|four|five|six|seven|eight|nine|ten) ` +
 	`(?:(critical|high|medium|low)(?:[- ](?:severity|risk))? )?(?:findings?|issues?|flaws?|bugs?|vulnerabilit(?:y|ies))\b`)
 
-func (f *Flow) summarize(ctx context.Context, req Request, p *progress) error {
+func (f *Flow) summarize(ctx context.Context, p progress, tested workflow.Maybe[[]Finding]) (progress, error) {
+	p = p.withReproductions(tested.Value)
 	r := &p.Report
-	if err := f.recheck(ctx, p); err != nil || len(r.Findings) == 0 {
-		return err
+	if err := f.recheck(ctx, &p); err != nil || len(r.Findings) == 0 {
+		return p, err
 	}
 	var list strings.Builder
 	for _, finding := range r.Findings {
 		fmt.Fprintf(&list, "- %s, %v: %s. %s\n", finding.Severity, finding.Location, finding.Title, clip.Line(finding.Description, 400))
 	}
 	c := conversation{prompt: "summary", limit: f.auditor.Limits.Summary, material: "<findings>\n" + clip.Noted(list.String(), p.Survey.Room) + "</findings>"}
-	summary, _, err := converse(ctx, f, req, p, c, r.checkSummary)
+	summary, _, err := converse(ctx, f, p, c, r.checkSummary)
 	switch {
 	case agent.FellShort(ctx, err):
 		r.note("There is no executive summary: %v", err)
-		return nil
+		return p, nil
 	case err == nil:
 		r.Summary = strings.TrimSpace(summary)
 	}
-	return err
+	return p, err
 }
 
-// recheck holds the findings against the files once more, as an audit may be resumed days later.
+// recheck looks for the findings in the files once more, as an audit may be resumed days later.
 func (f *Flow) recheck(ctx context.Context, p *progress) error {
 	places, err := observe(ctx, "locate", func(context.Context) ([]Location, error) { return f.placesOf(p), nil })
 	if err == nil {

@@ -12,7 +12,7 @@
 //   - input, the step's input or item
 //   - <step>_output for each step upstream, with underscores for the hyphens of its name
 //   - the workflow's variables, by name
-//   - working_dir and execution_dir: see [WorkingDir]
+//   - working_dir and execution_dir: the directories of the run and of the workspace, as tools take them
 //
 // workflow.Define checks every name and field against the Go types, so a typo in the last step costs
 // nothing. Values are never rendered again.

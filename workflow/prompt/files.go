@@ -14,8 +14,8 @@ import (
 
 // The names of the tools that [Step.RunFiles] offers.
 const (
-	WriteToolName = "write_run_file"
-	ReadToolName  = "read_run_file"
+	writeToolName = "write_run_file"
+	readToolName  = "read_run_file"
 )
 
 type writeArgs struct {
@@ -30,17 +30,17 @@ type readArgs struct {
 
 func fileTools() []tool.Tool {
 	return []tool.Tool{
-		tool.New(tool.Spec{Name: WriteToolName, Idempotent: true, Description: "Saves a file with this run, replacing any of that name: " +
+		tool.New(tool.Spec{Name: writeToolName, Idempotent: true, Description: "Saves a file with this run, replacing any of that name: " +
 			"under results/ for what the run produces, or under temp/ for later steps. It is no part of the repository."}, writeFile),
-		tool.New(tool.Spec{Name: ReadToolName, ReadOnly: true,
+		tool.New(tool.Spec{Name: readToolName, ReadOnly: true,
 			Description: "Reads a file that this run has saved under results/ or temp/, or lists a folder there."}, readFile),
 	}
 }
 
-// fileName takes a path with or without WorkingDir before it.
+// fileName takes a path with or without workingDir before it.
 func fileName(given string) string {
-	if name := path.Clean(given); name != WorkingDir {
-		return strings.TrimPrefix(name, WorkingDir+"/")
+	if name := path.Clean(given); name != workingDir {
+		return strings.TrimPrefix(name, workingDir+"/")
 	}
 	return "."
 }

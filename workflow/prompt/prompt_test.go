@@ -139,10 +139,10 @@ func TestAPromptServesEachAndRepeat(t *testing.T) {
 
 func TestValidatorsAndLaterStepsReadTheFilesThatAStepWrote(t *testing.T) {
 	writer := pt.Script(pt.Say("Done."),
-		pt.Call(prompt.WriteToolName, `{"path":"../x","content":""}`),
-		pt.Call(prompt.WriteToolName, fmt.Sprintf(`{"path":"run/results/a.md","content":%q}`, strings.Repeat("é", 40000))), pt.Say("Written."))
-	reader := pt.Script(pt.Call(prompt.ReadToolName, `{"path":"run"}`), pt.Call(prompt.ReadToolName, `{"path":"results/a.md"}`),
-		pt.Call(prompt.ReadToolName, `{"path":"results/a.md","offset":79998}`), pt.Call(prompt.ReadToolName, `{"path":"results/a.md","offset":-1}`), pt.Say("Read."))
+		pt.Call("write_run_file", `{"path":"../x","content":""}`),
+		pt.Call("write_run_file", fmt.Sprintf(`{"path":"run/results/a.md","content":%q}`, strings.Repeat("é", 40000))), pt.Say("Written."))
+	reader := pt.Script(pt.Call("read_run_file", `{"path":"run"}`), pt.Call("read_run_file", `{"path":"results/a.md"}`),
+		pt.Call("read_run_file", `{"path":"results/a.md","offset":79998}`), pt.Call("read_run_file", `{"path":"results/a.md","offset":-1}`), pt.Say("Read."))
 	_, err := run(t, nil, "go", func(in text) text {
 		written := prompt.Then(in, "write", prompt.Step{Provider: writer, RunFiles: true},
 			validate.FileIn[string](runs.FS, "results/a.md"))

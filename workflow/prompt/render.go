@@ -15,10 +15,10 @@ import (
 
 // The values of working_dir and execution_dir. They are the same on any machine, so that a run can move.
 const (
-	// WorkingDir is the run's directory, with results/ and temp/, as the tools of [Step.RunFiles] take it.
-	WorkingDir = "run"
-	// ExecutionDir is the root of the workspace, as the tools that work on code take it.
-	ExecutionDir = "."
+	// workingDir is the run's directory, with results/ and temp/, as the tools of [Step.RunFiles] take it.
+	workingDir = "run"
+	// executionDir is the root of the workspace, as the tools that work on code take it.
+	executionDir = "."
 )
 
 func (p *Prompt[In, Out]) render(ctx context.Context, in In) (string, error) {
@@ -29,7 +29,7 @@ func (p *Prompt[In, Out]) render(ctx context.Context, in In) (string, error) {
 	for name, value := range workflow.Variables(ctx) {
 		variables[name] = value
 	}
-	names, err := namesOf[any](in, WorkingDir, ExecutionDir, workflow.Outputs(ctx), variables)
+	names, err := namesOf[any](in, workingDir, executionDir, workflow.Outputs(ctx), variables)
 	if err != nil {
 		return "", fmt.Errorf("%w: %w", workflow.ErrInvalid, err)
 	}
@@ -48,8 +48,8 @@ func plainMessage[In any](in In) (string, error) {
 }
 
 // namesOf returns all that a template sees. V is a value, or its type.
-func namesOf[V any](input, workingDir, executionDir V, outputs, variables map[string]V) (map[string]V, error) {
-	names := map[string]V{"input": input, "working_dir": workingDir, "execution_dir": executionDir}
+func namesOf[V any](input, runDir, rootDir V, outputs, variables map[string]V) (map[string]V, error) {
+	names := map[string]V{"input": input, "working_dir": runDir, "execution_dir": rootDir}
 	var problems []error
 	define := func(name string, value V) {
 		if _, taken := names[name]; taken {

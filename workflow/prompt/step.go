@@ -36,7 +36,7 @@ type Step struct {
 	// Tools, and those that BuildTools makes for each input, are offered beside the agent's own.
 	Tools      []tool.Tool
 	BuildTools ToolBuilder
-	// RunFiles offers the tools [WriteToolName] and [ReadToolName], for the run's results/ and temp/.
+	// RunFiles offers the tools write_run_file and read_run_file, for the run's results/ and temp/.
 	RunFiles bool
 	// Allow, unless nil, lists the only tools that may be used, and Deny those that may not, as in
 	// agent.Request.

@@ -43,7 +43,7 @@ func CommandWith[Options any](detector func(Options) (audit.Detector, error), fl
 		ProcessFlags: func(set *cli.FlagSet) {
 			set.Float64Var(&c.stepCost, "step-cost", 0, "limit each conversation to this many `USD` (default 2, if the model has a price)")
 			set.UintVar(&c.stepTokens, "step-tokens", 0, "limit each conversation to `N` tokens (default 1000000, without --step-cost)")
-			set.UintVar(&c.concurrency, "concurrency", 0, "hold at most `N` conversations at once (default 8, or 1 with a small window)")
+			set.UintVar(&c.concurrency, "concurrency", 0, "hold at most `N` conversations at once (default 8)")
 		},
 		Input: func(env *cli.Env, _ []string, in *input[Options]) error {
 			if _, err := detector(in.Options); err != nil {
