@@ -1,6 +1,7 @@
 package prompt_test
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/tenon-go/tenon/provider/providertest"
@@ -22,4 +23,18 @@ func Example() {
 	// Output:
 	// invalid workflow "fix":
 	// step "report": prompt:1: "plan_output.taks" is undefined (did you mean "plan_output.tasks"?)
+}
+
+func ExampleNew() {
+	model := providertest.Script(providertest.Say("Add a timeout to all queries"), providertest.Say("Time out queries"))
+	flow, err := workflow.Define("title", func(title workflow.Node[string]) workflow.Node[string] {
+		shorten := prompt.New[string, string](prompt.Step{Provider: model, Template: "Shorten: {{ input }}", Continue: "shorten"})
+		fits := func(_ int, title string) bool { return len(title) <= 20 }
+		return workflow.Repeat(title, "shorten", 3, shorten.Run, fits).Uses(shorten)
+	})
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(flow.Run(context.Background(), "Add a timeout to every query that the service makes"))
+	// Output: Time out queries <nil>
 }
