@@ -83,7 +83,7 @@ func (e *Editor) verify(ctx context.Context, ws *workspace.Workspace, result *Re
 
 func (e *Editor) judge(ctx context.Context, ws *workspace.Workspace, diff workspace.Diff) (v verdict, err error) {
 	if runs.ID(ctx) != "" { // Only a resume asks for it.
-		if v.State, err = ws.State(ctx, append(diff.Paths(), workspace.Tree)...); err != nil {
+		if v.State, err = ws.State(ctx, slices.Concat(diff.Paths(), e.Include, []string{workspace.Tree})...); err != nil {
 			return v, err
 		}
 	}

@@ -21,7 +21,7 @@ var rules = fileRules{
 	directories: setOf(`.ssh .aws .azure .gnupg .kube .oci .secrets .password-store`),
 	names: setOf(`
 		.envrc .flaskenv .dev.vars .secret .secrets tenon.toml .tenon.toml
-		.netrc _netrc .npmrc .pypirc .pgpass pgpass.conf .pg_service.conf .my.cnf .mylogin.cnf .htpasswd htpasswd
+		.netrc _netrc .npmrc .yarnrc.yml .condarc pip.conf pip.ini nuget.config .pypirc .pgpass pgpass.conf .pg_service.conf .my.cnf .mylogin.cnf .htpasswd htpasswd
 		.git-credentials .gitcookies .dockercfg .dockerconfigjson .s3cfg s3cfg .boto .passwd-s3fs rclone.conf
 		.vault-token .vault_pass .vault-pass .vault_password .vault-password .terraformrc terraform.rc
 		.databrickscfg .sentryclirc .tugboat .esmtprc .msmtprc .fetchmailrc .muttrc .authinfo .ftpconfig
@@ -99,6 +99,9 @@ func original(base string) string {
 }
 
 func isNamed(dir, base string) bool {
+	if dir == "" && (base == "auth.json" || base == "token.json") { // Further down they are often translations.
+		return true
+	}
 	if rules.names[base] {
 		return true
 	}

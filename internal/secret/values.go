@@ -44,6 +44,9 @@ func IsPlaceholder(value string) bool {
 	return value == "" || defaults[strings.ToLower(value)] || placeholder.MatchString(value)
 }
 
+// IsCredentialName reports whether a setting of that name holds a credential.
+func IsCredentialName(name string) bool { return credentialName.MatchString(name) }
+
 // Of returns what to redact for a credential that was found inside the text written, such as "NAME=value".
 // That is the value, unless it is short or an ordinary word: redacting that wherever it occurs would garble
 // source code, so only the whole text is redacted. A placeholder or a well-known default gives nothing.

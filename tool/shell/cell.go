@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,7 +45,14 @@ func (s *Sandbox) prepare(ctx context.Context, backend Backend, command Command,
 	}
 
 	given := environMap(slices.Concat(s.Pass, command.Env))
-	env["PATH"] = absoluteOnly(cmp.Or(given["PATH"], env["PATH"], os.Getenv("PATH")))
+	dirs := absoluteOnly(cmp.Or(given["PATH"], env["PATH"], os.Getenv("PATH")))
+	for i, dir := range dirs {
+		dirs[i] = c.keepAlias(dir)
+	}
+	if s.Copy != nil {
+		c.keepAlias(s.Copy.Alias)
+	}
+	env["PATH"] = strings.Join(dirs, string(filepath.ListSeparator))
 	delete(given, "PATH")
 	program, err := lookPath(command.Args[0], []string{"PATH=" + env["PATH"]})
 	if err != nil {
@@ -96,9 +104,9 @@ func (s *Sandbox) prepare(ctx context.Context, backend Backend, command Command,
 	c.args = request.Args
 	if c.original != "" && c.plan.At == "" {
 		c.args[0] = c.inCopy(program)
-		var dirs []string
-		for _, dir := range filepath.SplitList(env["PATH"]) {
-			dirs = append(dirs, c.inCopy(dir))
+		c.linkIntoCopy(slices.Concat(s.Readable, writable))
+		for i, dir := range dirs {
+			dirs[i] = c.inCopy(dir)
 		}
 		env["PATH"] = strings.Join(dirs, string(filepath.ListSeparator))
 	}
@@ -173,6 +181,40 @@ func (c *cell) shareDependencies(dirs []string) {
 	}
 }
 
+// followAlias returns the original's own path for one that reaches it through a link, and that link.
+func (c *cell) followAlias(path string) (followed, alias string) {
+	for dir := path; c.original != "" && filepath.IsAbs(dir) && dir != filepath.Dir(dir) && !jail.Within(dir, c.original); dir = filepath.Dir(dir) {
+		if resolved, _ := filepath.EvalSymlinks(dir); resolved == c.original {
+			return rebase(path, dir, c.original), dir
+		}
+	}
+	return path, ""
+}
+
+// keepAlias is followAlias that gives commands the link too, since scripts may name it.
+func (c *cell) keepAlias(path string) string {
+	path, alias := c.followAlias(path)
+	if alias != "" && c.plan.At != "" {
+		c.plan.Link(alias)
+	}
+	return path
+}
+
+// linkIntoCopy does without mounts what they would do: an allowed path in the original stands in the copy too.
+func (c *cell) linkIntoCopy(allowed []string) {
+	root, err := os.OpenRoot(c.root)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	for _, path := range allowed {
+		path, _ = c.followAlias(path)
+		if name, err := filepath.Rel(c.original, path); err == nil && filepath.IsLocal(name) && root.MkdirAll(filepath.Dir(name), 0o777) == nil {
+			_ = root.Symlink(path, name) // The copy may have its own.
+		}
+	}
+}
+
 // inCopy returns the copy's path for one in the original, and any other as it is.
 func (c *cell) inCopy(path string) string {
 	if c.original == "" || jail.Within(path, c.root) {
@@ -200,6 +242,9 @@ func environMap(entries []string) map[string]string {
 // userHome returns "" for a user who has no home directory.
 func userHome(env map[string]string) string {
 	home, _ := os.UserHomeDir()
+	if account, err := user.Current(); err == nil && home == "" { // Where toolchains look if HOME is not set.
+		home = account.HomeDir
+	}
 	if home = cmp.Or(env["HOME"], home); filepath.IsAbs(home) {
 		if home, err := realPath(home); err == nil && home != "/" {
 			return home
@@ -209,9 +254,11 @@ func userHome(env map[string]string) string {
 }
 
 // absoluteOnly drops the entries of a PATH that would run a file of the repository under study.
-func absoluteOnly(path string) string {
-	dirs := slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool { return !filepath.IsAbs(dir) })
-	return cmp.Or(strings.Join(dirs, string(filepath.ListSeparator)), "/usr/local/bin:/usr/bin:/bin")
+func absoluteOnly(path string) []string {
+	if dirs := slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool { return !filepath.IsAbs(dir) }); len(dirs) > 0 {
+		return dirs
+	}
+	return []string{"/usr/local/bin", "/usr/bin", "/bin"}
 }
 
 func realPath(path string) (string, error) {

@@ -47,6 +47,9 @@ func (c *cell) explain(output string) string {
 	if !c.plan.Network && regexp.MustCompile(networkWords).MatchString(output) {
 		notes = append(notes, "The sandbox has no network, and cannot reach this machine's servers. --network allows both.")
 	}
+	if len(c.plan.Layers) > 0 && strings.Contains(strings.ToLower(output), "resource busy") {
+		notes = append(notes, "A dependency folder is mounted in the sandbox, so it can be emptied but not removed.")
+	}
 	for _, note := range notes {
 		output = strings.TrimSuffix(output, "\n") + "\n[" + note + "]\n"
 	}
@@ -58,7 +61,14 @@ func (c *cell) denial(word string, refused, writing bool) string {
 	path := word
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(c.dir, path)
+		if c.original != "" && !jail.Within(path, c.root) { // It means a neighbour of the repository.
+			path = filepath.Join(rebase(c.dir, c.root, c.original), word)
+			if present(path) && c.plan.At == "" {
+				return fmt.Sprintf("%s is outside the repository. Only bubblewrap 0.11 can put the copy beside it; otherwise it needs --allow-read and an absolute path.", word)
+			}
+		}
 	}
+	path, _ = c.followAlias(path)
 	if c.userHome != "" {
 		path = rebase(path, c.home, c.userHome)
 	}
@@ -66,8 +76,10 @@ func (c *cell) denial(word string, refused, writing bool) string {
 		name, _ := filepath.Rel(c.root, inCopy)
 		switch {
 		case !present(filepath.Join(c.original, name)):
+		case !present(inCopy) && isSecret(name, false):
+			return fmt.Sprintf("%s is not in the copy, since it may hold secrets. --allow-read %s adds it.", name, filepath.Join(c.original, name))
 		case !present(inCopy) && !c.inLayer(name):
-			return fmt.Sprintf("%s is not in the copy, since git ignores it or it may hold secrets. --include %[1]s adds an ignored path.", name)
+			return fmt.Sprintf("%s is not in the copy, since git ignores it. --include %[1]s adds it.", name)
 		case inCopy != path && c.plan.At == "":
 			return fmt.Sprintf("The sandbox keeps commands out of %s, as they work on a copy of it. Use a relative path.", c.original)
 		}

@@ -54,6 +54,8 @@ type Sandbox struct {
 type Copy struct {
 	// Of is the original. With [Backend.Overlays], commands see the copy at that path.
 	Of string
+	// Alias is the path by which the user came to the original, or to a folder in it. It may go through links.
+	Alias string
 	// Dependencies are folders of the original, relative to it, that commands read. With overlays they stand
 	// in the copy, and what is written to them ends with the command.
 	Dependencies []string

@@ -158,7 +158,7 @@ func (w *Workspace) runInCopy(ctx context.Context, cmd shell.Command, more shell
 	box.Writable, box.Caches = slices.Concat(box.Writable, more.Writable), slices.Concat(box.Caches, more.Caches)
 	box.Hidden, box.Network = slices.Concat(box.Hidden, more.Hidden), box.Network || more.Network
 	box.Dir, box.Backend = copied.top, backend
-	box.Copy = &shell.Copy{Of: copied.original, Dependencies: copied.dependencies, Project: w.family.source, Made: copied.made}
+	box.Copy = &shell.Copy{Of: copied.original, Alias: w.alias, Dependencies: copied.dependencies, Project: w.family.source, Made: copied.made}
 	return box.Run(ctx, cmd)
 }
 

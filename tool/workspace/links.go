@@ -49,6 +49,9 @@ func (w *Workspace) linkDependencies(cmd *shell.Command) error {
 	}
 	cmd.Env = append(slices.Clip(cmd.Env), "PYTHONPATH="+strings.Join(search, string(filepath.ListSeparator)),
 		"TENON_ORIGINAL="+copied.original, "TENON_COPY="+copied.top)
+	if slices.ContainsFunc(copied.dependencies, func(name string) bool { return holds(filepath.Join(copied.original, name), "pyvenv.cfg") }) {
+		cmd.Env = append(cmd.Env, "UV_NO_SYNC=1") // uv would install the copy into the user's environment.
+	}
 	return nil
 }
 

@@ -249,9 +249,7 @@ func (w *Workspace) emptyCopy(ctx context.Context, ref Ref) (*Workspace, error) 
 	scratch.temporary, scratch.dir = top, filepath.Join(top, w.prefix)
 	copied := &scratch.live.copied
 	copied.top, copied.original, copied.made = scratch.dir, w.dir, time.Now()
-	// A repository of dotfiles holds the whole home directory, toolchains and all.
-	home, _ := os.UserHomeDir()
-	if repository, ok := repositoryTop(w.dir); ok && ref.Commit != "" && repository != home {
+	if repository, ok := repositoryTop(w.dir); ok && ref.Commit != "" && !isHome(repository) {
 		copied.top, copied.original = top, repository
 	}
 	if err = os.MkdirAll(scratch.dir, 0o777); err == nil {
@@ -269,6 +267,9 @@ func (w *Workspace) fill(ctx context.Context, parent *Workspace, uncommitted fun
 		if err := w.checkOut(ctx, ref.Commit); err != nil {
 			return err
 		}
+		if err := w.copySurroundings(ctx); err != nil {
+			return err
+		}
 		if err := w.removeHidden(); err != nil {
 			return err
 		}
@@ -284,7 +285,7 @@ func (w *Workspace) fill(ctx context.Context, parent *Workspace, uncommitted fun
 		return err
 	}
 	if ref.Commit != "" {
-		if err := w.handOverGit(ctx, len(revisions) > 0); err != nil {
+		if err := w.handOverGit(ctx, len(revisions) > 0 || w.prefix != ""); err != nil {
 			return err
 		}
 	}

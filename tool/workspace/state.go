@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -22,6 +24,8 @@ const Tree = "."
 //
 // Each path has the [Hash] of its file, or "" if there is none that can be read. [Tree] has one hash of the
 // names, content and executable bits of all files that are neither hidden nor ignored. Times do not count.
+// It also covers what is uncommitted in the rest of the repository, if the workspace is a folder of one. Any other
+// directory has such a hash of all that is in it, ignored or not, but for installed dependencies.
 //
 // A run's own journaled changes do not count either: a file that is as the run left it stands as the run
 // found it. So only somebody else's change makes a State differ.
@@ -75,7 +79,11 @@ func (w *Workspace) stateOf(ctx context.Context, paths []string, own map[string]
 		resolved, err := w.Resolve(name)
 		switch {
 		case name == Tree:
-			if state[name], err = w.hashTree(ctx, own); err != nil {
+			if state[name], err = w.hashTree(ctx, Tree, own); err != nil {
+				return nil, err
+			}
+		case err == nil && w.isDir(resolved):
+			if state[name], err = w.hashTree(ctx, resolved, own); err != nil {
 				return nil, err
 			}
 		case err == nil:
@@ -89,9 +97,20 @@ func (w *Workspace) stateOf(ctx context.Context, paths []string, own map[string]
 	return state, ctx.Err()
 }
 
-func (w *Workspace) hashTree(ctx context.Context, own map[string][]Change) (string, error) {
+func (w *Workspace) isDir(name string) bool {
+	info, err := w.root.Stat(name)
+	return err == nil && info.IsDir()
+}
+
+func (w *Workspace) hashTree(ctx context.Context, dir string, own map[string][]Change) (string, error) {
+	if dir != Tree && isDependencyFolder(filepath.Join(w.dir, dir)) {
+		return "", nil
+	}
 	files := map[string]Version{}
-	_, err := w.Walk(ctx, WalkOptions{}, func(entry Entry) error {
+	_, err := w.Walk(ctx, WalkOptions{Path: dir}, func(entry Entry) error {
+		if w.isBorrowed(ctx, entry) {
+			return fs.SkipDir
+		}
 		switch entry.Kind {
 		case File:
 			files[entry.Path] = w.versionOf(entry.Path)
@@ -108,6 +127,9 @@ func (w *Workspace) hashTree(ctx context.Context, own map[string][]Change) (stri
 		}
 	}
 	var listing []byte
+	if dir == Tree && err == nil {
+		listing, err = w.listSurroundings(ctx)
+	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if v := files[name]; v.Exists() {
 			listing = fmt.Appendf(listing, "%q %s %t %t\n", name, v.Hash, v.isLink(), v.executable())

@@ -91,6 +91,8 @@ type Workspace struct {
 
 	maxPatchBytes int
 	restrictions  []restriction
+	// alias is the absolute path that was opened, which may go through links.
+	alias string
 	// prefix is the path from the top of the repository, if the workspace is only a part of one.
 	prefix string
 	// temporary is the directory that Close removes, if any.
@@ -160,6 +162,7 @@ func Open(dir string, opts Options) (*Workspace, error) {
 	if w.root, err = os.OpenRoot(w.dir); err != nil {
 		return nil, fmt.Errorf("workspace: %w", err)
 	}
+	w.alias, _ = filepath.Abs(dir)
 	w.source, w.live = w.dir, &liveState{ref: Ref{Name: opts.Name, Source: w.dir}}
 	if top, ok := repositoryTop(w.dir); ok {
 		w.prefix = strings.TrimPrefix(filepath.ToSlash(w.dir[len(top):]), "/")

@@ -31,9 +31,9 @@ func TestCommandsReadNothingOfTheUsers(t *testing.T) {
 			".ssh/id_rsa": canary, "notes": canary, ".gitconfig": "# " + canary, ".netrc": canary, ".cargo/credentials.toml": canary,
 			".npmrc": "registry=https://me:" + canary + "@example.com/\r\n//example.com/:_authToken=" + canary, ".local/share/keyrings/login": canary,
 			".m2/settings.xml": "<settings><servers><server><password>" + canary + "</password></server></servers></settings>",
-			".local/bin/tool":  "#!/bin/sh\necho works", ".cargo/bin/cargo": "", ".gradle/gradle.properties": "nexusPassword=" + canary,
+			".local/bin/tool":  "#!/bin/sh\necho works", ".cargo/bin/cargo": "", "tools/bin/x": "", "tools/conf/.env": canary, "tools/.env": canary, ".gradle/gradle.properties": "nexusPassword=" + canary,
 		})
-		m.box.Env[1] = "PATH=" + m.home + "/.local/bin:" + m.home + "/.cargo/bin:" + m.home + ":" + os.Getenv("PATH")
+		m.box.Env[1] = "PATH=" + m.home + "/.local/bin:" + m.home + "/.cargo/bin:" + m.home + "/tools:" + m.home + "/tools/bin:" + m.home + ":" + os.Getenv("PATH")
 		m.box.Env = append(m.box.Env, "HTTPS_PROXY=http://me:"+canary+"@127.0.0.1:1", "GOPROXY=https://"+canary+"@example.com")
 		m.box.Hidden, m.box.Network = []string{filepath.Join(m.repo, "my-runs")}, true
 		// Redaction would cover a leak, so the search spells what it finds in capitals.
@@ -43,6 +43,7 @@ func TestCommandsReadNothingOfTheUsers(t *testing.T) {
 			assert.Equal(t, "works\npublic", m.passes(ws, "tool; cat testdata/test.key"))
 			assert.Equal(t, "http://127.0.0.1:1\nregistry=https://example.com/", m.passes(ws, "echo $HTTPS_PROXY; cat ~/.npmrc"))
 		}
+		m.passes(m.copy(), `for dir in /usr/src /usr/local/src; do test -z "$(ls $dir 2>/dev/null)"; done`)
 		if _, err := os.Stat("/etc/shadow"); err == nil {
 			m.fails(m.copy(), "grep -q : /etc/shadow")
 		}
@@ -112,12 +113,14 @@ func TestCommandsReachOnlyTheirOwnServers(t *testing.T) {
 func TestDenialsNameTheFlagThatAllowsThem(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, m *machine) {
 		m.commit(files{".gitignore": "generated/\n"})
-		write(t, m.repo, files{"generated/api": "api"})
+		write(t, m.repo, files{"generated/api": "api", ".env": "A=1"})
 		write(t, m.home, files{"data/set": "data", "out/log": ""})
 		reads, writes := "cat ~/data/set", "echo made >"+m.home+"/out/new"
 		assert.Contains(t, m.fails(m.copy(), reads), "--allow-read "+m.home+"/data/set")
 		assert.Contains(t, m.fails(m.copy(), writes), "--allow-write "+m.home+"/out")
 		assert.Contains(t, m.fails(m.copy(), "cat generated/api"), "--include generated/api")
+		assert.Contains(t, m.fails(m.copy(), "cat .env"), "--allow-read "+m.repo+"/.env")
+		assert.Regexp(t, `--allow-read`, m.fails(m.copy(), "cat ../data/set"))
 		assert.NotContains(t, m.fails(m.copy(), "cat missing /no/such/file"), "[")
 
 		session := shell.NewSession(m.open().Executor(), shell.SessionOptions{})
@@ -126,8 +129,8 @@ func TestDenialsNameTheFlagThatAllowsThem(t *testing.T) {
 		require.NoError(t, err)
 		assert.Contains(t, out.Output, "--allow-read")
 
-		m.box.Readable, m.box.Writable, m.box.Pass = []string{m.home + "/data"}, []string{m.home + "/out"}, []string{"DATABASE=db://me:pw@here"}
-		assert.Equal(t, "dataapi", m.passes(m.copy("generated"), reads+"; cat generated/api; test $DATABASE = db://me:pw@here; "+writes))
+		m.box.Readable, m.box.Writable, m.box.Pass = []string{m.home + "/data", m.repo + "/.env"}, []string{m.home + "/out"}, []string{"DATABASE=db://me:pw@here"}
+		assert.Equal(t, "dataapi", m.passes(m.copy("generated"), reads+"; cat generated/api; grep -q A=1 .env; test $DATABASE = db://me:pw@here; "+writes))
 		assert.Equal(t, "made\n", read(t, m.home, "out/new"))
 		m.fails(m.copy(), "echo x >~/data/set")
 	})

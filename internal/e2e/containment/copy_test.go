@@ -169,3 +169,37 @@ func cpuTime() (total time.Duration) {
 	}
 	return total
 }
+
+func TestAFolderOfARepositoryIsCopiedWithItsSurroundingsAsTheyAre(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, m *machine) {
+		m.commit(files{"app/a": "", "lib/changed": "old", "lib/removed": "", ".gitignore": "gen\n"})
+		write(t, m.repo, files{"lib/changed": "new", "lib/added": "added", "lib/.env": canary, "app/gen/code": "1"})
+		m.host("rm lib/removed")
+		top := m.repo
+		m.repo += "/app"
+		assert.Equal(t, "added\nchanged\nnew", m.passes(m.copy(), "ls -A ../lib; cat ../lib/changed"))
+
+		ws := m.open()
+		for _, name := range []string{"lib/changed", "app/gen/code"} {
+			state, err := ws.State(t.Context(), workspace.Tree, "gen")
+			require.NoError(t, err)
+			write(t, top, files{name: "newer"})
+			holds, err := ws.Holds(t.Context(), state)
+			require.NoError(t, err)
+			assert.False(t, holds, name)
+		}
+	})
+}
+
+func TestARepositoryBehindALink(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, m *machine) {
+		link := filepath.Join(m.home, "link")
+		m.commit(files{"bin/run": "#!/bin/sh\necho original", ".gitignore": "node_modules\n"})
+		write(t, m.home, files{"link": "-> repo", "repo/node_modules/tool": "#!/bin/sh\necho tool"})
+		m.repo, m.box.Env[1] = link, "PATH="+link+"/bin:"+os.Getenv("PATH")
+		assert.Equal(t, "edited", m.passes(m.copy(), "sed -i s/original/edited/ bin/run; run"))
+		if m.box.Backend.Overlays {
+			assert.Equal(t, "tool", m.passes(m.copy(), link+"/node_modules/tool"))
+		}
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -118,13 +119,17 @@ func mounts(plan *Plan) (args []string) {
 
 // aliasMounts makes the links that lead to what is mounted, unless a mount shows them already.
 func aliasMounts(plan *Plan) (links []mount) {
-	for _, alias := range shortestFirst(plan.aliases) {
-		target := plan.aliases[alias]
+	targets := maps.Clone(plan.aliases)
+	for link := range plan.links {
+		targets[link] = plan.At
+	}
+	for _, alias := range shortestFirst(targets) {
+		target := targets[alias]
 		shown := plan.Access(filepath.Dir(alias)) != Hidden || plan.At != "" && Within(alias, plan.At) ||
 			slices.ContainsFunc(links, func(link mount) bool { return Within(alias, link.path) })
 		switch {
 		case shown:
-		case plan.At != "" && Within(target, plan.At):
+		case plan.At != "" && Within(target, plan.At) && !plan.links[alias]:
 			links = append(links, mountOf(alias, "--ro-bind", target))
 		default:
 			links = append(links, mountOf(alias, "--symlink", target))

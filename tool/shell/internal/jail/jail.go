@@ -25,6 +25,8 @@ type Plan struct {
 	rules map[string]Access
 	// aliases has the other names by which rules were given, with the real path of each.
 	aliases map[string]string
+	// links are other names of At.
+	links map[string]bool
 
 	Network bool
 	// Dir is the working directory.
@@ -58,6 +60,14 @@ func (p *Plan) Set(path string, access Access) {
 		}
 	}
 	p.rules[resolved] = access
+}
+
+// Link shows a symbolic link that leads to At.
+func (p *Plan) Link(path string) {
+	if p.links == nil {
+		p.links = map[string]bool{}
+	}
+	p.links[path] = true
 }
 
 // Access returns what may be done with a real path.

@@ -7,20 +7,26 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/tenon-go/tenon/internal/secret"
 )
 
 const (
-	// systemDirs leaves out /run, /var and /tmp, whose sockets would lead out of the sandbox.
-	systemDirs = `/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /nix/store /snap /etc/resolv.conf
+	// systemDirs leaves out /run, /var and /tmp, whose sockets would lead out of the sandbox, and /opt, /usr/src
+	// and most of /usr/local, where other projects are deployed. A toolchain there is found by its programs.
+	systemDirs = `/bin /sbin /lib /lib32 /lib64 /libx32 /etc /nix/store /snap /etc/resolv.conf
+		/usr/bin /usr/sbin /usr/lib* /usr/include /usr/share /usr/games /usr/*-linux-* /usr/*-mingw32
+		/usr/local/bin /usr/local/sbin /usr/local/lib* /usr/local/include /usr/local/share /usr/local/etc
 		/sys/devices/system/cpu /sys/fs/cgroup /sys/kernel/mm`
-	macDirs = `/System/Library /System/Cryptexes /System/Volumes/Preboot/Cryptexes /Library/Apple /Library/Developer /Library/Frameworks
+	macDirs = `/opt/homebrew /opt/local /usr/local/Cellar /usr/local/opt /usr/local/Frameworks
+		/System/Library /System/Cryptexes /System/Volumes/Preboot/Cryptexes /Library/Apple /Library/Developer /Library/Frameworks
 		/Library/Java /Applications/Xcode.app /private/var/db/timezone /private/var/db/xcode_select_link /private/var/select`
 	// systemSettings can be read by anyone, and often hold credentials all the same.
 	systemSettings = `/etc/gitconfig /usr/local/etc/gitconfig /opt/homebrew/etc/gitconfig /etc/environment /etc/pip.conf /etc/npmrc
 		/usr/local/etc/npmrc /etc/apt/auth.conf /etc/apt/auth.conf.d /etc/ssh /etc/ssl/private /etc/docker /etc/kubernetes /etc/rancher`
 
 	// installation has the parts of a program's prefix that it needs to run.
-	installation = "lib lib64 libexec include share conf boot"
+	installation = "lib lib64 libexec include share boot"
 	// wholeInstallation has files that mark a prefix which holds nothing but a toolchain: a virtual
 	// environment, conda's, Go's and a JDK.
 	wholeInstallation = "pyvenv.cfg conda-meta pkg/tool lib/jrt-fs.jar"
@@ -36,10 +42,10 @@ func (b *builder) system() {
 	if runtime.GOOS == "darwin" {
 		dirs += " " + macDirs
 	}
-	for dir := range strings.FieldsSeq(dirs) {
-		if exists(dir) { // The home directory and the repository are hidden by rules of their own.
-			b.Setup.Readable = append(b.Setup.Readable, dir)
-		}
+	for pattern := range strings.FieldsSeq(dirs) {
+		found, _ := filepath.Glob(pattern)
+		// The home directory and the repository are hidden by rules of their own.
+		b.Setup.Readable = append(b.Setup.Readable, found...)
 	}
 	b.Setup.Hidden = append(b.Setup.Hidden, strings.Fields(systemSettings)...)
 	// Root could read what the system keeps from everyone else.
@@ -68,19 +74,27 @@ func (b *builder) programs() {
 	seen := map[string]bool{}
 	program := func(path string) {
 		target, err := filepath.EvalSymlinks(path)
-		if err != nil || beneath(path, b.Trees) || beneath(target, b.Setup.Readable) {
+		dir := filepath.Dir(target)
+		if err != nil || seen[dir] || beneath(path, b.Trees) {
 			return
 		}
-		if dir := filepath.Dir(target); b.read(target) && !seen[dir] {
-			seen[dir] = true
+		if info, err := os.Stat(target); err != nil || info.IsDir() {
+			return
+		}
+		if seen[dir] = beneath(dir, b.Setup.Readable); !seen[dir] && b.read(target) {
+			if shared := []string{"/opt", "/usr/local"}; beneath(dir, shared) && !slices.Contains(shared, dir) { // A package there keeps its files beside its program.
+				b.readWithoutSecrets(dir)
+			}
 			b.installationOf(dir)
 		}
 	}
 	for _, dir := range filepath.SplitList(b.Env["PATH"]) {
-		if slices.Contains([]string{"/usr/bin", "/usr/sbin", "/bin", "/sbin"}, dir) || !b.read(dir) {
-			continue
+		if !beneath(dir, b.Setup.Readable) {
+			if !b.readWithoutSecrets(dir) {
+				continue
+			}
+			b.installationOf(dir)
 		}
-		b.installationOf(dir)
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			if entry.Type() == fs.ModeSymlink {
@@ -92,6 +106,29 @@ func (b *builder) programs() {
 		b.installationOf(filepath.Dir(b.Args[0]))
 		program(b.Args[0])
 	}
+}
+
+// readWithoutSecrets is read for a folder in which a person may keep more than programs.
+func (b *builder) readWithoutSecrets(dir string) bool {
+	const mostEntries = 5000
+	if slices.Contains(b.Setup.Readable, dir) {
+		return true
+	}
+	if !b.read(dir) {
+		return false
+	}
+	entries := 0
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		hide := err == nil && entry.Type() != fs.ModeSymlink && (entry.Name() == ".git" || secret.IsFile(strings.ToLower(name), entry.IsDir()))
+		if hide {
+			b.Setup.Hidden = append(b.Setup.Hidden, filepath.Join(dir, name))
+		}
+		if entries++; err == nil && entry.IsDir() && (hide || entries > mostEntries || entry.Name() == "node_modules" || entry.Name() == "lib") {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return true
 }
 
 // installationOf shares the prefix that a folder of programs is a part of.
@@ -110,7 +147,8 @@ func (b *builder) installationOf(bin string) {
 	case filepath.Base(prefix) == ".local": // Its share folder holds the user's data.
 		b.read(prefix, "lib")
 	default:
-		b.read(bin)
+		b.readWithoutSecrets(bin)
+		b.readWithoutSecrets(filepath.Join(prefix, "conf"))
 		for part := range strings.FieldsSeq(installation) {
 			b.read(prefix, part)
 		}

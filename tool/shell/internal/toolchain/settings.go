@@ -6,29 +6,60 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-)
+	"strings"
 
-const secretName = `[\w.:/@-]*(?:token|passw|passphrase|secret|credential|_auth|authident|key|signing)[\w.-]*`
+	"github.com/tenon-go/tenon/internal/secret"
+)
 
 var (
 	login = regexp.MustCompile(`(://)[^/\s,|"'<>]*@`)
-	// secretSettings match a value that may span lines, an XML element, and then any line that sets a secret.
-	secretSettings = []*regexp.Regexp{
-		regexp.MustCompile(`(?is)` + secretName + `\s*=\s*(?:""".*?"""|'''.*?''')`),
-		regexp.MustCompile(`(?is)<!--.*?-->|<servers\b.*?</servers\s*>`),
-		regexp.MustCompile(`(?is)<` + secretName + `>.*?</` + secretName + `\s*>`),
-		regexp.MustCompile(`(?im)^[^<\n]*?` + secretName + `["']?[ \t]*(?:[=:("']|[ \t][^ \t{\r\n])(?:.*\\\r?\n)*.*$`),
-	}
+	// accountName matches what goes with a credential, and is as private.
+	accountName = regexp.MustCompile(`(?i)(\bpat|login|ident|keyid|user(name)?)$`)
+	// harmless matches the values that may stay under any name: a URL, a number and a truth value.
+	harmless = regexp.MustCompile(`(?i)^\s*(\w+\\?://\S+|\d{1,5}|true|false)\s*$`)
+	// gradleOwn matches the properties that Gradle and its plugins read.
+	gradleOwn = regexp.MustCompile(`^(org\.gradle|android|kotlin)\.|^systemProp\.https?\.(proxyHost|nonProxyHosts)$`)
+
+	// setting matches a line, which may be commented out, with its name and a value that may go on for more lines.
+	setting    = regexp.MustCompile(`(?m)^[\x{FEFF}#;/ \t]*["']?((?:[\w.@/-]|:[\w@])+)["']?(?:[ \t]*[=:(]|[ \t]+)[ \t]*((?s:""".*?"""|'''.*?''')|(?:[^{\s](?:.*\\\r?\n)*.*))`)
+	xmlPrivate = regexp.MustCompile(`(?is)<!--.*?-->|<servers\b.*?</servers\s*>`)
+	xmlElement = regexp.MustCompile(`<([\w.-]+)>([^<]*|\s*(?s:<!\[CDATA\[.*?\]\]>)\s*)</[\w.-]+\s*>`)
+	// xmlProperties have names of the user's own choosing.
+	xmlProperties = regexp.MustCompile(`(?s)<properties>.*?</properties>`)
 )
 
 // withoutLogins takes the user name and password out of each URL in a text.
 func withoutLogins(text string) string { return login.ReplaceAllString(text, "$1") }
 
-func withoutSecrets(settings string) string {
-	for _, secret := range secretSettings {
-		settings = secret.ReplaceAllString(settings, "")
+// withoutSecrets goes by the names of settings. Where the user makes the names up, as in Gradle's and Maven's
+// properties, a name tells nothing, so only what is known to be harmless stays.
+func withoutSecrets(file, settings string) string {
+	keep := func(text string, form *regexp.Regexp, kept func(name, value string) bool) string {
+		return form.ReplaceAllStringFunc(text, func(whole string) string {
+			if match := form.FindStringSubmatch(whole); !secret.IsCredentialName(match[1]) && !accountName.MatchString(match[1]) && kept(match[1], match[2]) {
+				return whole
+			}
+			return ""
+		})
 	}
-	return withoutLogins(settings)
+	anyValue := func(string, string) bool { return true }
+	known := func(name, value string) bool { return harmless.MatchString(value) || gradleOwn.MatchString(name) }
+	switch filepath.Ext(file) {
+	case ".xml":
+		settings = keep(xmlPrivate.ReplaceAllString(settings, ""), xmlElement, anyValue)
+		settings = xmlProperties.ReplaceAllStringFunc(settings, func(properties string) string { return keep(properties, xmlElement, known) })
+	case ".properties":
+		settings = keep(settings, setting, known)
+	default:
+		settings = keep(settings, setting, anyValue)
+	}
+	settings = withoutLogins(settings)
+	for _, left := range secret.InFile(filepath.Base(file), []byte(settings)) { // As in the middle of a script's line.
+		if !strings.Contains(string(left), "://") {
+			settings = strings.ReplaceAll(settings, string(left), "")
+		}
+	}
+	return settings
 }
 
 // settingsOf returns a file of the user's, which names their mirrors. Its credentials are left out, unless
@@ -42,7 +73,7 @@ func (b *builder) settingsOf(path ...string) string {
 	case beneath(name, slices.Concat(b.Readable, b.Writable)):
 		return string(content)
 	}
-	return withoutSecrets(string(content))
+	return withoutSecrets(name, string(content))
 }
 
 // write replaces a file in one step, since another command may be reading it. No content removes it.
