@@ -33,6 +33,8 @@ type Options struct {
 	// reports true, the run is resumed, so that each [Redo] checks its result again. It must make no calls.
 	// Its error is returned by [Execute] and leaves the run as it is. A workspace's Stale method fits here.
 	Stale func(ctx context.Context) (bool, error)
+	// Outcome, if set, is called with the run's result in place of [OutcomeOf]. It is for a type that is not yours.
+	Outcome func(result any) Outcome
 
 	// savedInput is set by Resume, whose input may encode differently since its type gained a field.
 	savedInput bool
@@ -71,7 +73,7 @@ func NewID(name string) string {
 	return fmt.Sprintf("%.64s_%s_%s", name, time.Now().UTC().Format("20060102_150405"), strings.ToLower(rand.Text()[:8]))
 }
 
-// Execute runs fn as the run that opts names, and journals its input, its calls and its outcome.
+// Execute runs fn as the run that opts names, and journals its input, its calls, its result and its [Outcome].
 //
 // If the run exists and has not succeeded, Execute resumes it. If it has succeeded, Execute returns its
 // result without calling fn, unless Options.Stale objects. Either way the name and the input must be the
@@ -164,6 +166,10 @@ func own[Out any](ctx context.Context, m *Manager, r *run, opts Options, input [
 		if record.Output, out, err = roundTrip(out, r.secrets); err != nil {
 			err = fmt.Errorf("the result of the run does not survive JSON: %w", err)
 		}
+	}
+	var panicked error
+	if record.Outcome, panicked = judge(opts, out, err); panicked != nil && err == nil {
+		record.Output, err = nil, panicked
 	}
 	if err != nil {
 		record.Error = root.failure(err)

@@ -60,6 +60,7 @@ type State struct {
 	ID      string    `json:"id"`
 	Name    string    `json:"name"`
 	Status  Status    `json:"status"`
+	Outcome Outcome   `json:"outcome,omitempty"`
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`
 	// Repository is that of [Options].
@@ -90,7 +91,7 @@ func (h *history) state(id string) State {
 		state.Status = Queued
 	}
 	if h.finish != nil {
-		state.Status = h.finish.Status
+		state.Status, state.Outcome = h.finish.Status, h.finish.Outcome
 		if h.finish.Error != nil {
 			state.Error = h.finish.Error.Message
 		}

@@ -45,6 +45,8 @@ type Record struct {
 	Input  json.RawMessage `json:"input,omitempty"`
 	Output json.RawMessage `json:"output,omitempty"`
 	Error  *Failure        `json:"error,omitempty"`
+	// Outcome is what the run's checks found, in a finish record.
+	Outcome Outcome `json:"outcome,omitempty"`
 	// Limit is the run's budget from this start or resume on, if it has one.
 	Limit *Amount `json:"limit,omitempty"`
 	// Shared says that this budget has a Parent.

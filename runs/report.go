@@ -202,6 +202,7 @@ func summaryPage(state State, provider, model, response string) []byte {
 	for _, row := range [][2]string{
 		{"Name", state.Name},
 		{"Status", string(state.Status)},
+		{"Outcome", string(state.Outcome)},
 		{"Error", state.Error},
 		{"Repository", state.Repository},
 		{"Started", state.Started.Format(time.RFC3339)},
