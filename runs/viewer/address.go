@@ -19,7 +19,7 @@ const (
 // address is all that a URL says: what is shown, and how it is filtered.
 type address struct {
 	Run, Tab, File, Part string
-	// Search is words to look for, Only a status or a kind, and Within a position.
+	// Search is words to look for, Only a status, an outcome or a kind, and Within a position.
 	Search, Only, Within string
 	// Call is the number of the call in the side pane, or 0 for the run itself.
 	Call int

@@ -48,6 +48,7 @@ func TestInChromium(t *testing.T) {
 		"policy":         policyStopsOtherScripts,
 		"large":          largeStoresAndRunsArePaged,
 		"light and dark": colorsFollowTheSystem,
+		"outcomes":       onlyAPassedRunIsGreen,
 		"lost updates":   lostServerIsShown,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -54,6 +54,7 @@ func newPages() *pages {
 		"duration": formatDuration,
 		"count":    formatCount,
 		"cost":     formatCost,
+		"outcome":  formatOutcome,
 		"line":     func(text string) string { return oneLine(text, maxLineBytes) },
 		"text":     func(text string) string { return clip.Short(text, maxTextBytes) },
 	}

@@ -1,0 +1,61 @@
+package viewer_test
+
+import (
+	"context"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/runs/viewer"
+)
+
+type verdict runs.Outcome
+
+func (v verdict) RunOutcome() runs.Outcome { return runs.Outcome(v) }
+
+// withEachOutcome has a run named job-OUTCOME for each outcome.
+func withEachOutcome(t *testing.T) *runs.Manager {
+	manager := inMemory()
+	for _, outcome := range runs.Outcomes() {
+		_, err := runs.Execute(t.Context(), manager, runs.Options{Name: "job", ID: "job-" + string(outcome)}, verdict(outcome),
+			func(_ context.Context, v verdict) (verdict, error) { return v, nil })
+		require.NoError(t, err)
+	}
+	return manager
+}
+
+func TestTheListShowsAndFiltersByOutcome(t *testing.T) {
+	manager := withEachOutcome(t)
+	assert.Contains(t, read(t, manager, ""), "done needs input job-needs_input")
+	failed := read(t, manager, "?only=outcome-failed")
+	assert.Contains(t, failed, "done check failed job-failed")
+	assert.NotContains(t, failed, "job-passed")
+	assert.Contains(t, read(t, manager, "?only=failed"), "No run matches.")
+}
+
+func onlyAPassedRunIsGreen(t *testing.T, b *browser) {
+	manager := withEachOutcome(t)
+	base := mount(t, manager, viewer.Options{})
+	tones := func(selector string) string {
+		return b.eval(`[...document.querySelectorAll("` + selector + ` .badge")].map(e => {
+	const value = name => getComputedStyle(e).getPropertyValue("--" + name);
+	return e.textContent + ":" + ["green", "red", "amber", "dim"].find(name => value(name) === value("tone"));
+}).join()`)
+	}
+	for outcome, want := range map[string]string{
+		"passed": "passed:green", "failed": "check failed:red", "needs_input": "needs input:amber", "not_checked": "not checked:dim",
+	} {
+		b.open(base + "?run=job-" + outcome)
+		assert.Equal(t, "done:dim,"+want, tones("#status"))
+		b.open(base)
+		assert.Equal(t, "done:dim,"+want, tones("tr:has(#run-job-"+outcome+")"))
+	}
+	if *screenshots != "" {
+		b.screenshot(filepath.Join(*screenshots, "outcomes.png"))
+		b.open(base + "?run=job-failed")
+		b.screenshot(filepath.Join(*screenshots, "check-failed.png"))
+	}
+}
