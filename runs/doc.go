@@ -24,6 +24,11 @@
 // time, a file or a random number inside Do, and give each goroutine a [Scope] before it starts, as
 // [Parallel] does. A call whose input differs from the recorded one stops the run with [ErrDiverged].
 //
+// # Outcomes
+//
+// A run's [Status] says how far it got, and its [Outcome] what its checks found. A result declares the
+// outcome by implementing [OutcomeReporter].
+//
 // # Budgets
 //
 // A [Budget] is a hard limit in dollars or tokens. Set one for a run in its [Options], or for any part of

@@ -145,7 +145,7 @@ func (p *reporter) finish(ctx context.Context, out any, err error) {
 	p.stop()
 	state := p.state()
 	if state.Status == Running { // The last record could not be saved.
-		state.Status, state.Error = Failed, err.Error()
+		state.Status, state.Outcome, state.Error = Failed, OutcomeNotChecked, err.Error()
 	}
 	p.run.mu.Lock()
 	provider, model := p.run.history.provider, p.run.history.model

@@ -237,4 +237,6 @@ func pauseAndResume(t *testing.T, store runs.Store) {
 	states := must(manager.List(ctx))(t)
 	require.Len(t, states, 1)
 	assert.Equal(t, runs.Done, states[0].Status)
+	assert.Equal(t, runs.OutcomeNotChecked, states[0].Outcome)
+	assert.Equal(t, runs.OutcomeNotChecked, must(manager.Load(ctx, "a"))(t).Outcome)
 }

@@ -83,6 +83,8 @@ type Report struct {
 	// Recommended is the number of the best option, or 0 if none made any of the change.
 	Recommended int  `json:"recommended"`
 	Stopped     Stop `json:"stopped"`
+	// Unscored has the changed files, of the example or a holdout, that were left out because they may hold secrets.
+	Unscored []string `json:"unscored,omitempty"`
 	// Notes says what was left out, and where the model gave no usable answer.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -91,6 +93,10 @@ func newReport(_ context.Context, ex examples, tree Intents, result search, scor
 	r := &Report{
 		Version: 1, Source: ex.Change.Source, Base: ex.Change.Base, Head: ex.Change.Head, Engine: ex.Engine,
 		Intents: tree, Options: slices.Clone(result.Options), Stopped: cmp.Or(result.Stopped, OutOfRounds), Notes: slices.Clone(tree.Failures),
+	}
+	r.Unscored = slices.Clone(ex.Change.Hidden)
+	for _, holdout := range ex.Holdouts {
+		r.Unscored = append(r.Unscored, holdout.Hidden...)
 	}
 	for i, o := range r.Options {
 		for _, run := range scores {

@@ -16,6 +16,8 @@ type Validation struct {
 	// Fault is what the engine's check found. With one, nothing ran.
 	Fault    string    `json:"fault,omitempty"`
 	Examples []Example `json:"examples,omitempty"`
+	// Unscored has the changed files that were left out because they may hold secrets.
+	Unscored []string `json:"unscored,omitempty"`
 }
 
 // Example is a recipe's run against one change.
@@ -69,6 +71,7 @@ func (j Job) Validate(ctx context.Context, recipe string, sources ...Source) (*V
 			return nil, err
 		}
 		v.Examples = append(v.Examples, Example{Source: source, Trial: trial})
+		v.Unscored = append(v.Unscored, change.Hidden...)
 	}
 	return v, nil
 }

@@ -1,0 +1,15 @@
+package verify
+
+import "github.com/tenon-go/tenon/runs"
+
+// RunOutcome is passed for [Faster], failed for any other verdict, and not checked if there is none.
+func (r *Result) RunOutcome() runs.Outcome {
+	switch r.Verdict {
+	case "":
+		return runs.OutcomeNotChecked
+	case Faster:
+		return runs.OutcomePassed
+	default:
+		return runs.OutcomeFailed
+	}
+}
