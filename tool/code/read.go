@@ -13,6 +13,7 @@ import (
 	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
+	"github.com/tenon-go/tenon/tool/internal/notebook"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
@@ -22,8 +23,8 @@ type readArgs struct {
 	Limit  int    `json:"limit,omitempty" jsonschema:"number of lines"`
 }
 
-// ReadTool returns read_file, which shows a file's lines with their numbers. Its results tell
-// [Shown] and [Viewed] what they showed.
+// ReadTool returns read_file, which shows a file's lines with their numbers, and a Jupyter notebook
+// as its cells without their outputs. Its results tell [Shown] and [Viewed] what they showed.
 func ReadTool(ws *workspace.Workspace) tool.Tool {
 	spec := tool.Spec{Name: "read_file", Description: "Reads a file, with line numbers.", ReadOnly: true}
 	return tool.New(spec, func(ctx context.Context, args readArgs) (tool.Result, error) {
@@ -39,7 +40,7 @@ func ReadTool(ws *workspace.Workspace) tool.Tool {
 		case err != nil:
 			return tool.Result{}, err
 		}
-		result, err := showFile(text, max(args.Offset, 1), args.Limit, tool.ResultLimit(ctx))
+		result, err := show(text, max(args.Offset, 1), args.Limit, tool.ResultLimit(ctx))
 		result.Text = withoutSecrets(ctx, ws, result.Text)
 		return result, err
 	})
@@ -48,6 +49,22 @@ func ReadTool(ws *workspace.Workspace) tool.Tool {
 // withoutSecrets redacts the values of tracked secret files, which ordinary files sometimes repeat.
 func withoutSecrets(ctx context.Context, ws *workspace.Workspace, text string) string {
 	return runs.Redact(ws.WithSecrets(ctx), text)
+}
+
+const cutLineNote = "For more of a cut line, read it with limit=1 or use search_code."
+
+func lineWidth(count, maxBytes int) int {
+	if count == 1 {
+		return maxBytes / 2
+	}
+	return min(readWidth, maxBytes/4)
+}
+
+func show(text workspace.Text, first, count, maxBytes int) (tool.Result, error) {
+	if book := notebook.Open(text.Path, text.Content); book != nil {
+		return showNotebook(text, book.Rows(), first, count, maxBytes)
+	}
+	return showFile(text, first, count, maxBytes)
 }
 
 func showFile(text workspace.Text, first, count, maxBytes int) (tool.Result, error) {
@@ -60,10 +77,7 @@ func showFile(text workspace.Text, first, count, maxBytes int) (tool.Result, err
 	if first > total {
 		return tool.Result{}, fmt.Errorf("offset %d is past the end: %s has %s", first, text.Path, phrase.Count(total, "line"))
 	}
-	width := min(readWidth, maxBytes/4)
-	if count == 1 {
-		width = maxBytes / 2
-	}
+	width := lineWidth(count, maxBytes)
 
 	p := page{limit: maxBytes}
 	var cut []bool
@@ -84,7 +98,7 @@ func showFile(text workspace.Text, first, count, maxBytes int) (tool.Result, err
 			more = fmt.Sprintf("Lines %d-%d of %d. Continue with offset=%d.", first, last, total, last+1)
 		}
 		if slices.Contains(cut[:shown], true) {
-			long = "For more of a cut line, read it with limit=1 or use search_code."
+			long = cutLineNote
 		}
 		if text.Lossy {
 			lossy = "Not valid UTF-8: \uFFFD stands for other bytes."
@@ -94,8 +108,11 @@ func showFile(text workspace.Text, first, count, maxBytes int) (tool.Result, err
 	if err != nil {
 		return tool.Result{}, err
 	}
-	view.Whole = shown == total && !slices.Contains(cut, true)
-	return record{Spans: []Span{{text.Path, first, first + shown - 1}}, View: &view}.result(out)
+	r := record{Spans: []Span{{text.Path, first, first + shown - 1}}, View: &view}
+	if !slices.Contains(cut[:shown], true) {
+		view.Whole, r.Part = shown == total, &part{first, first + shown - 1, total}
+	}
+	return r.result(out)
 }
 
 // withNamesakes adds the files of the same name, since a wrong directory is the usual mistake.

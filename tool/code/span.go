@@ -30,7 +30,7 @@ type View struct {
 	Path string `json:"path"`
 	// Hash is the workspace.Hash of the file's bytes.
 	Hash string `json:"hash"`
-	// Whole is set if every line was shown, and none was cut.
+	// Whole is set if every line was shown, and none was cut. Of a notebook, only the cells' sources count.
 	Whole bool `json:"whole,omitempty"`
 	// Lossless is set if every byte of the file could be decoded.
 	Lossless bool `json:"lossless,omitempty"`
@@ -40,6 +40,14 @@ type View struct {
 type record struct {
 	Spans []Span `json:"code_spans,omitempty"`
 	View  *View  `json:"code_view,omitempty"`
+	Part  *part  `json:"code_part,omitempty"`
+}
+
+// A part is the rows of a View that one result showed with none cut, counted from 1.
+type part struct {
+	First int `json:"first"`
+	Last  int `json:"last"`
+	Of    int `json:"of"`
 }
 
 func (r record) result(text string) (tool.Result, error) {

@@ -9,10 +9,11 @@ import (
 
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
+	"github.com/tenon-go/tenon/tool/internal/notebook"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
-// ErrNotRead is the error of write_file for a file that the model has not read in full.
+// ErrNotRead is the error of write_file, delete_file and rename_file for a file that the model has not read in full.
 var ErrNotRead = runs.NewError("not_read", "the file exists, and you have not read all of it")
 
 type writeArgs struct {
@@ -39,6 +40,8 @@ func WriteTool(ws *workspace.Workspace, reads *Reads) tool.Tool {
 			return tool.Result{}, err
 		case !known.Exists:
 			op.Type, op.Hash = workspace.OpCreate, ""
+		case known.Outputs:
+			return tool.Result{}, fmt.Errorf("%s: %w; the notebook's outputs would be lost, so use edit_file", args.Path, ErrNotRead)
 		case !known.Whole:
 			return tool.Result{}, fmt.Errorf("%s: %w; read the rest, or use edit_file", args.Path, ErrNotRead)
 		}
@@ -47,7 +50,7 @@ func WriteTool(ws *workspace.Workspace, reads *Reads) tool.Tool {
 }
 
 // EditTool returns edit_file, which replaces exact text. It refuses a file that has changed since reads
-// saw it. reads may be nil.
+// saw it and, like write_file, a change that fails [CheckSyntax]. reads may be nil.
 func EditTool(ws *workspace.Workspace, reads *Reads) tool.Tool {
 	spec := tool.Spec{Name: "edit_file", Description: "Replaces exact text in a file.", Composite: true}
 	return tool.New(spec, func(ctx context.Context, args editArgs) (tool.Result, error) {
@@ -66,6 +69,8 @@ type knowledge struct {
 	Exists bool   `json:"exists,omitempty"`
 	Hash   string `json:"hash,omitempty"`
 	Whole  bool   `json:"whole,omitempty"`
+	// Outputs is set for a notebook that has some. read_file does not show them.
+	Outputs bool `json:"outputs,omitempty"`
 }
 
 // lookUp is journaled, so that a resume makes the same transaction although the file has changed by then.
@@ -80,14 +85,13 @@ func lookUp(ctx context.Context, ws *workspace.Workspace, reads *Reads, name str
 		} else if err != nil {
 			return knowledge{}, err
 		}
-		seen := reads.of(text.Path)
-		whole := seen.Whole || Covers(seen.spans, Span{text.Path, 1, len(text.Lines())})
-		return knowledge{Exists: true, Hash: seen.Hash, Whole: whole}, nil
+		seen, book := reads.View(text.Path), notebook.Open(text.Path, text.Content)
+		return knowledge{Exists: true, Hash: seen.Hash, Whole: seen.Whole, Outputs: book != nil && book.HasOutputs()}, nil
 	})
 }
 
 func write(ctx context.Context, ws *workspace.Workspace, op workspace.Operation, whole bool) (tool.Result, error) {
-	diff, err := ws.Apply(ctx, op)
+	diff, err := applyIfSound(ctx, ws, op)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -99,9 +103,16 @@ func write(ctx context.Context, ws *workspace.Workspace, op workspace.Operation,
 		verb = "Created "
 	}
 	data, err := json.Marshal(written{&View{Path: change.Path, Hash: change.After.Hash, Whole: whole}})
-	text := verb + printable(change.Path) + "."
-	if len(diff.Submodules) > 0 {
-		text += " It is in the submodule " + printable(diff.Submodules[0]) + ", which needs a commit of its own."
+	return tool.Result{Text: verb + printable(change.Path) + "." + submoduleNote(diff), Data: data}, err
+}
+
+func applyIfSound(ctx context.Context, ws *workspace.Workspace, op workspace.Operation) (workspace.Diff, error) {
+	return ws.ApplyIf(ctx, func(diff workspace.Diff) error { return CheckSyntax(ws, diff) }, op)
+}
+
+func submoduleNote(diff workspace.Diff) string {
+	if len(diff.Submodules) == 0 {
+		return ""
 	}
-	return tool.Result{Text: text, Data: data}, err
+	return " It is in the submodule " + printable(diff.Submodules[0]) + ", which needs a commit of its own."
 }

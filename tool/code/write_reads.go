@@ -2,8 +2,6 @@ package code
 
 import (
 	"encoding/json"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/tenon-go/tenon/tool"
@@ -18,24 +16,29 @@ type Reads struct {
 
 type seenFile struct {
 	View
-	spans []Span
+	// rows are those that were shown with none cut.
+	rows []Span
 }
 
-// written is the Data of a result of write_file or edit_file. It is journaled, so its key must stay.
+// written is the Data of a result of a tool that changes a file. It is journaled, so its key must stay.
 type written struct {
 	View *View `json:"code_written"`
 }
 
-// Add takes note of a result that the model was shown. Those of other tools than read_file, write_file
-// and edit_file change nothing.
+// Add takes note of a result that the model was shown. Only those of read_file, and of this package's tools
+// that change files, count.
 func (r *Reads) Add(result tool.Result) {
-	view, ok := Viewed(result.Data)
-	if own := (written{}); !ok && json.Unmarshal(result.Data, &own) == nil && own.View != nil {
-		view, ok = *own.View, true
+	if read := decode(result.Data); read.View != nil {
+		r.note(*read.View, read.Part)
+	} else if own := (written{}); json.Unmarshal(result.Data, &own) == nil && own.View != nil {
+		r.note(*own.View, nil)
 	}
-	if !ok {
-		return
-	}
+}
+
+// Saw takes note of a file that the model was shown in another way, as in a prompt.
+func (r *Reads) Saw(view View) { r.note(view, nil) }
+
+func (r *Reads) note(view View, shown *part) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.files == nil {
@@ -45,18 +48,21 @@ func (r *Reads) Add(result tool.Result) {
 	if seen.Hash != view.Hash {
 		seen = seenFile{View: view}
 	}
-	seen.Whole = seen.Whole || view.Whole
-	if !strings.Contains(result.Text, " bytes cut]") { // A line that was shown in part has not been read.
-		seen.spans = append(slices.Clip(seen.spans), Shown(result.Data)...)
+	seen.Path, seen.Whole, seen.Lossless = view.Path, seen.Whole || view.Whole, seen.Lossless || view.Lossless
+	if shown != nil {
+		seen.rows = append(seen.rows, Span{Start: shown.First, End: shown.Last})
+		seen.Whole = seen.Whole || Covers(seen.rows, Span{Start: 1, End: shown.Of})
 	}
 	r.files[view.Path] = seen
 }
 
-func (r *Reads) of(path string) seenFile {
+// View returns the version of a file that was last read or written, or the zero View. The path is the one
+// that Workspace.Resolve gives. Whole is also set if several reads together showed all of that version.
+func (r *Reads) View(path string) View {
 	if r == nil {
-		return seenFile{}
+		return View{}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.files[path]
+	return r.files[path].View
 }

@@ -40,6 +40,17 @@ func (w *Workspace) Apply(ctx context.Context, ops ...Operation) (Diff, error) {
 	return w.transact(ctx, runs.Call{Name: "apply", Input: ops}, func(p *plan) error { return p.operations(ctx, ops) })
 }
 
+// ApplyIf is [Workspace.Apply], unless accept returns an error. accept gets the changes, with no patch, while
+// the files are locked and not yet written. It may read w, as with [Workspace.Contents], and do no more with it.
+func (w *Workspace) ApplyIf(ctx context.Context, accept func(Diff) error, ops ...Operation) (Diff, error) {
+	return w.transact(ctx, runs.Call{Name: "apply", Input: ops}, func(p *plan) error {
+		if err := p.operations(ctx, ops); err != nil {
+			return err
+		}
+		return accept(Diff{Changes: changesOf(p.revisions())})
+	})
+}
+
 // Preview returns what [Workspace.Apply] would, and changes nothing.
 func (w *Workspace) Preview(ctx context.Context, ops ...Operation) (Diff, error) {
 	return w.preview(ctx, runs.Call{Name: "preview", Input: ops}, func(p *plan) error { return p.operations(ctx, ops) })
@@ -57,19 +68,18 @@ func (w *Workspace) ApplyPatch(ctx context.Context, patch string) (Diff, error) 
 // ApplyDiff applies the result of a preview, or of a scratch copy, as one transaction. If one of its
 // files has changed since, or another commit than d.Base is checked out, the error is [ErrConflict].
 func (w *Workspace) ApplyDiff(ctx context.Context, d Diff) (Diff, error) {
-	return w.transact(ctx, runs.Call{Name: "apply-diff", Input: d.versions()}, func(p *plan) error {
-		if head := w.base(ctx); d.Base != "" && head != "" && head != d.Base {
-			return fmt.Errorf("%w: the change was made at commit %.12s, and %.12s is checked out", ErrConflict, d.Base, head)
-		}
-		if err := p.changes(d.Changes); err != nil {
-			return err
-		}
-		return p.checkForeign()
-	})
+	return w.transact(ctx, runs.Call{Name: "apply-diff", Input: d.versions()}, func(p *plan) error { return p.diff(ctx, d) })
+}
+
+// PreviewDiff returns what [Workspace.ApplyDiff] would, and changes nothing. Only d.Base and d.Changes are
+// read, so it makes a whole Diff, with its patch, of changes that were picked from one or several others.
+func (w *Workspace) PreviewDiff(ctx context.Context, d Diff) (Diff, error) {
+	return w.preview(ctx, runs.Call{Name: "preview-diff", Input: d.versions()}, func(p *plan) error { return p.diff(ctx, d) })
 }
 
 // Undo takes back a transaction, and nothing else. If one of its files has changed since, the error is
-// [ErrConflict] and nothing is undone.
+// [ErrConflict] and nothing is undone. d may come from another run, and may have been committed: Undo
+// changes only the files, and leaves git's history and index alone.
 func (w *Workspace) Undo(ctx context.Context, d Diff) (Diff, error) {
 	reversed := make([]Change, len(d.Changes))
 	for i, change := range d.Changes {

@@ -165,10 +165,13 @@ func (w *Workspace) setRef(ref Ref) {
 
 func (w *Workspace) checkOrigin(ctx context.Context, h history) error {
 	found := Ref{Name: w.Ref().Name, Source: w.source, Commit: w.base(ctx)}
+	commits, err := commitNotes(ctx)
 	switch {
+	case err != nil:
+		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case h.origin != nil && h.origin.matches(found):
+	case h.origin != nil && (h.origin.matches(found) || h.origin.matches(found.beforeCommits(commits))):
 		w.setRef(*h.origin)
 		return nil
 	case h.origin != nil && (h.origin.Source != found.Source || len(h.kept) > 0 || w.holdsVoided(h)):

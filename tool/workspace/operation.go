@@ -37,6 +37,7 @@ const (
 //
 // Text is literal, and is written as [Workspace.ReadText] shows it: in an existing file, LF matches
 // CRLF, new lines take the ends of their neighbours, and the encoding and byte order mark stay.
+// In a Jupyter notebook, Find may also be the text of its cells, as read_file shows them.
 type Operation struct {
 	Type    OpType `json:"type"`
 	File    string `json:"file"`

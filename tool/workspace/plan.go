@@ -211,7 +211,7 @@ func (p *plan) changeText(file *revision, op Operation) error {
 	if op.Type == OpWrite {
 		content, err = doc.rewrite(op.Content)
 	} else {
-		content, err = doc.edit(op.Find, op.Replace, op.All, p.workspace.maxFileBytes)
+		content, err = doc.editFile(file.path, op, p.workspace.maxFileBytes)
 	}
 	p.set(file, newBlob(content, file.after.Mode))
 	return err
@@ -231,6 +231,24 @@ func (p *plan) changes(changes []Change) error {
 		}
 	}
 	return nil
+}
+
+// diff plans changes that were worked out elsewhere. One that is listed twice is made once.
+func (p *plan) diff(ctx context.Context, d Diff) error {
+	if head := p.workspace.base(ctx); d.Base != "" && head != "" && head != d.Base {
+		return fmt.Errorf("%w: the change was made at commit %.12s, and %.12s is checked out", ErrConflict, d.Base, head)
+	}
+	latest := map[string]Change{}
+	for _, change := range d.Changes {
+		if last, ok := latest[change.Path]; ok && last.Before.same(change.Before) && last.After.same(change.After) {
+			continue
+		}
+		latest[change.Path] = change
+		if err := p.changes([]Change{change}); err != nil {
+			return err
+		}
+	}
+	return p.checkForeign()
 }
 
 // checkForeign holds changes that were made elsewhere to the rules that operations obey.

@@ -95,7 +95,14 @@ type finishedRun struct {
 
 func (w *Workspace) finishedRun(ctx context.Context) (finishedRun, error) {
 	past := finishedRun{changes: map[string][]Change{}, states: map[string]State{}, sameCommit: true}
-	found := Ref{Source: w.source, Commit: w.base(ctx)}
+	commits, err := commitNotes(ctx)
+	if err != nil {
+		return past, err
+	}
+	now := Ref{Source: w.source, Commit: w.base(ctx)}
+	found := now.beforeCommits(commits)
+	// To write the files again would not bring back a commit that the run made.
+	past.sameCommit = len(commits) == 0 || found.Commit != now.Commit
 	here := map[string]bool{w.Ref().id(): true}
 	for _, recorded := range driver.Notes(ctx, noteTopic) {
 		var n note

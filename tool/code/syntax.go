@@ -1,0 +1,138 @@
+package code
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tenon-go/tenon/internal/syntax"
+	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/internal/notebook"
+	"github.com/tenon-go/tenon/tool/workspace"
+)
+
+// ErrSyntax is the error of a change that would leave a file that does not parse.
+var ErrSyntax = runs.NewError("broken_syntax", "the change would leave a file that does not parse")
+
+// These match a path in lower case.
+var (
+	allowsComments = regexp.MustCompile(`(^|/)(\.vscode/.*|\.devcontainer/.*|\.zed/.*|([tj]sconfig|appsettings|launchsettings)[^/]*|[^/]*\.tsconfig|` +
+		`\.?(devcontainer|eslintrc|babelrc|oxlintrc|swcrc|markdownlint|cspell|deno|tslint|typedoc|turbo|nx|rush|renovate|pyrightconfig|api-extractor|language-configuration))\.json$`)
+	testDataPath = regexp.MustCompile(`(^|/)_*(test[-_]?data|test[-_]?(files|cases)|(test[-_]?)?fixtures?|snapshots|golden|corpus)_*/`)
+	testFolder   = regexp.MustCompile(`(^|/)_*(tests?|specs?)_*/`)
+	templatePath = regexp.MustCompile(`(^|[/._-])(templates?|tmpl|tpl|j2|jinja2?)[/._-]|\{\{`)
+)
+
+var (
+	// placeholder leaves out ${{ }}, which is plain text to the YAML of a CI workflow.
+	placeholder = regexp.MustCompile(`(^|[^$])\{\{[-~#/]?\s*[.$\w].*\}\}|\{%.*%\}|<%.*%>`)
+	directive   = regexp.MustCompile(`(?m)^\s*(\{\{.*\}\}|\{%.*%\}|<%.*%>)\s*$`)
+)
+
+// CheckSyntax refuses a change that turns a JSON, notebook, YAML, TOML, XML or Go file that parses into one
+// that does not. The error matches [ErrSyntax], and names each such file and the place. A new file must
+// parse too, unless it is test data or a template. A file that did not parse before is not checked.
+//
+// ws must have the files as they are before the change. CheckSyntax makes no journaled call.
+func CheckSyntax(ws *workspace.Workspace, diff workspace.Diff) error {
+	// A rename is a deletion and a creation, and a file that did not parse may be renamed.
+	removedBroken := map[string]bool{}
+	var problems, newProblems []error
+	var newExtensions []string
+	for _, change := range diff.Changes {
+		name := strings.ToLower(change.Path)
+		parsers := parsersOf(name)
+		if parsers == nil || change.After.Mode&fs.ModeSymlink != 0 {
+			continue
+		}
+		rawBefore, rawAfter, err := ws.Contents(change)
+		if err != nil {
+			return err
+		}
+		before, after := asText(rawBefore), asText(rawAfter)
+		isNew := strings.TrimSpace(before) == ""
+		for _, parse := range parsers {
+			if !change.After.Exists() {
+				removedBroken[path.Ext(name)] = removedBroken[path.Ext(name)] || !isNew && parse(before) != nil
+				continue
+			}
+			err := parse(after)
+			if err == nil || !isNew && parse(before) != nil || isExempt(name, before, after, isNew) {
+				continue
+			}
+			err = fmt.Errorf("%w: %s: %w", ErrSyntax, printable(change.Path), err)
+			if change.Before.Exists() {
+				problems = append(problems, err)
+			} else {
+				newProblems, newExtensions = append(newProblems, err), append(newExtensions, path.Ext(name))
+			}
+			break
+		}
+	}
+	for i, err := range newProblems {
+		if !removedBroken[newExtensions[i]] {
+			problems = append(problems, err)
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// parsersOf returns the checks for a path in lower case, the most basic first.
+func parsersOf(name string) []func(string) error {
+	switch path.Ext(name) {
+	case ".json":
+		if allowsComments.MatchString(name) {
+			return []func(string) error{syntax.JSONC}
+		}
+		return []func(string) error{syntax.JSON}
+	case ".jsonc":
+		return []func(string) error{syntax.JSONC}
+	case ".ipynb":
+		return []func(string) error{syntax.JSON, parseNotebook}
+	case ".yaml", ".yml":
+		return []func(string) error{syntax.YAML}
+	case ".toml":
+		return []func(string) error{syntax.TOML}
+	case ".xml", ".xsd", ".xsl", ".xslt", ".svg", ".xaml", ".resx", ".csproj", ".fsproj", ".vbproj":
+		return []func(string) error{syntax.XML}
+	case ".go":
+		return []func(string) error{syntax.Go}
+	}
+	return nil
+}
+
+func parseNotebook(text string) error {
+	_, err := notebook.Parse(text)
+	if invalid, ok := errors.AsType[*notebook.Error](err); ok {
+		return syntax.At(text, invalid.Offset, invalid.Message)
+	}
+	return err
+}
+
+// isExempt reports whether a file is a template, or is new test data.
+func isExempt(name, before, after string, isNew bool) bool {
+	isGo := path.Ext(name) == ".go" // Go has {{ }} of its own, and code in folders named template and test.
+	switch {
+	case isNew && (testDataPath.MatchString(name) || !isGo && testFolder.MatchString(name)):
+		return true
+	case isGo:
+		return isNew && templatePath.MatchString(name) && placeholder.MatchString(after)
+	case isNew:
+		return templatePath.MatchString(name) || placeholder.MatchString(after)
+	}
+	return templatePath.MatchString(name) && placeholder.MatchString(after) || placeholder.MatchString(before) && directive.MatchString(after)
+}
+
+// asText decodes a file as ReadText does, but with a letter for bytes that are not UTF-8, which may be in a name.
+func asText(raw []byte) string {
+	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw); err == nil {
+		raw = decoded
+	}
+	return strings.ToValidUTF8(strings.ReplaceAll(string(raw), "\r\n", "\n"), "é")
+}
