@@ -91,6 +91,16 @@ linters:
           files: ["$all", "!${base-path}/workflow/cli/**", "!${base-path}/examples/**"]
           deny:
             - { pkg: "github.com/spf13/cobra", desc: only the command line links it }
+        terminal:
+          files: ["$all", "!${base-path}/workflow/cli/pretty/**"]
+          deny:
+            - { pkg: "charm.land/glamour", desc: only workflow/cli/pretty links the terminal libraries }
+            - { pkg: "charm.land/lipgloss", desc: only workflow/cli/pretty links the terminal libraries }
+            - { pkg: "github.com/charmbracelet", desc: only workflow/cli/pretty links the terminal libraries }
+        pretty:
+          files: ["$all", "!${base-path}/examples/tenon/**", "!$test"]
+          deny:
+            - { pkg: "github.com/tenon-go/tenon/workflow/cli/pretty", desc: only a program that wants colours links it }
         temporal:
           files: ["$all", "!${base-path}/workflow/temporal/**", "!${base-path}/examples/**", "!${base-path}/internal/**"]
           deny:

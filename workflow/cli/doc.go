@@ -16,7 +16,7 @@
 //
 // The program now finds a model, opens or clones --repo, journals its run, keeps to --max-cost, shows
 // progress, goes on with --resume, prints --json, writes --export and ends with a telling exit code.
-// docs/cli.md lists the flags. Results go to standard output and all else to standard error, with
+// docs/command.md lists the flags. Results go to standard output and all else to standard error, with
 // control characters escaped on both.
 //
 // # Results

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -49,8 +50,14 @@ type Env struct {
 	// JSON says that --json was given.
 	JSON bool
 
-	view  *view
-	input *bufio.Scanner
+	// groupCommand is the words that start the group, for a program that is one of [Program.Programs].
+	groupCommand []string
+
+	view   *view
+	styler styler
+	// printsMarkdown says that what is given to Print is Markdown.
+	printsMarkdown bool
+	input          *bufio.Scanner
 	// pending is the read that a cancelled ReadLine left behind.
 	pending chan bool
 
@@ -78,6 +85,12 @@ func (e *Env) Path(name string) string {
 		return name
 	}
 	return filepath.Join(e.Process.Dir, name)
+}
+
+// CommandLine returns a command for a message to the user. The first word is a program's name. If this
+// program is one of [Program.Programs], the words that started the group are put before it.
+func (e *Env) CommandLine(words ...string) string {
+	return shellLine(slices.Concat(e.groupCommand, words))
 }
 
 // ReadText reads a text file of up to 16 MiB that the user named. It may be UTF-8 or, with a byte order
@@ -132,9 +145,22 @@ func (e *Env) Print(text string) {
 	}
 	e.printing.Lock()
 	defer e.printing.Unlock()
-	_ = e.view.write(e.Process.Stdout, text) // If the stream is broken, printing the result says so.
+	markdown := 0
+	if e.printsMarkdown {
+		markdown = len(text)
+	}
+	_ = e.write(text, markdown) // If the stream is broken, printing the result says so.
 	_, _ = e.printed.WriteString(text)
 	e.printedBytes += len(text)
+}
+
+// write prints text, of which the first markdown bytes are Markdown.
+func (e *Env) write(text string, markdown int) error {
+	lines, err := e.styler.format(text, max(markdown, 0))
+	if err != nil {
+		return err
+	}
+	return e.view.write(e.Process.Stdout, lines)
 }
 
 func (e *Env) unprinted(text string) string {

@@ -19,6 +19,7 @@ func (f *Flow[In, Out]) execute(ctx context.Context, s *session, args []string, 
 	if err := checkExports[Out](s); err != nil {
 		return err
 	}
+	s.env.printsMarkdown = printsMarkdown[Out]()
 	useSaved, err := f.resolveInput(ctx, s, args, in)
 	if err != nil {
 		return err
@@ -74,6 +75,9 @@ func (f *Flow[In, Out]) carryOut(ctx context.Context, s *session, in *In, useSav
 	}
 	if err == nil || !reflect.ValueOf(&out).Elem().IsZero() {
 		s.result = f.present(out, s.run)
+		if s.env.styler.style != nil {
+			s.result.markdown = markdownLength(out, s.result.text)
+		}
 	}
 	if err != nil {
 		return err

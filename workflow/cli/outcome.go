@@ -103,7 +103,8 @@ func (s *session) report(ctx context.Context, err error) int {
 
 func (s *session) print(r *result) error {
 	if !s.env.JSON {
-		return s.view.write(s.proc.Stdout, s.env.unprinted(r.text))
+		rest := s.env.unprinted(r.text)
+		return s.env.write(rest, r.markdown-(len(r.text)-len(rest)))
 	}
 	data, err := encodeJSON(r.json)
 	if err == nil {
@@ -139,7 +140,7 @@ func (s *session) reportFailure(ctx context.Context, err error) int {
 		if _, err := encodeJSON(f.Partial); err != nil {
 			f.Partial = nil
 		}
-		if shown.text = s.result.text; s.env.unprinted(shown.text) != "" && !s.env.JSON {
+		if *shown = *s.result; s.env.unprinted(shown.text) != "" && !s.env.JSON {
 			s.view.note("The result so far:")
 		}
 	}
@@ -163,7 +164,7 @@ func (s *session) reportFailure(ctx context.Context, err error) int {
 		s.view.note(panicked.Stack())
 	}
 	if _, usage := errors.AsType[usageError](err); usage && s.saved == nil && s.run.ID == "" {
-		s.view.note("See " + s.helpCommand())
+		s.view.note("See " + shellLine(append(s.flowCommand(), "--help")))
 	}
 	if f.Resume != "" {
 		s.view.note(advice + ": " + f.Resume)
@@ -175,12 +176,4 @@ func (s *session) reportFailure(ctx context.Context, err error) int {
 		}
 	}
 	return f.ExitCode
-}
-
-func (s *session) helpCommand() string {
-	words := slices.Clone(s.proc.Command)
-	if len(s.program.Flows) > 1 && s.flow.name != "" {
-		words = append(words, s.flow.name)
-	}
-	return shellLine(append(words, "--help"))
 }

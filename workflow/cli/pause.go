@@ -12,8 +12,6 @@ import (
 	"github.com/tenon-go/tenon/runs"
 )
 
-const runsProgram = "github.com/tenon-go/tenon/examples/runs"
-
 // ParseAnswer turns what a person typed into an answer for runs.Manager.Answer. An approval takes yes
 // or no, and a reason after a colon. A question for a string takes the text as it is, and any other JSON.
 func ParseAnswer(pause runs.Pause, text string) (any, error) {
@@ -118,7 +116,7 @@ func (s *session) askOne(ctx context.Context, pause runs.Pause) (answered bool, 
 func (s *session) describePauses() string {
 	var text strings.Builder
 	for _, pause := range s.pauses {
-		value, elsewhere := "yes", []string{"go", "run", runsProgram, "approve", s.run.ID, pause.ID}
+		value, elsewhere := "yes", append(s.runsCommand(), "approve", s.run.ID, pause.ID)
 		if !pause.Approval {
 			value, elsewhere = "VALUE", append(elsewhere, "--value", "VALUE")
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -34,6 +35,8 @@ type Process struct {
 	Stdout, Stderr io.Writer
 	// Columns, if set, says that Stderr is a terminal, and gives its width.
 	Columns func() int
+	// StdoutColumns, if set, says that Stdout is a terminal that shows colours, and gives its width.
+	StdoutColumns func() int
 	// Interactive says that a person reads Stderr and types on Stdin.
 	Interactive bool
 }
@@ -58,13 +61,22 @@ func thisProcess() Process {
 	if fd := int(os.Stderr.Fd()); term.IsTerminal(fd) {
 		proc.Interactive = term.IsTerminal(int(os.Stdin.Fd()))
 		if os.Getenv("TERM") != "dumb" {
-			proc.Columns = func() int {
-				width, _, _ := term.GetSize(fd)
-				return width
-			}
+			proc.Columns = columnsOf(fd)
 		}
 	}
+	// Windows Terminal sets no TERM, and the older Windows console would print the colour sequences.
+	colours := os.Getenv("TERM") != "dumb" && os.Getenv("TERM")+os.Getenv("WT_SESSION") != ""
+	if fd := int(os.Stdout.Fd()); colours && term.IsTerminal(fd) {
+		proc.StdoutColumns = columnsOf(fd)
+	}
 	return proc
+}
+
+func columnsOf(terminal int) func() int {
+	return func() int {
+		width, _, _ := term.GetSize(terminal)
+		return cmp.Or(width, defaultColumns)
+	}
 }
 
 // startedBy sees through "go run", whose binary is temporary.

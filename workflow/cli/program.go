@@ -26,6 +26,11 @@ type Program struct {
 	Flows []Command
 	// Default names the flow that runs when none is chosen. A single flow is the default.
 	Default string
+	// Programs, in place of Flows, makes one command of several programs. Each is a subcommand with its own
+	// flows and settings, and the command also gets shell completion.
+	Programs []*Program
+	// Style, if set, formats results when standard output is a terminal and NO_COLOR is not set.
+	Style Style
 
 	// Register adds providers of your own.
 	Register func(*provider.Registry) error
@@ -88,6 +93,9 @@ func (p *Program) unknownFlow(name string) error {
 
 func (p *Program) dispatch(ctx context.Context, s *session, args []string) (err error) {
 	defer runs.Recover(&err)
+	if len(p.Programs) > 0 {
+		return p.dispatchGroup(ctx, s, args)
+	}
 	if err := p.check(); err != nil {
 		return err
 	}
@@ -102,17 +110,24 @@ func (p *Program) dispatch(ctx context.Context, s *session, args []string) (err 
 	if err != nil {
 		return err
 	}
-	root.SetArgs(args)
+	if s.group != nil {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: s.group.Name + " " + p.name()}
+	}
+	root.CompletionOptions.DisableDefaultCmd = true
+	return s.execute(ctx, root, args)
+}
+
+func (s *session) execute(ctx context.Context, root *cobra.Command, args []string) error {
+	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	root.SetOut(s.proc.Stdout)
 	root.SetErr(s.proc.Stderr)
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return asUsage(err) })
-	root.SilenceErrors, root.SilenceUsage, root.CompletionOptions.DisableDefaultCmd = true, true, true
+	root.SilenceErrors, root.SilenceUsage = true, true
 	return root.ExecuteContext(ctx)
 }
 
 // cutFlowFlag takes --flow out before parsing, since it decides which other flags there are.
 func cutFlowFlag(args []string) (name string, rest []string) {
-	rest = []string{} // Given nil, cobra would read os.Args.
 	for i := 0; i < len(args); i++ {
 		switch value, joined := strings.CutPrefix(args[i], "--flow="); {
 		case args[i] == "--":

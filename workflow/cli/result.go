@@ -16,8 +16,9 @@ import (
 )
 
 type (
-	markdowner interface{ Markdown() string }
-	exporter   interface {
+	markdowner     interface{ Markdown() string }
+	terminalFormer interface{ Terminal() string }
+	exporter       interface {
 		ExportFormats() []string
 		Export(w io.Writer, ext string) error
 	}
@@ -25,9 +26,11 @@ type (
 
 // result is a flow's output in the forms that are printed.
 type result struct {
-	text  string
-	json  any
-	found bool
+	text string
+	// markdown is how many bytes at the start of text are Markdown.
+	markdown int
+	json     any
+	found    bool
 }
 
 func (f *Flow[In, Out]) present(out Out, run RunInfo) *result {
@@ -66,7 +69,7 @@ func withMethods(out any) any {
 
 func terminalForm(out any) string {
 	switch form := withMethods(out).(type) {
-	case interface{ Terminal() string }:
+	case terminalFormer:
 		return form.Terminal()
 	case markdowner:
 		return form.Markdown()

@@ -65,7 +65,7 @@ func (s *session) recalling() bool {
 // errStale is a finished run that has to reach its verdicts again.
 var errStale = errors.New("files have changed since the run finished")
 
-// stale holds a finished run against the repository. Only a repeat of the command itself may apply its
+// stale compares a finished run with the repository. Only a repeat of the command itself may apply its
 // changes again: --resume is also how a result is looked at.
 func (s *session) stale(ctx context.Context) (stale bool, err error) {
 	switch ws := s.env.Workspace; {
@@ -156,7 +156,7 @@ func (s *session) tracked(ctx context.Context, id string) bool {
 	return len(files) > 0
 }
 
-// prepareResume holds the repository against the run's, restores its limits and delivers --answer.
+// prepareResume checks that the repository is the run's, restores the run's limits and delivers --answer.
 func (s *session) prepareResume(ctx context.Context, commit string) error {
 	saved := s.saved
 	if ws := s.env.Workspace; ws != nil {
@@ -180,11 +180,7 @@ func anyChanged(set *FlagSet) (changed bool) {
 
 // resumeCommand repeats the flags that the run has not saved, and no credential.
 func (s *session) resumeCommand(more ...string) string {
-	words := slices.Clone(s.proc.Command)
-	if len(s.program.Flows) > 1 {
-		words = append(words, s.flow.name)
-	}
-	words = append(words, "--resume="+s.run.ID)
+	words := append(s.flowCommand(), "--resume="+s.run.ID)
 	if s.localConfig {
 		words = append(words, "--config", configName)
 	}

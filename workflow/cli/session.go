@@ -15,6 +15,8 @@ import (
 
 // session is one call of a program, from its arguments to its exit code.
 type session struct {
+	// group is the program that has program among its Programs, if any.
+	group   *Program
 	program *Program
 	proc    Process
 	env     *Env
@@ -52,7 +54,7 @@ func newSession(p *Program, proc Process) *session {
 	v := &view{out: proc.Stderr, columns: proc.Columns}
 	return &session{
 		program: p, proc: proc, view: v, flags: &commonFlags{},
-		env: &Env{Process: proc, JSON: wantsJSON(proc.Args), view: v},
+		env: &Env{Process: proc, JSON: wantsJSON(proc.Args), view: v, styler: newStyler(p.Style, proc)},
 	}
 }
 

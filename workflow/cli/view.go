@@ -45,16 +45,16 @@ type activity struct {
 	step            bool
 }
 
-// write prints whole lines, escaped, on a stream that may share the terminal with the live line.
-func (v *view) write(w io.Writer, text string) error {
+// write prints lines, which must be escaped already, on a stream that may share the terminal with the live line.
+func (v *view) write(w io.Writer, lines string) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.erase()
-	_, err := io.WriteString(w, asLines(text))
+	_, err := io.WriteString(w, lines)
 	return err
 }
 
-func (v *view) note(text string) { _ = v.write(v.out, text) }
+func (v *view) note(text string) { _ = v.write(v.out, asLines(text)) }
 
 func (v *view) progress(text string) {
 	if !v.quiet && text != "" {

@@ -21,6 +21,9 @@ func Program() *cli.Program {
 	})
 }
 
+// Review returns the detector "review" as a program of its own.
+func Review() *cli.Program { return claudecli.Enable(cli.New(auditcli.Command(audit.Review()))) }
+
 func uniswapFlags(flags *cli.FlagSet, opts *audit.UniswapOptions) {
 	flags.StringVar(&opts.Version, "focus-version", "both", "the `VERSION` to check for: v2, v3 or both")
 	flags.BoolVar(&opts.NoOracleCheck, "no-oracle-check", false, "leave out spot prices used as oracles")

@@ -112,7 +112,7 @@ func (s Store) Open(ctx context.Context, env *cli.Env) (_ *catalog.Catalog, rele
 		return nil, nil, err
 	}
 	if s.IsDatabase() {
-		return s.openDatabase(ctx, opts)
+		return s.openDatabase(ctx, env, opts)
 	}
 	recipes := catalog.Builtin()
 	if !s.IsBuiltin(env) {
@@ -124,7 +124,7 @@ func (s Store) Open(ctx context.Context, env *cli.Env) (_ *catalog.Catalog, rele
 	return c, func() {}, err
 }
 
-func (s Store) openDatabase(ctx context.Context, opts catalog.Options) (*catalog.Catalog, func(), error) {
+func (s Store) openDatabase(ctx context.Context, env *cli.Env, opts catalog.Options) (*catalog.Catalog, func(), error) {
 	pool, err := s.connect(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -134,7 +134,7 @@ func (s Store) openDatabase(ctx context.Context, opts catalog.Options) (*catalog
 		pool.Close()
 	}
 	if errors.Is(err, pgvector.ErrEmpty) {
-		err = cli.Usagef("the database has no catalogue: run `recipes ingest` with this --catalog first")
+		err = cli.Usagef("the database has no catalogue: run `%s` with this --catalog first", env.CommandLine("recipes", "ingest"))
 	}
 	return c, pool.Close, err
 }

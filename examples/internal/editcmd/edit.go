@@ -32,7 +32,7 @@ type output struct {
 // Program returns the command line.
 func Program() *cli.Program {
 	return cli.New(&cli.Flow[input, *output]{
-		Name: "edit", Args: "[INSTRUCTION] [PATH...]", Short: "Change files, and check the change before it is applied",
+		Name: "edit", Args: "[INSTRUCTION] [PATH...]", Short: "Change files, and check the change before it is applied.",
 		Long:    "Paths are relative to the repository. Exit code 3 means that the check failed or the model has questions.",
 		ModelIf: func(in input) bool { return in.OpsFile == "" },
 		RunsCode: func(in input) cli.Need {

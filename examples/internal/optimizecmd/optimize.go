@@ -23,7 +23,7 @@ type input struct {
 // Program returns the command line.
 func Program() *cli.Program {
 	return cli.New(&cli.Flow[input, *output]{
-		Name: "optimize", Args: "[FILE...]", Short: "Find a patch that is proven faster, or judge one",
+		Name: "optimize", Args: "[FILE...]", Short: "Find a patch that is proven faster, or judge one.",
 		Long: "Files, relative to the repository, are the only ones that may change. Go and pytest need no set-up. " +
 			"Exit code 3 means that no patch was accepted.",
 		ModelIf:  func(in input) bool { return in.PatchFile == "" },

@@ -180,9 +180,9 @@ func openCatalog(ctx context.Context, env *cli.Env, store catalogflags.Store) (_
 	return recipes, release, nil
 }
 
-// suggestSetup is for a result that falls short, since the catalogue may be the cause.
+// suggestSetup is for a result that is not perfect, since the catalogue may be the cause.
 func (in *input) suggestSetup(env *cli.Env, engine string) {
 	if engine != (recipe.AstGrep{}).Info().Name && in.Catalog.IsBuiltin(env) {
-		env.Notef("only the built-in recipes are known; `recipe setup` downloads all of OpenRewrite's")
+		env.Notef("only the built-in recipes are known; `%s` downloads all of OpenRewrite's", env.CommandLine("recipe", "setup"))
 	}
 }

@@ -29,7 +29,7 @@ const changeHelp = "CHANGE is a pull request's URL, OWNER/REPO#N or REPO#BASE..H
 func learnFlow() cli.Command {
 	return &cli.Flow[input, *recipe.Report]{
 		Name: "learn", Args: "[CHANGE]", Short: "Write, score and refine a recipe for a change.", Repo: cli.Optional,
-		Long: changeHelp + " Exit code 3 means that the best recipe falls short of the change or of a holdout.",
+		Long: changeHelp + " Exit code 3 means that the best recipe does not fully reproduce the change or a holdout.",
 		Flags: func(flags *cli.FlagSet, in *input) {
 			in.bind(flags, "base", "head", "holdout", "engine", "catalog", "rounds", "prompt")
 			flags.StringVar(&in.Out, "out", "", "also write the recipes, diffs and scores to this `directory`")

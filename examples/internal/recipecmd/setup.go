@@ -28,6 +28,9 @@ func doctorFlow() cli.Command {
 				i := slices.IndexFunc(checkup.Checks, func(c recipe.Check) bool { return c.Name == "catalogue" })
 				checkup.Checks[i] = recipe.Check{Name: "catalogue", Detail: err.Error(), Mend: "Run `recipe setup` again, or check --catalog and --embed-url."}
 			}
+			for i, check := range checkup.Checks {
+				checkup.Checks[i].Mend = strings.ReplaceAll(check.Mend, "recipe setup", env.CommandLine("recipe", "setup"))
+			}
 			return checkup, ctx.Err()
 		},
 	}
@@ -40,8 +43,8 @@ type installed struct {
 	Script string `json:"script"`
 }
 
-const script = `go install github.com/tenon-go/tenon/examples/recipe@latest github.com/tenon-go/tenon/examples/recipes@latest
-claude mcp add --scope user recipes -- recipes serve --catalog %[1]s
+const script = `%[2]s
+claude mcp add --scope user recipes -- %[3]srecipes serve --catalog %[1]s
 mkdir -p ~/.claude/commands && cat > ~/.claude/commands/recipe.md <<'END'
 ---
 description: Turn a pull request into a refactoring recipe
@@ -49,10 +52,19 @@ argument-hint: PR_URL
 ---
 Write an OpenRewrite recipe, or ast-grep rules for a language outside the JVM, that reproduces the pull request $ARGUMENTS.
 Find the parts with find_recipes, in several phrasings, and read their options with get_recipe. Save it as recipe.yaml.
-Score it with: recipe validate recipe.yaml $ARGUMENTS --catalog %[1]s
+Score it with: %[3]srecipe validate recipe.yaml $ARGUMENTS --catalog %[1]s
 Mend the missed and extra lines, and score it again until F1 stops rising. Do not paste the example's text.
 END
 `
+
+// setupScript names the programs as they are on the PATH, since Claude Code starts them in any directory.
+func setupScript(env *cli.Env, catalog string) string {
+	quoted := "'" + strings.ReplaceAll(catalog, "'", `'\''`) + "'"
+	if standalone := env.CommandLine("recipe") == "recipe"; standalone {
+		return fmt.Sprintf(script, quoted, "go install github.com/tenon-go/tenon/examples/recipe@latest github.com/tenon-go/tenon/examples/recipes@latest", "")
+	}
+	return fmt.Sprintf(script, quoted, "# tenon must be on your PATH.", "tenon ")
+}
 
 func (i installed) String() string {
 	return fmt.Sprintf("# Saved %d recipes in %q.\n# To use them in Claude Code, and to add /recipe to it, run:\n%s", i.Recipes, i.Catalog, i.Script)
@@ -75,7 +87,7 @@ func setupFlow() cli.Command {
 			file := in.Catalog.File(env)
 			switch {
 			case in.Catalog.IsDatabase():
-				return nil, cli.Usagef("setup saves a file; fill a database with `recipes ingest`")
+				return nil, cli.Usagef("setup saves a file; fill a database with `%s`", env.CommandLine("recipes", "ingest"))
 			case file == "":
 				return nil, cli.Usagef("you have no configuration directory; give --catalog")
 			}
@@ -83,8 +95,7 @@ func setupFlow() cli.Command {
 			if err != nil {
 				return nil, err
 			}
-			quoted := "'" + strings.ReplaceAll(file, "'", `'\''`) + "'"
-			return &installed{Catalog: file, Recipes: count, Script: fmt.Sprintf(script, quoted)}, nil
+			return &installed{Catalog: file, Recipes: count, Script: setupScript(env, file)}, nil
 		},
 	}
 }

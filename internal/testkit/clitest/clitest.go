@@ -157,6 +157,7 @@ func (u *User) RunContext(ctx context.Context, p *cli.Program, args ...string) O
 	}
 	if u.Terminal {
 		proc.Columns = func() int { return 80 }
+		proc.StdoutColumns = proc.Columns
 	}
 	code := p.Run(ctx, proc)
 	return Output{code, stdout.String(), stderr.String(), u.t}
