@@ -35,6 +35,8 @@ type evidence struct {
 	Forget bool `json:"forget,omitempty"`
 	// NoTools says that the model is marked as small, so the excerpts are all that the model reads.
 	NoTools bool `json:"no_tools,omitempty"`
+	// Conventions says that the model gets the project's conventions and skills.
+	Conventions bool `json:"conventions,omitempty"`
 }
 
 func (s *Session) gather(ctx context.Context, question string) (found evidence, err error) {
@@ -44,6 +46,7 @@ func (s *Session) gather(ctx context.Context, question string) (found evidence, 
 		info = s.explainer.Provider.Info()
 	}
 	found.NoTools = info.SmallModel && !s.explainer.NoEvidence && s.explainer.Agent == nil
+	found.Conventions = s.explainer.wantsConventions()
 	if window := info.ContextWindow; window > 0 {
 		used := provider.EstimateTokens(&provider.Request{Messages: s.history})
 		if found.Forget = used > window/3; found.Forget {

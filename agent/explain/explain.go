@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/agent/middleware"
 	"github.com/tenon-go/tenon/internal/markdown"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
@@ -70,6 +71,9 @@ type Explainer struct {
 	Search search.Options
 	// NoEvidence leaves the model to find everything with its tools.
 	NoEvidence bool
+	// NoConventions keeps the project's AGENTS.md, CLAUDE.md and skills from the model. A model that is
+	// marked as small never gets them.
+	NoConventions bool
 }
 
 // Answer is the outcome of one question.
@@ -202,7 +206,7 @@ func (s *Session) answer(ctx context.Context, question string, found evidence, a
 	citesWhatItRead := func(ctx context.Context, text string) error {
 		return correction(checkSightings(ctx, s.ws, text, shownIn(agent.Transcript(ctx))).Citations)
 	}
-	typed := agent.Typed[string]{Agent: s.explainer.answerer(), Validators: []agent.Validator[string]{citesWhatItRead}, MaxAttempts: 2}
+	typed := agent.Typed[string]{Agent: s.answerer(found), Validators: []agent.Validator[string]{citesWhatItRead}, MaxAttempts: 2}
 	text, res, err := typed.Ask(ctx, req)
 	answer.Summary, answer.Concluded = res.Summary, res.Concluded
 	if text != "" && agent.FellShort(ctx, err) {
@@ -251,9 +255,10 @@ func (s *Session) verify(ctx context.Context, text string, shown []sighting) (ve
 }
 
 // answerer returns the agent for one question, which has fewer turns when it is asked to correct itself.
-func (e *Explainer) answerer() agent.Agent {
+func (s *Session) answerer(found evidence) agent.Agent {
+	e := &s.explainer
 	if e.Agent != nil {
-		return e.Agent
+		return s.withConventions(e.Agent, found)
 	}
 	turns := cmp.Or(e.MaxTurns, DefaultMaxTurns)
 	return agent.Func(func(ctx context.Context, req agent.Request) (*agent.Result, error) {
@@ -262,8 +267,30 @@ func (e *Explainer) answerer() agent.Agent {
 			Middleware: slices.Concat([]agent.Middleware{onlyReading, agent.WrapModel(keepCutOff)}, e.Middleware),
 		}
 		turns = min(turns, correctionTurns)
-		return loop.Run(ctx, req)
+		return s.withConventions(loop, found).Run(ctx, req)
 	})
+}
+
+// withConventions puts first those for the files that the excerpts come from.
+func (s *Session) withConventions(a agent.Agent, found evidence) agent.Agent {
+	if !found.Conventions {
+		return a
+	}
+	var opts middleware.ConventionsOptions
+	for _, span := range found.Spans {
+		opts.Paths = append(opts.Paths, span.Path)
+	}
+	return middleware.WithConventions(a, s.ws, opts)
+}
+
+func (e *Explainer) wantsConventions() bool {
+	model := e.Provider
+	if loop, ok := e.Agent.(*agent.Loop); ok {
+		model = loop.Provider
+	} else if e.Agent != nil {
+		model = nil
+	}
+	return e.hasModel() && !e.NoConventions && (model == nil || !model.Info().SmallModel)
 }
 
 // onlyReading is the outermost middleware, so it sees the tools that the others have added.

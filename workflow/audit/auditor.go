@@ -45,6 +45,8 @@ type Auditor struct {
 	Concurrency int
 	// Prompts replaces those of [DefaultPrompts] that it names.
 	Prompts prompt.Set
+	// NoConventions keeps the project's conventions and skills from a detector that asks for them.
+	NoConventions bool
 }
 
 // Limits has the budget of each conversation of a step, corrections included. A zero one is the default.

@@ -26,6 +26,8 @@ type conversation struct {
 	prompt   string
 	limit    runs.Budget
 	material string
+	// files are those whose conventions the model is shown.
+	files []string
 	// narrow has pairs of old and new text, which put into the schema what a Go type cannot say.
 	narrow []string
 	// heard, if set, is given each answer. Unlike a validator, it is called again on a resume.
@@ -47,18 +49,19 @@ func (f *Flow) part(name string) workflow.Part {
 // converse holds one fresh conversation. hurried says that the model had to answer before it was ready.
 // With an error, the answer is the last one that decoded.
 func converse[T any](ctx context.Context, f *Flow, p progress, c conversation, check agent.Validator[T]) (answer T, hurried bool, err error) {
+	speaker, added := f.agentFor(&p.Survey, c.files)
 	step := f.promptStep(c.prompt, agent.Func(func(ctx context.Context, r agent.Request) (*agent.Result, error) {
 		if c.narrow != nil {
 			r.Output = []byte(strings.NewReplacer(c.narrow...).Replace(string(r.Output)))
 		}
-		res, err := f.auditor.Agent.Run(ctx, r)
+		res, err := speaker.Run(ctx, r)
 		if err == nil && c.heard != nil {
 			c.heard(res.Text)
 		}
 		hurried = hurried || res != nil && res.Concluded && len(r.Tools) > 0
 		return res, err
 	}))
-	step.Allow, step.MaxAttempts = []string{}, 3
+	step.Allow, step.MaxAttempts = append([]string{}, added...), 3
 	in := briefing{
 		Task: f.auditor.Detector.Task, Categories: f.auditor.Detector.categories(), Focus: p.Request.Focus, Context: p.Request.Context,
 		Overview: p.Report.Overview.text(), Material: c.material,

@@ -38,6 +38,9 @@ type Detector struct {
 	LeadRules []string
 	// Overview has the architecture described first, which costs one more conversation.
 	Overview bool
+	// Conventions shows the model the project's AGENTS.md, CLAUDE.md and skills, unless it is marked as small.
+	// They are read from the commit that the change starts from or, without [Request.Since], from HEAD.
+	Conventions bool
 }
 
 func (d Detector) categories() []string {
@@ -63,7 +66,8 @@ func General() Detector {
 func Review() Detector {
 	return Detector{
 		Name: "review", Description: "Find ordinary bugs, in any language.", Task: stockText("detectors/review.md"),
-		Categories: []string{"logic", "bounds", "missing-value", "error-handling", "resource-leak", "concurrency", "api-misuse"},
+		Categories:  []string{"logic", "bounds", "missing-value", "error-handling", "resource-leak", "concurrency", "api-misuse"},
+		Conventions: true,
 	}
 }
 

@@ -123,6 +123,9 @@ func (f *Flow) suspect(ctx context.Context, p progress, source part) (planned, e
 		return planned{First: source[0], Unread: unread}, err
 	}
 	c := conversation{prompt: "plan", limit: f.auditor.Limits.Plan, material: seen.Text}
+	for _, span := range seen.Spans {
+		c.files = append(c.files, span.Path)
+	}
 	c.narrow = withEnum("category", f.auditor.Detector.categories())
 	var answers []string
 	c.heard = func(text string) { answers = append(answers, text) }

@@ -38,6 +38,8 @@ type survey struct {
 	Tests   []testCommand          `json:"tests,omitempty"`
 	// BaselineFiles are those that the baseline names and that exist, in scope or not.
 	BaselineFiles []string `json:"baseline_files,omitempty"`
+	// Conventions is nil if the model gets none.
+	Conventions *conventions `json:"conventions,omitempty"`
 }
 
 // part is the source that one conversation is shown.
@@ -89,6 +91,7 @@ func (f *Flow) survey(ctx context.Context, req Request) (p progress, err error) 
 		r.note("The scope %q left nothing out.", "!"+glob)
 	}
 	p.Survey.Changed, p.Survey.BaselineFiles = s.changed, f.baselineFiles(req.Baseline)
+	p.Survey.Conventions = f.chooseConventions(s.base, r.Commit)
 	return p, f.divide(ctx, &p)
 }
 

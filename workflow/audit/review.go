@@ -108,7 +108,7 @@ func (f *Flow) refute(ctx context.Context, p progress, s Suspicion) (verdict, er
 		return verdict{Reason: "its file changed during the audit"}, err
 	}
 	material := fmt.Sprintf("%s\n<suspicion at=%q category=%q>\n%s\n%s\n</suspicion>", source, s.Location, s.Category, s.Title, s.Claim)
-	c := conversation{prompt: "review", limit: f.auditor.Limits.Review, material: material}
+	c := conversation{prompt: "review", limit: f.auditor.Limits.Review, material: material, files: []string{s.Location.File}}
 	v, hurried, err := converse(ctx, f, p, c, checkVerdict)
 	switch {
 	case agent.FellShort(ctx, err):

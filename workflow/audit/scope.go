@@ -86,6 +86,8 @@ type scope struct {
 	idle []string
 	// changed is nil without a revision. A new file has no spans.
 	changed map[string][]code.Span
+	// base is the commit that the change starts from, if there is a revision.
+	base string
 }
 
 // globs returns a scope's globs from the top of the workspace.
@@ -160,7 +162,7 @@ func (f *Flow) listScope(ctx context.Context, req Request) (s scope, err error) 
 		return s, fmt.Errorf("%w: there is no %s in scope; tests and dependencies count only if a scope names them", ErrInvalid, kind)
 	}
 	if req.Since != "" {
-		if s.changed, err = changesSince(ctx, f.ws, req.Since); err != nil {
+		if s.base, s.changed, err = changesSince(ctx, f.ws, req.Since); err != nil {
 			return s, fmt.Errorf("%w: the changes since %q are unknown; check the name, and fetch the history if the clone is shallow: %w", ErrInvalid, req.Since, err)
 		}
 		s.others += len(s.files)
@@ -173,21 +175,22 @@ func (f *Flow) listScope(ctx context.Context, req Request) (s scope, err error) 
 	return s, nil
 }
 
-func changesSince(ctx context.Context, ws *workspace.Workspace, revision string) (map[string][]code.Span, error) {
-	base, err := ws.Git(ctx, "merge-base", revision, "HEAD")
+func changesSince(ctx context.Context, ws *workspace.Workspace, revision string) (base string, changed map[string][]code.Span, err error) {
+	out, err := ws.Git(ctx, "merge-base", revision, "HEAD")
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
+	base = strings.TrimSpace(string(out))
 	patch, err := ws.Git(ctx, "diff", "--relative", "--no-renames", "--no-color", "--unified=0", "--submodule=diff",
-		"--src-prefix=a/", "--dst-prefix=b/", strings.TrimSpace(string(base)), "--")
+		"--src-prefix=a/", "--dst-prefix=b/", base, "--")
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
 	files, _, err := gitdiff.Parse(bytes.NewReader(patch))
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
-	changed := map[string][]code.Span{}
+	changed = map[string][]code.Span{}
 	for _, file := range files {
 		var spans []code.Span
 		for _, hunk := range file.TextFragments {
@@ -200,5 +203,5 @@ func changesSince(ctx context.Context, ws *workspace.Workspace, revision string)
 	for name := range strings.SplitSeq(string(untracked), "\x00") {
 		changed[name] = nil
 	}
-	return changed, err
+	return base, changed, err
 }
