@@ -12,6 +12,7 @@ import (
 	"go/token"
 	"io"
 	"regexp"
+	"sort"
 	"strings"
 	"unicode/utf8"
 
@@ -68,20 +69,40 @@ func JSONC(text string) error {
 	}))
 }
 
+// maxSearchedBytes bounds the YAML in which an error's column is looked for, since that parses it some 20 times.
+const maxSearchedBytes = 1 << 20
+
+var yamlPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
 // YAML wants any number of documents, with no key given twice. It decodes no value, so every tag passes,
-// and neither aliases nor large mappings take long. The parser's own errors name a line at most.
+// and neither aliases nor large mappings take long.
 func YAML(text string) error {
+	documents, err := yamlDocuments(text)
+	if err != nil && len(text) > maxSearchedBytes {
+		return fmt.Errorf("%.200s", strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	if err != nil {
+		// The parser gives no column, and often the line at which the enclosing block starts. The place
+		// is the end of the shortest text that fails in the same way.
+		offset := sort.Search(len(text), func(last int) bool {
+			_, other := yamlDocuments(text[:last+1])
+			return other != nil && other.Error() == err.Error()
+		})
+		return At(text, offset, yamlPrefix.ReplaceAllString(err.Error(), ""))
+	}
+	return checkKeys(&yaml.Node{Content: documents})
+}
+
+func yamlDocuments(text string) (documents []*yaml.Node, err error) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return nil
+		document := new(yaml.Node)
+		if err := decoder.Decode(document); errors.Is(err, io.EOF) {
+			return documents, nil
 		} else if err != nil {
-			return fmt.Errorf("%.200s", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, err
 		}
-		if err := checkKeys(&document); err != nil {
-			return err
-		}
+		documents = append(documents, document)
 	}
 }
 

@@ -38,7 +38,11 @@ func (n *Notebook) WithView(view string) (string, error) {
 			return "", fmt.Errorf("%q repeats a marker or is not one of this notebook. %s", view[m[0]:m[1]], Help)
 		}
 		kept[number] = true
-		cells = append(cells, n.withSource(n.cells[number-1], source))
+		c := n.cells[number-1]
+		if source == c.text()+"\n" && number < len(n.cells) && !strings.Contains(view, fmt.Sprintf("--- cell %d [", number+1)) {
+			source = c.text() // The empty line is what remains of the next cell, which was removed.
+		}
+		cells = append(cells, n.withSource(c, source))
 	}
 	return n.file[:n.list.start] + n.refill(n.list, cells) + n.file[n.list.end():], nil
 }
