@@ -34,7 +34,7 @@ var ErrNoProvider = fmt.Errorf(`%w: no model is set up. Any one of these adds on
   export OPENAI_BASE_URL=... OPENAI_MODEL=...
                                         use a server that speaks OpenAI's API
   ollama serve; ollama pull qwen3       use Ollama (https://ollama.com)
-  examples/with-local-model COMMAND...  download a small model and run the command with it; needs no key`, ErrConfig)
+  examples/with-local-model COMMAND...  in a checkout of Tenon: run the command on a small local model; needs no key`, ErrConfig)
 
 // Options says what [Load] reads. Its zero value reads the process's environment and no file.
 type Options struct {

@@ -48,9 +48,6 @@ func pages(t *testing.T) map[string]string { return read(t, `^(docs/)?[\w-]+\.md
 
 // chosen returns the pages to test. Set PAGES to a regular expression to test only some.
 func chosen(t *testing.T) map[string]string {
-	if os.Getenv("PAGES") == "" {
-		t.Skip("the manual is being rewritten; set PAGES")
-	}
 	found, wanted := pages(t), regexp.MustCompile(os.Getenv("PAGES"))
 	maps.DeleteFunc(found, func(page, _ string) bool { return !wanted.MatchString(page) })
 	return found

@@ -2,7 +2,6 @@ package usertest
 
 import (
 	"bytes"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -69,19 +68,7 @@ func TestImportFromGitURL(t *testing.T) {
 	if os.Getenv("TENON_TEST_REQUIRE") != "1" {
 		t.Skip("this asks the module proxy; set TENON_TEST_REQUIRE=1 to run it")
 	}
-	// A repository of the files as they are now, so that the test needs neither a commit nor a history.
-	repository := filepath.Join(t.TempDir(), "tenon.git")
-	shell(t, checkout(t), `git init -q --bare -b main "$GIT_DIR"; export GIT_WORK_TREE=.; git add -A
-		git -c user.name=test -c user.email=test@example.test commit -qm Snapshot`, "GIT_DIR="+repository)
-
-	// A module cache of its own keeps this snapshot out of the user's, which serves the other modules.
-	cache := t.TempDir()
-	t.Cleanup(func() {
-		_ = filepath.WalkDir(cache, func(path string, _ fs.DirEntry, _ error) error { return os.Chmod(path, 0o700) })
-	})
-	proxy := strings.Fields(shell(t, ".", "go env GOMODCACHE GOPROXY"))
-	runReadmeProgram(t, block(t, "README.md", "insteadOf"), "TENON_URL=file://"+filepath.ToSlash(repository),
-		"GOMODCACHE="+cache, "GOPROXY=file://"+filepath.ToSlash(proxy[0])+"/cache/download,"+proxy[1], "GIT_ALLOW_PROTOCOL=file")
+	runReadmeProgram(t, block(t, "README.md", "insteadOf"), snapshotEnv(t)...)
 }
 
 func TestHelloLinksLittle(t *testing.T) {
