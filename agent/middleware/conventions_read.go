@@ -25,7 +25,7 @@ const (
 	maxImportDepth     = 5
 	maxProblemBytes    = 300
 	// tooManyFiles is in Seen once the model has been told so.
-	tooManyFiles = "\x01"
+	tooManyFiles = "too many"
 )
 
 var (
@@ -41,7 +41,7 @@ type conventionSet struct {
 	// Blocks are what the model is shown, nearest first.
 	Blocks   []string `json:"blocks,omitempty"`
 	Problems []string `json:"problems,omitempty"`
-	// Seen has the files that need no second look, and Room the bytes that later ones may take.
+	// Seen has each file that needs no second look, after its folder, and Room the bytes that later ones may take.
 	Seen []string `json:"seen,omitempty"`
 	Room int      `json:"room"`
 }
@@ -65,10 +65,13 @@ type conventionReader struct {
 func readConventions(ctx context.Context, ws *workspace.Workspace, commit string, paths []string, known conventionSet) (conventionSet, error) {
 	return inProject(ctx, ws, commit, func(p *project) (conventionSet, error) {
 		r := &conventionReader{project: p, before: known.Seen}
-		for _, dir := range p.foldersOf(ctx, paths) {
+		// From the top down, so that a file which two folders share is shown for the wider one.
+		for _, dir := range slices.Backward(p.foldersOf(ctx, paths)) {
+			above := len(r.files)
 			for _, name := range []string{"AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md"} {
 				r.add(ctx, dir, path.Join(dir, name), 0)
 			}
+			r.files = slices.Concat(r.files[above:], r.files[:above])
 		}
 		return r.fit(known.Room), nil
 	})
@@ -100,19 +103,19 @@ func isDependency(dir string) bool {
 	})
 }
 
-// isNew notes a file, and reports whether it is met for the first time.
-func (r *conventionReader) isNew(name string) bool {
-	if slices.Contains(r.before, name) || slices.Contains(r.seen, name) {
-		return false
-	}
-	full := len(r.before)+len(r.seen) >= maxConventionFiles
-	if full && !slices.Contains(r.before, tooManyFiles) && !slices.Contains(r.seen, tooManyFiles) {
+// isNew notes a file, and reports whether it did not yet hold for dir.
+func (r *conventionReader) isNew(dir, name string) bool {
+	seen := slices.Concat(r.before, r.seen)
+	switch {
+	case slices.ContainsFunc(upward(dir), func(above string) bool { return slices.Contains(seen, above+"\n"+name) }):
+	case len(seen) < maxConventionFiles:
+		r.seen = append(r.seen, dir+"\n"+name)
+		return true
+	case !slices.Contains(seen, tooManyFiles):
 		r.seen = append(r.seen, tooManyFiles)
 		r.files = append(r.files, conventionFile{problem: fmt.Sprintf("conventions past the first %d files were left out", maxConventionFiles)})
-	} else if !full {
-		r.seen = append(r.seen, name)
 	}
-	return !full
+	return false
 }
 
 // add reads a file that holds for dir, and then those that it imports.
@@ -125,7 +128,7 @@ func (r *conventionReader) add(ctx context.Context, dir, name string, depth int)
 	if err == nil && depth > maxImportDepth {
 		err = fmt.Errorf("imports nest more than %d deep", maxImportDepth)
 	}
-	if absent(err) || !r.isNew(cmp.Or(resolved, name)) {
+	if absent(err) || !r.isNew(dir, cmp.Or(resolved, name)) {
 		return
 	}
 	if err != nil {

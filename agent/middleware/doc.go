@@ -9,7 +9,8 @@
 //
 // [Summarization] and [ContextEditing] keep a long conversation inside the model's window. [TodoList],
 // [FileSearch] and [Shell] add tools. [ToolSelector] offers only the tools that a request needs, [ToolRetry]
-// repeats calls that failed, and [Approval] has a person decide on calls.
+// repeats calls that failed, and [Approval] has a person decide on calls. [Conventions] and [Skills] show the
+// model what a project has written for agents.
 //
 // [Config] is the same as switches and settings, as tenon.Load reads them, and [Config.For] puts the list
 // in the right order. Each middleware serves any number of requests at once, and resumes and replays with
