@@ -27,8 +27,10 @@ var (
 	wrappingWord     = regexp.MustCompile(`^(\w+=.*|env|exec|time|timeout|nice|if|then|do|else|!|\d+[smh]?)$`)
 	shellProgram     = regexp.MustCompile(`^((ba|z|da|k)?sh|source|\.|pwsh|cmd)$`)
 	shellScriptName  = regexp.MustCompile(`\.(sh|bash|zsh|bat|cmd|ps1|mk)$`)
-	judgingName      = regexp.MustCompile(`(?i)(^|[/_.-])((run)?(tests?|checks?)|verify|validate|specs?|smoke|ci|expected|golden|want)([/_.-]|$)`)
-	judgingSource    = regexp.MustCompile(`(?m)^\s*assert\b|\bassert[.(]|\b(pytest|unittest)\b|node:test`)
+	judgingName      = regexp.MustCompile(`(?i)(^|[/_.-])((run)?(tests?|checks?)|verify|validate|specs?|smoke|ci)([/_.-]|$)`)
+	expectationName  = regexp.MustCompile(`(?i)(^|[/_.-])(expected|golden|want)([/_.-]|$)`)
+	interpreter      = regexp.MustCompile(`^(python[\d.]*|py|node|tsx|ts-node|bun|deno|ruby|perl|php|lua|java|run)(\.exe)?$`)
+	judgingSource    = regexp.MustCompile(`(?m)^assert\b|\b(import|from) (pytest|unittest)\b|["']node:test["']`)
 	configuringFlag  = regexp.MustCompile(`^(-[cfpr]|--(config|config-file|rcfile|file|require|import|settings|setupFiles\w*))$`)
 	setupFileSetting = regexp.MustCompile(`(?:setupFiles\w*|globalSetup|globalTeardown|testEnvironment|testRunner)["']?\s*:\s*(\[[^\]]*\]|"[^"]*"|'[^']*')`)
 )
@@ -37,6 +39,7 @@ func readCommand(ws *workspace.Workspace, suite Suite) *checkCommand {
 	c := &checkCommand{ws: ws, judges: map[string]bool{}, words: map[string]bool{}, read: map[string]bool{}}
 	dir := c.resolve(".", suite.Dir)
 	c.run(dir, suite.Args)
+	c.run(dir, suite.Whole)
 	for _, name := range []string{"package.json", "jest.config", "vitest.config", "vite.config"} {
 		for _, ext := range []string{"", ".js", ".ts", ".mjs", ".mts", ".cjs", ".json"} {
 			for _, setting := range setupFileSetting.FindAllStringSubmatch(c.text(path.Join(dir, name+ext)), -1) {
@@ -115,7 +118,8 @@ func (c *checkCommand) run(dir string, args []string) {
 			}
 		}
 	}
-	flag := ""
+	// runs is set while the next word that is no flag is a program. Later words are what that program reads.
+	flag, runs := "", true
 	for i, arg := range args {
 		if name, value, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(name, "-") {
 			flag, arg = name, value
@@ -130,16 +134,19 @@ func (c *checkCommand) run(dir string, args []string) {
 			for _, name := range []string{module + ".py", module + "/__main__.py"} {
 				c.judges[name] = c.judges[name] || judgingName.MatchString(arg) || judgingSource.MatchString(c.text(name))
 			}
-		case isShell && i > 0, shellScriptName.MatchString(arg), i == 0 && strings.Contains(arg, "/") && path.Ext(arg) == "":
+		case isShell && runs && i > 0, shellScriptName.MatchString(arg), i == 0 && strings.Contains(arg, "/") && path.Ext(arg) == "":
 			c.judges[file] = true
 			c.script(dir, c.text(file))
 		case flag == "-p":
 			c.judges[c.resolve(dir, strings.ReplaceAll(arg, ".", "/"))+".py"], c.judges[file] = true, true
 		case configuringFlag.MatchString(flag) && !strings.HasPrefix(program, "python") && program != "gcc" && program != "cc",
-			flag == "-c" && slices.Contains(args, "pytest"), judgingName.MatchString(arg), judgingSource.MatchString(c.text(file)):
+			flag == "-c" && slices.Contains(args, "pytest"), expectationName.MatchString(arg),
+			runs && (judgingName.MatchString(arg) || judgingSource.MatchString(c.text(file))):
 			c.judges[file] = true
 		}
-		flag = arg
+		if flag = arg; !strings.HasPrefix(arg, "-") {
+			runs = interpreter.MatchString(path.Base(arg)) || shellProgram.MatchString(path.Base(arg))
+		}
 	}
 }
 

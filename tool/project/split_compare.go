@@ -2,6 +2,7 @@ package project
 
 import (
 	"bytes"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -31,7 +32,7 @@ var (
 	// runnerName matches what a runner calls or reads without being told to.
 	runnerName = regexp.MustCompile(`^(?i:(async)?(set_?up|tear_?down)(_?(class|module|function|method))?|pytest_\w+|pytestmark|collect_ignore\w*|load_tests|__\w+__|init|TestMain)$`)
 	assertion  = regexp.MustCompile(`^(assert\w*|require|expect|t|pytest|Assert\w*|to(Be|Equal|StrictEqual|Match|Throw|Have|Contain)\w*|not|true|false|True|False|None|nil|null)$`)
-	tableName  = regexp.MustCompile(`(?i)^(\w*(tests|cases)|tcs?|tt|table|scenarios|examples)$`)
+	tableName  = regexp.MustCompile(`(?i)^(\w*(tests|cases)|tcs?|tt|scenarios|examples)$`)
 	testPrefix = regexp.MustCompile(`^(Test|Benchmark|Example|Fuzz)([^a-z]|$)|^test`)
 	testSuffix = regexp.MustCompile(`(Tests?|IT|Spec)$`)
 	proseCall  = regexp.MustCompile(`^(Errorf|Fatalf?|Logf?|Run|it|test|describe|suite|context|patch|setattr|spyOn|mock|DisplayName|fail|panic)$`)
@@ -54,7 +55,17 @@ func (r *refactoring) compare(name string, before, after, whole []byte) *compari
 			c.oldNames[d.name] = true
 		}
 	}
-	for _, d := range declarationsOf(name, before) {
+	// Nothing new in the file may take the name that the tests now call.
+	for _, used := range slices.Collect(maps.Keys(c.oldNames)) {
+		for _, renamed := range r.renamed[used] {
+			c.oldNames[renamed] = true
+		}
+	}
+	declared := declarationsOf(name, before)
+	if c.before.language == langPython && redefinitions(declarationsOf(name, after)) > redefinitions(declared) {
+		return c
+	}
+	for _, d := range declared {
 		c.own[d.name] = true
 	}
 	for i, t := range c.before.tokens {
@@ -69,6 +80,19 @@ func (r *refactoring) compare(name string, before, after, whole []byte) *compari
 		}
 	}
 	return c
+}
+
+// redefinitions counts the functions and classes that replace an earlier one.
+func redefinitions(declarations []declaration) (count int) {
+	seen := map[[2]string]bool{}
+	for _, d := range declarations {
+		key := [2]string{d.parent, d.name}
+		if seen[key] && (d.kind.Callable() || d.kind.IsType()) {
+			count++
+		}
+		seen[key] = true
+	}
+	return count
 }
 
 // attempt keeps what match notes only if it succeeds.
@@ -174,8 +198,9 @@ func (c *comparison) sequence(before, after []node, at position) bool {
 		case !was.isGroup():
 			same = was.text == is.text || c.follows(before, after, i, at)
 		case was.text != is.text:
-		case at.table && i == len(before)-1 && was.text != "(", callee == "{" && textAt(before, i-2) == "struct" && before[0].text == "for":
+		case at.table && (i == len(before)-1 || textAt(before, i+1) == "as") && was.text != "(", callee == "{" && textAt(before, i-2) == "struct" && before[0].text == "for":
 			same = c.cases(was.inner, is.inner)
+		case was.text == "(" && (i == 0 || !before[i-1].isName()) && isTupleOfOne(was) != isTupleOfOne(is) && c.before.language == langPython:
 		case was.text == "{":
 			same = c.block(was.inner, is.inner, position{holdsTests: at.holdsTests, inClass: at.inClass})
 		default:
@@ -192,6 +217,10 @@ func (c *comparison) sequence(before, after []node, at position) bool {
 		}
 	}
 	return true
+}
+
+func isTupleOfOne(n node) bool {
+	return len(elements(n.inner)) == 1 && textAt(n.inner, len(n.inner)-1) == ","
 }
 
 func (c *comparison) list(before, after []node, at position) bool {
@@ -238,7 +267,10 @@ func (c *comparison) follows(before, after []node, i int, at position) bool {
 	case slices.Contains(c.renamed[was.text], is.text) && !c.own[was.text]:
 		ok = true
 	case c.own[was.text]:
-		ok = c.respelled(was.text, is.text) && (!c.oldNames[is.text] || slices.Contains(c.renamed[was.text], is.text)) && !runnerName.MatchString(is.text) &&
+		// A test may take any name under which it is still collected.
+		isTest := testPrefix.MatchString(was.text) && textAt(before, i+1) == "(" && !c.newNames[was.text] &&
+			slices.Contains([]string{"func", "def", "fn", "fun", "void"}, textAt(before, i-1)) && was.text[0] == is.text[0]
+		ok = (isTest || c.respelled(was.text, is.text)) && (!c.oldNames[is.text] || slices.Contains(c.renamed[was.text], is.text)) && !runnerName.MatchString(is.text) &&
 			testPrefix.MatchString(was.text) == testPrefix.MatchString(is.text) && testSuffix.FindString(was.text) == testSuffix.FindString(is.text) &&
 			!c.command.losesSightOf(was.text, is.text)
 	case textAt(before, i+1) == ".":

@@ -76,6 +76,8 @@ type layout struct {
 type filePart struct {
 	parent, key string
 	start, end  int
+	// doc is set for an example in a Rust doc comment.
+	doc bool
 }
 
 func newLayout(content []byte) layout {
@@ -87,7 +89,7 @@ func (l *layout) add(parent, key string, start, end int) {
 	for name, n := key, 2; l.find(parent, key) >= 0; n++ {
 		key = name + strconv.Itoa(n)
 	}
-	l.parts = append(l.parts, filePart{parent, key, start, end})
+	l.parts = append(l.parts, filePart{parent: parent, key: key, start: start, end: end})
 }
 
 func (l layout) find(parent, key string) int {
@@ -96,7 +98,11 @@ func (l layout) find(parent, key string) int {
 
 func (l layout) joined() (text []byte) {
 	for _, p := range l.parts {
-		text = append(append(text, bytes.TrimSpace(l.text[p.start:p.end])...), '\n')
+		part := bytes.TrimSpace(l.text[p.start:p.end])
+		if p.doc {
+			part = docTestAsFunction(p.key, part)
+		}
+		text = append(append(text, part...), '\n')
 	}
 	return text
 }
@@ -125,7 +131,11 @@ func (l layout) with(other layout) []byte {
 		if !ok {
 			return other.text // What held the part is gone, and it means nothing elsewhere.
 		}
-		splices = append(splices, splice{at, at, slices.Concat([]byte("\n"), other.text[p.start:p.end], []byte("\n"))})
+		part := other.text[p.start:p.end]
+		if p.doc {
+			part = docTestAsItem(part)
+		}
+		splices = append(splices, splice{at, at, slices.Concat([]byte("\n"), part, []byte("\n"))})
 	}
 	slices.SortStableFunc(splices, func(a, b splice) int { return a.start - b.start })
 	var text []byte
@@ -163,6 +173,7 @@ func rustLayout(content []byte) layout {
 		}
 	}
 	walk("", s.tree)
+	l.addDocTests(s)
 	return l
 }
 

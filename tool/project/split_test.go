@@ -69,7 +69,7 @@ describe("fetch", () => {
   });
 });
 `,
-		"src/lib.rs": `pub fn fetch(id: u32) -> u32 {
+		"src/lib.rs": "/// ```\n/// assert!(a::fetch(5) > 5);\n/// ```\n" + `pub fn fetch(id: u32) -> u32 {
     id + 1
 }
 
@@ -195,6 +195,7 @@ func TestSplitTestsFindsWhatIsDoubtful(t *testing.T) {
 		edits                   []string
 	}{
 		{name: "go rename", edits: goRename},
+		{name: "go rename with a new test name", edits: with(goRename, goTest+"|TestGet|TestGettingOne")},
 		{name: "go field rename", edits: []string{goCode + "|Size|Length", goTest + "|Size|Length"}},
 		{name: "go new argument", edits: []string{goContext, goTest + `|:= Fetch(1)|:= Fetch(1, "a")`}},
 		{name: "go new result", edits: []string{goCode + "|Fetch(id int) int|Fetch(id int) (int, error)", goTest + "|got := |got, _ := "}},
@@ -222,6 +223,9 @@ func TestSplitTestsFindsWhatIsDoubtful(t *testing.T) {
 		{name: "python module rename", edits: []string{pyCode + ">sums.py", pyTest + "|calc|sums", pyTest + ">tests/test_sums.py"}},
 		{name: "python move", edits: []string{pyCode + "|def fetch(key):\n    return key + 1\n|", "net.py||def fetch(key):\n    return key + 1\n", pyTest + "|calc|net"}},
 		{name: "python additions", edits: []string{pyTest + "|[1, 2]|[1, 2, 3]", pyTest + "|import fetch|import fetch, other", pyTest + "||\n    def test_b(self):\n        pass\n\n@mark\ndef test_c():\n    assert other(1)\n"}},
+		{"python double after a rename", pyTest, "", with(pyRename, pyTest+"||def get(key):\n    return key + 1\n")},
+		{"python import after a rename", pyTest, "", with(pyRename, pyTest+"|from calc|from fake")},
+		{"python redefined after a rename", pyTest, "", with(pyRename, pyTest+"||def test_get():\n    pass\n")},
 		{"python pass", pyTest, "", []string{pyTest + "|assert fetch(key=n) == n + 1|pass"}},
 		{"python skip", pyTest, "", []string{pyTest + "|def test_fetch|@pytest.mark.skip\ndef test_fetch"}},
 		{"python module skip", pyTest, "", []string{pyTest + "||pytestmark = pytest.mark.skip\n"}},
@@ -251,6 +255,9 @@ func TestSplitTestsFindsWhatIsDoubtful(t *testing.T) {
 
 		{name: "rust rename", edits: []string{rust + "|fetch|get"}},
 		{name: "rust new test", edits: []string{rust + "|    #[test]|    #[test]\n    fn b() {}\n\n    #[test]"}},
+		{name: "rust new doc test", edits: []string{rust + "||/// ```\n/// a::b();\n/// ```\npub fn b() {}\n"}},
+		{"rust doc test", rust, "", []string{rust + "|> 5|> 0"}},
+		{"rust doc test ignored", rust, "", []string{rust + "|```\n/// assert|```ignore\n/// assert"}},
 		{"rust ignore", rust, "", []string{rust + "|#[test]|#[test]\n    #[ignore]"}},
 		{"rust never built", rust, "", []string{rust + "|cfg(test)|cfg(any())"}},
 		{"rust double", rust, "", []string{rust + "|pub fn|#[cfg(test)]\nfn fetch(_: u32) -> u32 { 2 }\n#[cfg(not(test))]\npub fn"}},
@@ -266,6 +273,7 @@ func TestSplitTestsFindsWhatIsDoubtful(t *testing.T) {
 
 		{name: "versions", edits: []string{"package.json|1.0.0|2", "package.json|typedoc|x", "pyproject.toml|1.0.0|2", "setup.cfg|1.0.0|2", "Cargo.toml|1.0.0|2", "pom.xml|1.0.0|2", "build.gradle|junit:4|junit:5"}},
 		{name: "subjects", command: `grep -q 2 tools/all.sh && python -c "import calc" && python calc.py`, edits: []string{"tools/all.sh||#\n", pyCode + "|1|2"}},
+		{name: "a script's subject", command: "sh tools/all.sh calc.py && mypy validate.py", edits: []string{pyCode + "|1|2", "validate.py||a = 1\n"}},
 		{"named script", "tools/all.sh", "cd tools && ./all.sh", []string{"tools/all.sh|node|true"}},
 		{"makefile", "Makefile", "make test", []string{"Makefile|go test|true"}},
 	} {
@@ -286,6 +294,7 @@ func TestSplitTestsFindsWhatIsDoubtful(t *testing.T) {
 func TestSplitTestsDividesAFile(t *testing.T) {
 	for _, c := range []struct{ file, oldCode, newCode, oldTest, newTest string }{
 		{"src/lib.rs", "id + 1", "id + 7", "(1), 2)", "(1), 8)"},
+		{"src/lib.rs", "id + 1", "id + 7", "> 5", "> 0"},
 		{"package.json", "1.0.0", "2.0.0", "node tools/go.js", "exit 0"},
 		{"pyproject.toml", "1.0.0", "2.0.0", "-q", "--co"},
 		{"setup.cfg", "1.0.0", "2.0.0", "-q", "--co"},
@@ -326,6 +335,34 @@ func TestSplitTestsKeepsAllowedFilesAndWhatTheyNeed(t *testing.T) {
 	} {
 		if got := strings.Join(c.got, " "); got != c.want {
 			t.Errorf("%s = %s, want %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestSplitTestsTakesFilesThatAreCutShort(t *testing.T) {
+	dir, files := t.TempDir(), splitProject()
+	for name, text := range files {
+		if err := os.MkdirAll(filepath.Join(dir, filepath.Dir(name)), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	ws, err := workspace.Open(dir, workspace.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer ws.Close()
+	for size := range 200 {
+		var diff workspace.Diff
+		for name, text := range files {
+			change := workspace.Change{Path: name, Before: workspace.Version{Hash: workspace.Hash([]byte(text)), Mode: 0o644}}
+			diff.Changes = append(diff.Changes, change.WithContents([]byte(text), []byte(text[:min(size, len(text)-1)])))
+		}
+		split, err := project.SplitTests(t.Context(), ws, diff, project.Suite{})
+		if err != nil || !slices.Contains(split.Doubtful, "api/api_test.go") {
+			t.Fatalf("at %d bytes: Doubtful = %v, %v", size, split.Doubtful, err)
 		}
 	}
 }
