@@ -37,7 +37,7 @@ type OutcomeReporter interface {
 
 // OutcomeOf returns the outcome that result declares as an [OutcomeReporter], with either kind of receiver.
 // It is [OutcomeNotChecked] for a nil pointer, and for a result that declares none of [Outcomes].
-func OutcomeOf(result any) Outcome {
+func OutcomeOf(result any) (outcome Outcome) {
 	value := reflect.ValueOf(result)
 	if !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil() {
 		return OutcomeNotChecked
@@ -47,10 +47,26 @@ func OutcomeOf(result any) Outcome {
 		pointer.Elem().Set(value)
 		result = pointer.Interface()
 	}
+	if embedsNil(reflect.Indirect(value)) { // The method may be promoted from a part that is absent.
+		defer func() {
+			if recover() != nil {
+				outcome = OutcomeNotChecked
+			}
+		}()
+	}
 	if reporter, ok := result.(OutcomeReporter); ok {
 		return reporter.RunOutcome().orNotChecked()
 	}
 	return OutcomeNotChecked
+}
+
+// embedsNil reports whether value is a struct that embeds a nil pointer to an OutcomeReporter.
+func embedsNil(value reflect.Value) bool {
+	return value.Kind() == reflect.Struct && slices.ContainsFunc(reflect.VisibleFields(value.Type()), func(field reflect.StructField) bool {
+		part, err := value.FieldByIndexErr(field.Index)
+		return err == nil && field.Anonymous && part.Kind() == reflect.Pointer && part.IsNil() &&
+			field.Type.Implements(reflect.TypeFor[OutcomeReporter]())
+	})
 }
 
 func (o Outcome) orNotChecked() Outcome {

@@ -53,7 +53,7 @@ func TestTheDeclaredOutcomeIsRecorded(t *testing.T) {
 }
 
 func TestAResultThatDeclaresNoOutcomeIsNotChecked(t *testing.T) {
-	for _, result := range []any{nil, "passed", (*verdict)(nil), verdict{}, &verdict{"fine"}} {
+	for _, result := range []any{nil, "passed", (*verdict)(nil), verdict{}, &verdict{"fine"}, struct{ *verdict }{}} {
 		assert.Equal(t, runs.OutcomeNotChecked, runs.OutcomeOf(result), "%#v", result)
 	}
 }

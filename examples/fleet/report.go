@@ -38,7 +38,7 @@ func (r *report) Terminal() string {
 // Found reports whether any repository has drifted or has findings.
 func (r *report) Found() bool {
 	return slices.ContainsFunc(r.Runs, func(run temporal.Result[outcome]) bool {
-		return run.Output.Configure.Found() || run.Output.Audit != nil && run.Output.Audit.Found()
+		return run.Output.RunOutcome().NeedsAttention()
 	})
 }
 

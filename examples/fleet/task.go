@@ -7,6 +7,7 @@ import (
 	"github.com/tenon-go/tenon"
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/configure"
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/audit"
 	"github.com/tenon-go/tenon/workflow/cli"
@@ -23,6 +24,14 @@ type task struct {
 type outcome struct {
 	Configure *configure.Report `json:"configure,omitempty"`
 	Audit     *audit.Report     `json:"audit,omitempty"`
+}
+
+// RunOutcome is that of the job that ran.
+func (o outcome) RunOutcome() runs.Outcome {
+	if o.Audit != nil {
+		return o.Audit.RunOutcome()
+	}
+	return o.Configure.RunOutcome()
 }
 
 func (t task) spec() (configure.Spec, error) { return configure.ParseSpec(t.SpecFile, []byte(t.Spec)) }

@@ -27,7 +27,10 @@
 //	Markdown() string                      --export FILE.md, and the run's response.md
 //	ExportFormats() []string               more extensions, such as ".sarif"; called on a zero value
 //	Export(w io.Writer, ext string) error  writes one of those
-//	Found() bool                           a check found something: exit 3
+//	Found() bool                           a check found something: the outcome failed, and exit 3
+//
+// To say more than Found can, implement [runs.OutcomeReporter]. The outcomes failed and needs_input exit 3.
+// If there is a Found as well, it decides whether the outcome is one of those two.
 //
 // For a type that is not yours, set [Flow.Text], [Flow.JSON] and [Flow.Found].
 //

@@ -39,7 +39,7 @@ func (f *Flow[In, Out]) carryOut(ctx context.Context, s *session, in *In, useSav
 	if f.RepoOptions != nil {
 		repo = f.RepoOptions(*in)
 	}
-	work, opts, commit := f.work(s.env), runs.Options{Cleanup: f.Cleanup, Stale: s.stale}, ""
+	work, opts, commit := f.work(s.env), runs.Options{Cleanup: f.Cleanup, Stale: s.stale, Outcome: f.outcomeToRecord}, ""
 	if !setUp {
 		opts.Stale = func(ctx context.Context) (bool, error) { return false, s.refuseStale(ctx, repo) }
 	} else {
@@ -75,6 +75,9 @@ func (f *Flow[In, Out]) carryOut(ctx context.Context, s *session, in *In, useSav
 	}
 	if err == nil || !reflect.ValueOf(&out).Elem().IsZero() {
 		s.result = f.present(out, s.run)
+		if err != nil && s.result.outcome == runs.OutcomePassed { // As the run has recorded it.
+			s.result.outcome = runs.OutcomeNotChecked
+		}
 		if s.env.styler.style != nil {
 			s.result.markdown = markdownLength(out, s.result.text)
 		}

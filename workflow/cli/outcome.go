@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ const (
 	ExitDone        = 0
 	ExitFailed      = 1
 	ExitUsage       = 2 // wrong usage or configuration
-	ExitFound       = 3 // done, and a check found something
+	ExitFound       = 3 // done, with the outcome failed or needs_input
 	ExitLimit       = 4 // stopped at a limit: budget, turns, no progress
 	ExitPaused      = 5 // waiting for a person
 	ExitInterrupted = 130
@@ -72,6 +73,7 @@ func failsAgain(err error) bool {
 // failure is what --json prints when there is an error.
 type failure struct {
 	Status   string        `json:"status"`
+	Outcome  runs.Outcome  `json:"outcome,omitempty"`
 	ExitCode int           `json:"exit_code"`
 	Error    string        `json:"error"`
 	Code     string        `json:"code,omitempty"`
@@ -87,7 +89,7 @@ type failure struct {
 func (s *session) report(ctx context.Context, err error) int {
 	code := ExitDone
 	if err == nil && s.result != nil {
-		if err = s.print(s.result); s.result.found {
+		if err = s.print(s.result); s.result.outcome.NeedsAttention() {
 			code = ExitFound
 		}
 		s.result = nil
@@ -106,7 +108,7 @@ func (s *session) print(r *result) error {
 		rest := s.env.unprinted(r.text)
 		return s.env.write(rest, r.markdown-(len(r.text)-len(rest)))
 	}
-	data, err := encodeJSON(r.json)
+	data, err := r.document()
 	if err == nil {
 		_, err = s.proc.Stdout.Write(data)
 	}
@@ -134,8 +136,12 @@ func (s *session) reportFailure(ctx context.Context, err error) int {
 		f.Pauses = s.pauses
 	}
 
+	if s.run.ID != "" {
+		f.Outcome = runs.OutcomeNotChecked
+	}
 	shown := &result{}
 	if s.result != nil {
+		f.Outcome = cmp.Or(s.result.outcome, f.Outcome)
 		f.Partial = s.result.json
 		if _, err := encodeJSON(f.Partial); err != nil {
 			f.Partial = nil
@@ -144,7 +150,7 @@ func (s *session) reportFailure(ctx context.Context, err error) int {
 			s.view.note("The result so far:")
 		}
 	}
-	shown.json = f
+	shown.json, shown.outcome = f, ""
 	_ = s.print(shown) // The first failure is the one to tell.
 
 	switch f.ExitCode {

@@ -139,7 +139,7 @@ func TestAResultDefinesItsForms(t *testing.T) {
 		assert.Equal(t, "2 findings\n", out.Stdout)
 		assert.Equal(t, ".csv,\x002", user.Read("a.CSV"))
 		assert.Equal(t, "# Findings\r\n", user.Read("a.md"))
-		assert.JSONEq(t, `{"Count": 2}`, user.Read("a.json"))
+		assert.JSONEq(t, `{"Count": 2, "outcome": "failed"}`, user.Read("a.json"))
 		assert.Equal(t, out.Stdout, user.Read("a.txt"))
 	}
 	clitest.New(t).Run(giving(findings{}, nil)).Exits(0)

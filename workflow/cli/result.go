@@ -28,13 +28,15 @@ type (
 type result struct {
 	text string
 	// markdown is how many bytes at the start of text are Markdown.
-	markdown int
-	json     any
-	found    bool
+	markdown    int
+	json        any
+	keysAreData bool
+	// outcome is empty for a command that is no run and declares none.
+	outcome runs.Outcome
 }
 
 func (f *Flow[In, Out]) present(out Out, run RunInfo) *result {
-	r := &result{json: out}
+	r := &result{json: out, keysAreData: f.JSON == nil && isMap(out)}
 	if f.JSON != nil {
 		r.json = f.JSON(out, run)
 	} else if v := reflect.ValueOf(out); v.Kind() == reflect.Slice && v.IsNil() {
@@ -45,10 +47,8 @@ func (f *Flow[In, Out]) present(out Out, run RunInfo) *result {
 	} else {
 		r.text = terminalForm(out)
 	}
-	if f.Found != nil {
-		r.found = f.Found(out)
-	} else if finder, ok := withMethods(out).(interface{ Found() bool }); ok {
-		r.found = finder.Found()
+	if outcome, declared := f.outcomeOf(out); declared || !f.NoRun {
+		r.outcome = outcome
 	}
 	return r
 }
@@ -174,7 +174,7 @@ func (r *result) exportForm(out any, ext string) ([]byte, error) {
 		return []byte(page.Markdown()), nil
 	}
 	if ext == ".json" {
-		return encodeJSON(r.json)
+		return r.document()
 	}
 	return []byte(asLines(r.text)), nil
 }

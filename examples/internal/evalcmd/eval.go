@@ -9,6 +9,7 @@ import (
 	"github.com/tenon-go/tenon/agent/eval"
 	"github.com/tenon-go/tenon/agent/eval/explainsuite"
 	"github.com/tenon-go/tenon/examples/internal/suiteflags"
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/workflow/cli"
 )
 
@@ -42,9 +43,8 @@ func Program() *cli.Program {
 				Input: readInput,
 				Run:   measure,
 			},
-			onReports("compare", "BEFORE AFTER", "Compare two JSON reports.", func(reports []*eval.Report) (verdict, error) {
-				comparison, err := eval.Compare(reports[0], reports[1])
-				return verdict{comparison}, err
+			onReports("compare", "BEFORE AFTER", "Compare two JSON reports.", func(reports []*eval.Report) (*eval.Comparison, error) {
+				return eval.Compare(reports[0], reports[1])
 			}),
 			onReports("history", "REPORT...", "Show JSON reports as one table.", func(reports []*eval.Report) (string, error) {
 				return eval.History(reports...), nil
@@ -81,7 +81,13 @@ func measure(ctx context.Context, env *cli.Env, in input) (res result, err error
 
 func (r result) Terminal() string { return r.Report.Terminal() + r.compared() }
 func (r result) Markdown() string { return r.Report.Markdown() + r.compared() }
-func (r result) Found() bool      { return verdict{r.Comparison}.Found() }
+
+func (r result) RunOutcome() runs.Outcome {
+	if r.Comparison != nil {
+		return r.Comparison.RunOutcome()
+	}
+	return r.Report.RunOutcome()
+}
 
 func (r result) compared() string {
 	if r.Comparison == nil {
@@ -89,10 +95,6 @@ func (r result) compared() string {
 	}
 	return "\n## Comparison\n\n" + r.Comparison.Markdown()
 }
-
-type verdict struct{ *eval.Comparison }
-
-func (v verdict) Found() bool { return v.Comparison != nil && v.Verdict == eval.Worse }
 
 // onReports declares a command that only reads the reports that its arguments name.
 func onReports[Out any](name, args, short string, show func([]*eval.Report) (Out, error)) cli.Command {

@@ -49,7 +49,7 @@ func TestWithoutAModelItPrintsExcerpts(t *testing.T) {
 
 	out = user.Run(Program(), "zebra", "--json").Exits(0)
 	doc := fields(out)
-	assert.Equal(t, []string{"answer", "citations", "cost_usd", "evidence", "run_id", "usage"}, slices.Sorted(maps.Keys(doc)))
+	assert.Equal(t, []string{"answer", "citations", "cost_usd", "evidence", "outcome", "run_id", "usage"}, slices.Sorted(maps.Keys(doc)))
 	assert.Equal(t, `"" [] [] 0`, fmt.Sprintf("%s %s %s %s", doc["answer"], doc["citations"], doc["evidence"], doc["cost_usd"]))
 	assert.Contains(t, out.Stderr, "with-local-model")
 }

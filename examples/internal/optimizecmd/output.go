@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/workflow/cli"
 	"github.com/tenon-go/tenon/workflow/optimize"
 	"github.com/tenon-go/tenon/workflow/optimize/verify"
@@ -18,7 +19,7 @@ type output struct {
 
 type result interface {
 	Markdown() string
-	Found() bool
+	runs.OutcomeReporter
 }
 
 func (o *output) result() result {
@@ -31,8 +32,8 @@ func (o *output) result() result {
 	return o.Report
 }
 
-func (o *output) Markdown() string { return o.result().Markdown() }
-func (o *output) Found() bool      { return o.result().Found() }
+func (o *output) Markdown() string         { return o.result().Markdown() }
+func (o *output) RunOutcome() runs.Outcome { return runs.OutcomeOf(o.result()) }
 
 func (o *output) Terminal() string {
 	if plain, ok := o.result().(interface{ Terminal() string }); ok {

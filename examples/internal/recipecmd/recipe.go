@@ -94,7 +94,6 @@ func intentsFlow() cli.Command {
 			}
 			return &tree, nil
 		}),
-		Found: func(tree *recipe.Intents) bool { return len(tree.Failures) > 0 },
 	}
 }
 

@@ -60,6 +60,22 @@ func TestList(t *testing.T) {
 	user.Run(Program(), "list", "--status", "finished").Exits(2)
 }
 
+func TestOutcomesAreShownAndFiltered(t *testing.T) {
+	user := withRuns(t)
+	opts := runs.Options{Name: "deploy", ID: "red", Outcome: func(any) runs.Outcome { return runs.OutcomeFailed }}
+	_, err := runs.Execute(t.Context(), user.Runs(), opts, "done", deploy)
+	require.NoError(t, err)
+	require.NoError(t, runs.Create(t.Context(), user.Runs(), runs.Options{Name: "deploy", ID: "later"}, "done"))
+
+	assert.Equal(t, []string{"red"}, listed(user, "--outcome", "Failed"))
+	assert.Equal(t, []string{"done"}, listed(user, "--outcome", "passed,not_checked", "--status", "done"))
+	user.Run(Program(), "list", "--outcome", "done").Exits(2)
+	assert.Regexp(t, `(?s)later +deploy +queued +- .*red +deploy +done +failed `, user.Run(Program(), "list").Exits(0).Stdout)
+	assert.Regexp(t, `Outcome +failed\n`, user.Run(Program(), "show", "red").Exits(0).Stdout)
+	assert.Contains(t, user.Run(Program(), "show", "red", "--json").Exits(0).Stdout, `"outcome": "failed"`)
+	assert.NotContains(t, user.Run(Program(), "show", "later", "--json").Exits(0).Stdout, `"outcome"`)
+}
+
 func TestShow(t *testing.T) {
 	user := withRuns(t)
 	assert.Contains(t, user.Run(Program(), "show", "done").Exits(0).Stdout, `all \u001b[31mwell`)

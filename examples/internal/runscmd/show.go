@@ -50,6 +50,7 @@ func (s shown) Terminal() string {
 		{"Run", s.ID},
 		{"Name", s.Name},
 		{"Status", string(s.Status)},
+		{"Outcome", string(s.Outcome)},
 		{"Error", s.Error},
 		{"Started", s.Started.Local().Format(time.DateTime)},
 		{"Updated", s.Updated.Local().Format(time.DateTime)},
