@@ -128,7 +128,7 @@ func (r *conventionReader) add(ctx context.Context, dir, name string, depth int)
 	if err == nil && depth > maxImportDepth {
 		err = fmt.Errorf("imports nest more than %d deep", maxImportDepth)
 	}
-	if absent(err) || !r.isNew(dir, cmp.Or(resolved, name)) {
+	if absent(err) || depth == 0 && r.isOrdinaryPage(ctx, dir, name) || !r.isNew(dir, cmp.Or(resolved, name)) {
 		return
 	}
 	if err != nil {
@@ -150,6 +150,17 @@ func (r *conventionReader) add(ctx context.Context, dir, name string, depth int)
 		}
 		r.add(ctx, dir, target, depth+1)
 	}
+}
+
+// isOrdinaryPage reports a file such as docs/agents.md. Below the top, only a name in capitals means conventions.
+// It reads the folder, since a file system may ignore case.
+func (r *conventionReader) isOrdinaryPage(ctx context.Context, dir, name string) bool {
+	if dir == "." || path.Dir(name) != dir {
+		return false
+	}
+	names, _ := r.list(ctx, dir, 1) // If the folder cannot be read, the file's own error says so.
+	names = slices.DeleteFunc(names, func(other string) bool { return !strings.EqualFold(other, name) })
+	return len(names) > 0 && !slices.ContainsFunc(names, func(other string) bool { return strings.HasPrefix(other, strings.TrimSuffix(name, "md")) })
 }
 
 // pointersIn reports whether a file, but for a title that is its name, only points to others.
