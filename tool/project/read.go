@@ -31,12 +31,12 @@ func (r *reading) read(report *Report) {
 	if only.runner == "" || only.runner == cargo {
 		report.Tests = append(report.Tests, readCargo(report.Output, report.End == TimedOut)...)
 	}
-	filed := r.readReports()
-	// An XML file in the copy would repeat what is known already, or be the work of a test.
-	if inCopy := r.readCopy(); len(filed)+len(report.Tests) == 0 {
-		filed = inCopy
-	}
-	report.Tests = append(report.Tests, filed...)
+	report.Tests = append(report.Tests, r.readReports()...)
+	// Once there are results, another XML file would repeat them or be the work of a test.
+	unread, jvm := len(report.Tests) == 0, only.runner == maven || only.runner == gradle
+	report.Tests = append(report.Tests, r.readCopy(func(name string) bool {
+		return unread || only.runner == "" && jvmReport.MatchString(name)
+	})...)
 	if report.End != Finished {
 		return
 	}
@@ -50,7 +50,7 @@ func (r *reading) read(report *Report) {
 	case r.didNotStart(report):
 		report.End = NotStarted
 	case failed || only.runner == "" || only.runner == pytest && report.ExitCode == noTestsCollected:
-		if only.runner == maven || only.runner == gradle {
+		if jvm {
 			report.Tests = append(report.Tests, brokenModules(report.Output)...)
 		}
 	case len(report.Tests) == 0 && noTests.MatchString(report.Output):
@@ -67,6 +67,7 @@ func (r *reading) read(report *Report) {
 }
 
 var (
+	jvmReport  = regexp.MustCompile(`(^|/)(surefire-reports|failsafe-reports|build/test-results)/`)
 	noTests    = regexp.MustCompile(`(?m)^(No tests found|No test files found|no packages to test)`)
 	unfinished = regexp.MustCompile(`(?m)Unhandled (Errors?|Rejection)|^INTERNALERROR>|^!+ (KeyboardInterrupt|_pytest.outcomes.Exit)`)
 	fullDisk   = regexp.MustCompile(`(?i)no space left on device|disk quota exceeded`)
@@ -124,7 +125,7 @@ func (r *reading) readReports() (tests []Test) {
 }
 
 // readCopy reads the JUnit files that this run wrote in the copy. It removes the new ones, which are no part of a change.
-func (r *reading) readCopy() (tests []Test) {
+func (r *reading) readCopy(wanted func(name string) bool) (tests []Test) {
 	now := xmlFiles(r.scratch.Dir())
 	for _, name := range slices.Sorted(maps.Keys(now)) {
 		before, existed := r.earlier[name]
@@ -132,7 +133,10 @@ func (r *reading) readCopy() (tests []Test) {
 			continue
 		}
 		found, isReport := readJUnit(readReport(r.scratch.Dir(), name), r.locate)
-		if tests = append(tests, found...); isReport && !existed {
+		if wanted(name) {
+			tests = append(tests, found...)
+		}
+		if isReport && !existed {
 			if root, err := os.OpenRoot(r.scratch.Dir()); err == nil {
 				_, _ = root.Remove(name), root.Close() // The results hold either way.
 			}

@@ -54,7 +54,7 @@ func (p *goPackage) add(e goEvent) {
 var (
 	goProgress = regexp.MustCompile(`^=== (RUN|PAUSE|CONT|NAME) *(\S*)`)
 	goVerdict  = regexp.MustCompile(`^\s*--- (PASS|FAIL|SKIP): (\S+) \(\d`)
-	goSummary  = regexp.MustCompile(`^(ok  |FAIL|\?   )\t(\S+)(\t| \[(build|setup) failed\])`)
+	goSummary  = regexp.MustCompile(`^\x16?(ok  |FAIL|\?   )\t(\S+)(\t| \[(build|setup) failed\])`)
 	goCrash    = regexp.MustCompile(`(?m)^(panic: |fatal error: )(?s:.*)^goroutine \d+ `)
 )
 
@@ -87,7 +87,7 @@ func (p *goPackage) shown(verbose bool) string {
 func verdictFirst(output string) string {
 	lines := strings.SplitAfter(output, "\n")
 	if at := slices.IndexFunc(lines, goVerdict.MatchString); at > 0 {
-		return lines[at] + strings.Join(slices.Delete(lines, at, at+1), "")
+		return lines[at] + strings.Join(lines[:at], "") + strings.Join(lines[at+1:], "")
 	}
 	return output
 }
@@ -121,9 +121,7 @@ func readGo(output string, verbose, quiet, stopped bool, folderOf func(importPat
 	open, builds := map[string]*goPackage{}, map[string]string{}
 	var order []*goPackage
 	finish := func(p *goPackage, build string) {
-		if p.name != "" && !strings.HasSuffix(p.name, "...") || p.ended == "fail" {
-			tests = append(tests, p.results(build, folderOf(p.name), stopped)...)
-		}
+		tests = append(tests, p.results(build, folderOf(p.name), stopped)...)
 	}
 	for line := range strings.Lines(output) {
 		var e goEvent
@@ -135,7 +133,7 @@ func readGo(output string, verbose, quiet, stopped bool, folderOf func(importPat
 					before = pending.String()[:pending.Len()-len(line)]
 					finish(p, goBuildErrors(output, p.name))
 					out.WriteString(before + line)
-				} else if finish(p, ""); quiet {
+				} else if finish(p, before); quiet {
 					out.WriteString(before + p.shown(false))
 				} else {
 					out.WriteString(pending.String())
@@ -181,6 +179,7 @@ func readGoText(text, name string, failed bool) (before string, p *goPackage) {
 	if marked {
 		text = strings.ReplaceAll(strings.ReplaceAll(text, goMark, "\n"+goMark), "\n\n"+goMark, "\n"+goMark)
 	}
+	begun := false
 	for line := range strings.Lines(text) {
 		clean := strings.TrimPrefix(line, goMark)
 		progress, verdict := goProgress.FindStringSubmatch(clean), goVerdict.FindStringSubmatch(clean)
@@ -198,7 +197,7 @@ func readGoText(text, name string, failed bool) (before string, p *goPackage) {
 		case clean == "PASS\n" || clean == "FAIL\n":
 			current = ""
 		}
-		if len(p.tests) == 0 && !failed && !goSummary.MatchString(line) && clean != "PASS\n" {
+		if begun = begun || len(p.tests) > 0 || goSummary.MatchString(line) || clean == "PASS\n"; !begun {
 			start += len(line)
 			continue
 		}

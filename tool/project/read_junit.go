@@ -94,8 +94,11 @@ func pytestPlace(dotted, file string, locate func(string) string) (found, scope 
 	}
 	parts := strings.Split(dotted, ".")
 	for n := len(parts); n > 0; n-- {
-		if found := locate(strings.Join(parts[:n], "/") + ".py"); found != "" {
-			return found, strings.Join(append([]string{""}, parts[n:]...), "::")
+		for dot := range n { // One of the dots may be a part of a name, as in v1.0.
+			name := strings.TrimPrefix(strings.Join(parts[:dot], "/")+"."+strings.Join(parts[dot:n], "/"), ".")
+			if found := locate(name + ".py"); found != "" {
+				return found, strings.Join(append([]string{""}, parts[n:]...), "::")
+			}
 		}
 	}
 	return "", dotted

@@ -13,6 +13,7 @@ import (
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/tool/code/analysis"
+	"github.com/tenon-go/tenon/tool/project"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -170,20 +171,24 @@ func (f *Flow) runTests(ctx context.Context, command testCommand, test regressio
 	if adding {
 		_, err = scratch.Apply(ctx, workspace.Operation{Type: workspace.OpCreate, File: test.Path, Content: test.Content})
 	}
-	var ran shell.Result
+	var ran project.Report
 	if err == nil {
-		ran, err = scratch.Run(ctx, shell.Command{Args: command.Args, Dir: command.Dir, Timeout: testTimeout, MaxOutput: maxTestOutput})
+		suite := project.Given(shell.Command{Args: command.Args, Dir: command.Dir})
+		ran, err = suite.Run(ctx, scratch, project.RunOptions{Timeout: testTimeout, MaxOutput: maxTestOutput})
 	}
-	output := withoutDir(ctx, scratch, ran.Output)
-	r.Output = clip.Ends(output, keptOutput)
+	r.Output = clip.Ends(ran.Output, keptOutput)
 	switch {
 	case agent.IsFatal(ctx, err), errors.Is(err, shell.ErrNoSandbox):
 		return Reproduction{}, err
 	case err != nil:
 		r.Reason = err.Error()
+	case ran.End == project.TimedOut:
+		r.Reason = fmt.Sprintf("they timed out after %v", testTimeout)
+	case ran.End == project.NotStarted:
+		r.Reason = "they could not start"
 	case ran.ExitCode == 0:
 		r.Outcome = NotReproduced
-	case adding && strings.Contains(output, failureMark):
+	case adding && strings.Contains(ran.Output, failureMark):
 		r.Outcome = Reproduced
 	case adding:
 		r.Reason = fmt.Sprintf("the tests exited with %d, but not at the assertion for the flaw", ran.ExitCode)
