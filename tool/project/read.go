@@ -41,8 +41,8 @@ func (r *reading) read(report *Report) {
 		return
 	}
 	failed := slices.ContainsFunc(report.Tests, func(t Test) bool { return t.Status == Failed })
-	if failed && report.ExitCode == 0 && r.suite.detected() {
-		report.ExitCode = 1
+	if report.ExitCode == 0 && r.suite.detected() && (failed || only.runner == maven && mavenIgnored.MatchString(report.Output)) {
+		report.ExitCode = 1 // Maven was told to go on past failures, and then exits with 0.
 	}
 	const noTestsCollected = 5
 	switch {
@@ -67,11 +67,12 @@ func (r *reading) read(report *Report) {
 }
 
 var (
-	jvmReport  = regexp.MustCompile(`(^|/)(surefire-reports|failsafe-reports|build/test-results)/`)
-	noTests    = regexp.MustCompile(`(?m)^(No tests found|No test files found|no packages to test)`)
-	unfinished = regexp.MustCompile(`(?m)Unhandled (Errors?|Rejection)|^INTERNALERROR>|^!+ (KeyboardInterrupt|_pytest.outcomes.Exit)`)
-	fullDisk   = regexp.MustCompile(`(?i)no space left on device|disk quota exceeded`)
-	missing    = regexp.MustCompile(`(?m)No module named '?pytest'?$|^make.*Error 12[67]$|` +
+	mavenIgnored = regexp.MustCompile(`(?m)^\[ERROR\] .*(There are test failures|forked VM terminated)`)
+	jvmReport    = regexp.MustCompile(`(^|/)(surefire-reports|failsafe-reports|build/test-results)/`)
+	noTests      = regexp.MustCompile(`(?m)^(No tests found|No test files found|no packages to test)`)
+	unfinished   = regexp.MustCompile(`(?m)Unhandled (Errors?|Rejection)|forked VM terminated|^INTERNALERROR>|^!+ (KeyboardInterrupt|_pytest.outcomes.Exit)`)
+	fullDisk     = regexp.MustCompile(`(?i)no space left on device|disk quota exceeded`)
+	missing      = regexp.MustCompile(`(?m)No module named '?pytest'?$|^make.*Error 12[67]$|` +
 		`module lookup disabled|(?s:go: download.*(dial tcp|toolchain not available))|\.(go|mod)\b.*: Get "http|` +
 		`--offline was specified|using offline mode|^error: failed to (download|get) |rustup could not choose|` +
 		`Could not (resolve (dependencies|all \w+)|transfer artifact|install Gradle)|in offline mode|for offline mode|` +

@@ -105,7 +105,7 @@ func pytestPlace(dotted, file string, locate func(string) string) (found, scope 
 }
 
 var (
-	mavenFault  = regexp.MustCompile(`(?m)^\[ERROR\] Failed to execute goal .*? on project ([^\s:]+): (.*)(\n\[ERROR\] \S.*)*`)
+	mavenFault  = regexp.MustCompile(`(?m)^\[ERROR\] Failed to execute goal .*? on project ([^\s:]+): (.*)(\n\[ERROR\] +\S.*)*`)
 	gradleFault = regexp.MustCompile(`(?m)^Execution failed for task '(\S+)'\.\n(.*)`)
 	testsFailed = regexp.MustCompile(`There (are test failures|were failing tests)`)
 )

@@ -114,6 +114,13 @@ func TestRecordedBuildFailures(t *testing.T) {
 	}
 }
 
+func TestMavenFailsThoughItWasToldToGoOn(t *testing.T) {
+	ws := tree{"pom.xml": ""}.open(t, replaying(shell.Result{Output: "[ERROR] There are test failures.\n"}, nil, new([]shell.Command)))
+	report := runInCopy(t, ws, detected(t, ws))
+	assert.Equal(t, 1, report.ExitCode)
+	assert.Equal(t, map[string]string{"mvn": "broken"}, statuses(report))
+}
+
 func TestRunIsNotReplayed(t *testing.T) {
 	var seen []shell.Command
 	ws := tree{"a.txt": ""}.open(t, replaying(shell.Result{}, nil, &seen))
