@@ -59,5 +59,5 @@ func TestACheckShowsPathsRelativeToTheRepository(t *testing.T) {
 		t.Skip(err)
 	}
 	require.NoError(t, err)
-	assert.Regexp(t, `^conf:1\nin \.\n/.+2/x\n/usr/.+/x\n\x1b\[1mconf\n$`, result.Check.Output)
+	assert.Regexp(t, `^conf:1\nin \.\n/.+2/x\n/usr/.+/x\nconf\n$`, result.Check.Output)
 }

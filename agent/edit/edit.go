@@ -1,11 +1,12 @@
-// Package edit changes code on instruction, and lets a command judge the change.
+// Package edit is a coding agent that proves its change.
 //
 //	editor := &edit.Editor{Provider: p, Check: shell.Command{Args: []string{"go", "test", "./..."}}}
 //	result, err := editor.Open(ws).Execute(ctx, "Rename Fetch to Get.", "client")
 //
-// The model cannot write. It answers with operations, which the program holds against the files and, if
-// there is a check, tries in a scratch copy. What fails goes back for repair. Only a change that has
-// passed reaches the workspace, as one transaction, so a failure or a kill leaves the files as they were.
+// The model reads, writes and runs commands in a contained copy of the workspace. When it has answered, code
+// runs the check on the change, and makes sure that the model has not made it pass by changing the tests.
+// What fails goes back for repair. Only a change that has passed reaches the workspace, as one transaction,
+// so a failure or a kill leaves the files as they were. The result holds the [Evidence].
 //
 // For an agent of your own that writes as it goes, use the middleware [Tools].
 package edit
@@ -15,7 +16,6 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,14 +46,21 @@ func DefaultAskPrompt() string { return defaultAskPrompt }
 // The defaults of an [Editor].
 const (
 	DefaultMaxAttempts  = 4
-	DefaultMaxTurns     = 15
+	DefaultMaxTurns     = 80
 	DefaultCheckTimeout = 10 * time.Minute
 )
 
 const maxInstructionBytes = 256 << 10
 
-// ErrCheckFailed is a change that still failed its check on the last attempt.
-var ErrCheckFailed = runs.NewError("check_failed", "the check failed")
+var (
+	// ErrCheckFailed is a change that still failed its check on the last attempt.
+	ErrCheckFailed = runs.NewError("check_failed", "the check failed")
+	// ErrTestsChanged is a change that passed, but perhaps only because it changed the tests. It is [Proposed]
+	// and not applied.
+	ErrTestsChanged = runs.NewError("tests_changed", "the change needs your review")
+	// ErrCheckCannotStart is a given check whose program is missing, or that finds the disk full. No model was called.
+	ErrCheckCannotStart = runs.NewError("check_cannot_start", "the check cannot start")
+)
 
 // Editor is the declaration of the agent. One value serves any number of sessions.
 type Editor struct {
@@ -64,13 +71,23 @@ type Editor struct {
 	// the workspace says; with no sandbox a request is refused before the model is called. Its Dir is
 	// relative to the copy, and its Timeout defaults to [DefaultCheckTimeout]. It takes no Stdin or Stdout.
 	Check shell.Command
-	// Include names what the check needs although git ignores it, such as "node_modules".
+	// DetectCheck uses the project's own tests if Check has no Args and a manifest makes them plain. A test
+	// that fails without the change then blocks nothing. Check.Timeout applies to them too.
+	DetectCheck bool
+	// AllowTestChanges applies a change that passes only with its own edits to the tests. Without it, that
+	// holds just for the files that a request names.
+	AllowTestChanges bool
+	// Include names what the check needs although git ignores it, such as generated code.
 	Include []string
+	// Shell says when the model may run commands. By default it may wherever they are fully contained.
+	Shell Shell
+	// NoConventions keeps the project's AGENTS.md, CLAUDE.md and skills from the model.
+	NoConventions bool
 	// MaxAttempts bounds the changes that are tried for one instruction, and MaxTurns the model calls
 	// for one reply.
 	MaxAttempts, MaxTurns int
 	Temperature           *float64
-	// Middleware that adds a tool which writes, such as a shell, lets the model go around the check.
+	// Middleware that adds a tool which writes to the workspace itself lets the model go around the check.
 	Middleware []agent.Middleware
 }
 
@@ -79,8 +96,13 @@ type State struct {
 	History []provider.Message `json:"history,omitempty"`
 	// Paths are those of the latest request that named any.
 	Paths []string `json:"paths,omitempty"`
-	// Shown has the hash of each file that History holds in full.
+	// Named has the files that requests have named one by one. The model may change tests in those.
+	Named []string `json:"named,omitempty"`
+	// Shown has the hash of each file that History holds in full, and Texts its text.
 	Shown map[string]string `json:"shown,omitempty"`
+	Texts map[string]string `json:"texts,omitempty"`
+	// Pending is the patch of work that the last request left unfinished. The next one starts from it.
+	Pending string `json:"pending,omitempty"`
 	// Brief is History without files and tool calls, for when that no longer fits the window.
 	Brief []provider.Message `json:"brief,omitempty"`
 	// Outcome tells the model what became of its last reply.
@@ -116,8 +138,9 @@ func (s *Session) State() State {
 // changes: answer them in the next call.
 //
 // The Result is never nil. With an error nothing has changed, and the Result has the last attempt. If the
-// attempts run out, the error matches [ErrCheckFailed] or agent.ErrInvalidOutput. A file that changes
-// after the model has read it gives workspace.ErrConflict, and a model that gives up code.ErrGaveUp.
+// attempts run out, the error matches [ErrCheckFailed] or agent.ErrInvalidOutput. A file that you change
+// while the model changes it too gives workspace.ErrConflict, and a model that gives up code.ErrGaveUp.
+// After any of these, and after [ErrTestsChanged], the next request starts from the model's unfinished work.
 //
 // A resume checks again if the tree has changed since the check. If the run had already applied the change
 // and the check now fails, the change stays: the status is [Applied], beside [ErrCheckFailed].
@@ -159,7 +182,7 @@ func (s *Session) request(ctx context.Context, text string, paths []string, p pu
 	if s.editor.Provider == nil || s.ws == nil {
 		return result, fmt.Errorf("%w: an Editor needs a Provider and a workspace", agent.ErrInvalid)
 	}
-	if err := s.editor.check(); err != nil {
+	if err := s.editor.validate(); err != nil {
 		return result, err
 	}
 	s.mu.Lock()
@@ -172,11 +195,12 @@ func (s *Session) request(ctx context.Context, text string, paths []string, p pu
 	if err != nil {
 		return result, err
 	}
-	if len(paths) == 0 {
+	named := len(paths) > 0
+	if !named {
 		paths = s.state.Paths
 	}
 	files, err := runs.Do(ctx, runs.Call{Name: "files", Input: paths, Effect: runs.Idempotent},
-		func(ctx context.Context) (material, error) { return s.gather(ctx, text, paths) })
+		func(ctx context.Context) (material, error) { return s.gather(ctx, text, paths, named) })
 	if err != nil {
 		return result, err
 	}
@@ -184,8 +208,14 @@ func (s *Session) request(ctx context.Context, text string, paths []string, p pu
 	x := s.newExchange(text, files, result)
 	err = work(ctx, x)
 	if x.replied {
+		pending := x.pending
+		if p == asking {
+			pending = s.state.Pending
+		} else if result.Status == Applied || err == nil && result.Status != NeedsInput {
+			pending = ""
+		}
 		s.state = State{
-			History: x.history, Paths: files.Paths, Shown: maps.Clone(files.Shown), Outcome: result.Status.outcome(),
+			History: x.history, Paths: files.Paths, Named: files.Named, Shown: files.Shown, Texts: files.Texts, Pending: pending, Outcome: result.Status.outcome(),
 			Brief: append(slices.Clip(s.state.Brief), provider.TextMessage(provider.RoleUser, text), provider.TextMessage(provider.RoleAssistant, result.brief())),
 		}
 		for _, change := range result.Changes { // A follow-up is likely to be about these.
@@ -210,16 +240,11 @@ func (e *Editor) prepare(ctx context.Context, ws *workspace.Workspace, p purpose
 	return nil
 }
 
-func (e *Editor) check() error {
+func (e *Editor) validate() error {
 	if e.MaxAttempts < 0 || e.MaxTurns < 0 || e.Check.Stdin != nil || e.Check.Stdout != nil || filepath.IsAbs(e.Check.Dir) {
 		return fmt.Errorf("%w: an Editor's limits must not be negative, and its Check takes no Stdin, Stdout or absolute Dir", agent.ErrInvalid)
 	}
 	return nil
 }
 
-func (e *Editor) loop() *agent.Loop {
-	return &agent.Loop{
-		Name: "edit", Provider: e.Provider, MaxTurns: cmp.Or(e.MaxTurns, DefaultMaxTurns), AnswerOnLastTurn: true,
-		Temperature: e.Temperature, Middleware: e.Middleware,
-	}
-}
+func (e *Editor) checkTimeout() time.Duration { return cmp.Or(e.Check.Timeout, DefaultCheckTimeout) }

@@ -40,7 +40,8 @@ func TestFailuresGoBackForRepair(t *testing.T) {
 	result, err := editor.Open(p.ws).Execute(t.Context(), "Use port 81.", "conf")
 	require.NoError(t, err)
 
-	assert.Equal(t, "<file path=\"conf\">\nport = 80\n</file>\n\nInstruction: Use port 81.\n", said(model, 0))
+	assert.Equal(t, "<file path=\"conf\">\nport = 80\n</file>\n\n<check>\nYour change will be checked with: holds conf 81\nIt must exit with 0.\n"+
+		"Without any change, it exits with 1:\nconf lacks 81\n</check>\n\nInstruction: Use port 81.\n", said(model, 0))
 	for n, want := range []string{"one JSON object", "is:\nport = 80", "protected", `"replace" is missing`, "\nconf lacks 81"} {
 		assert.Contains(t, said(model, n+1), want)
 	}
@@ -62,7 +63,7 @@ func TestOutcomesThatChangeNothing(t *testing.T) {
 		"the check fails":      {proposes(change), nil, edit.Failed, edit.ErrCheckFailed},
 		"the check hangs":      {proposes(change), shell.ErrTimeout, edit.Failed, edit.ErrCheckFailed},
 		"no change, no pass":   {proposes(), nil, edit.Failed, edit.ErrCheckFailed},
-		"it cannot be run":     {proposes(change), fs.ErrPermission, edit.Failed, fs.ErrPermission},
+		"it cannot be run":     {proposes(change), fs.ErrPermission, edit.Failed, edit.ErrCheckCannotStart},
 		"every attempt misses": {proposes(replace("conf", "nope", "x")), nil, edit.Failed, workspace.ErrNoMatch},
 		"prose":                {providertest.Say("Done!"), nil, edit.Failed, agent.ErrInvalidOutput},
 		"gives up":             {providertest.Call("give_up", `{"reason": "no such port"}`), nil, edit.Failed, code.ErrGaveUp},
@@ -84,7 +85,13 @@ func TestOutcomesThatChangeNothing(t *testing.T) {
 
 func TestAFileThatChangesMeanwhileIsAConflict(t *testing.T) {
 	p := newProject(t, files{"conf": "port = 80\n"})
-	p.onCheck = func() error { p.write(files{"conf": "port = 80\nmine\n"}); return nil }
+	checks := 0
+	p.onCheck = func() error {
+		if checks++; checks == 2 { // The first is before the model is asked.
+			p.write(files{"conf": "port = 80\nmine\n"})
+		}
+		return nil
+	}
 	editor := &edit.Editor{Provider: providertest.Always(proposes(replace("conf", "80", "81"))), Check: holds("conf", "81")}
 	result, err := editor.Open(p.ws).Execute(t.Context(), "Use 81.", "conf")
 	require.ErrorIs(t, err, workspace.ErrConflict)
@@ -177,7 +184,7 @@ func TestResumeAndReplay(t *testing.T) {
 	}
 	checks, broken := 0, errors.New("the machine went away")
 	p.onCheck = func() error {
-		if checks++; checks == 2 {
+		if checks++; checks == 3 {
 			return broken
 		}
 		return nil
@@ -191,12 +198,12 @@ func TestResumeAndReplay(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "port = 81\n", p.read("conf"))
 	assert.Len(t, model.Requests(), 2)
-	assert.Equal(t, 3, checks)
+	assert.Equal(t, 4, checks)
 
 	p.write(files{"conf": "port = 80\n"})
 	journal, err := manager.Store.Read(t.Context(), "one")
 	require.NoError(t, err)
-	assert.NotContains(t, string(journal), "uncommitted", "the copies for checks are not journaled")
+	assert.Equal(t, 1, strings.Count(string(journal), `"uncommitted":[`), "the copies for checks are not journaled")
 	replayed, err := runs.Replay(t.Context(), journal, job)
 	require.NoError(t, err)
 	assert.Equal(t, result.Patch, replayed.Patch)

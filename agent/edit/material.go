@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"path"
 	"slices"
 	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
@@ -33,18 +36,23 @@ type material struct {
 	Text string `json:"text"`
 	// Paths are those that were asked for and exist.
 	Paths []string `json:"paths,omitempty"`
-	// Shown has the hash of each file that is in Text or, unchanged, in the history.
+	// Named has the files that this request or an earlier one named one by one.
+	Named []string `json:"named,omitempty"`
+	// Shown has the hash of each file that the model knows from Text and the history, and Texts its text.
 	Shown map[string]string `json:"shown,omitempty"`
+	Texts map[string]string `json:"texts,omitempty"`
 	// Forget says that the history has to give way to its brief form.
 	Forget bool `json:"forget,omitempty"`
 	// Complete says that the model gets no tools: it is marked as small, and it is shown all that was named.
 	Complete bool `json:"complete,omitempty"`
 }
 
-func (s *Session) gather(ctx context.Context, request string, paths []string) (material, error) {
+// gather shows the files under paths. Unless this request named them, it only says what has changed in those
+// that the model knows.
+func (s *Session) gather(ctx context.Context, request string, paths []string, named bool) (material, error) {
 	info := s.editor.Provider.Info()
 	window := cmp.Or(info.ContextWindow, assumedWindow)
-	m := material{Shown: map[string]string{}}
+	m := material{Named: s.state.Named, Shown: map[string]string{}, Texts: map[string]string{}}
 	history, earlier := s.state.History, s.state.Shown
 	if m.Forget = provider.EstimateTokens(&provider.Request{Messages: history}) > window/3; m.Forget {
 		history, earlier = s.state.Brief, nil
@@ -54,14 +62,19 @@ func (s *Session) gather(ctx context.Context, request string, paths []string) (m
 	spare := (window-fixedTokens-provider.EstimateTokens(&provider.Request{Messages: history}))*provider.BytesPerToken - len(request)
 	room := min(spare/2, maxInlineBytes)
 
-	entries, skipped, err := s.list(ctx, paths, &m)
+	entries, skipped, err := s.list(ctx, paths, named, &m)
 	if err != nil {
 		return m, err
 	}
 	var text strings.Builder
 	var left []string
 	for _, entry := range entries {
-		if _, known := earlier[entry.Path]; !known && entry.Size > int64(room) {
+		_, known := earlier[entry.Path]
+		if !known && !named && !m.Forget && !info.SmallModel {
+			continue
+		}
+		// A notebook's outputs can be large, and read_file leaves them out.
+		if !known && entry.Size > int64(room) || path.Ext(entry.Path) == ".ipynb" && !info.SmallModel {
 			left = append(left, entry.Path)
 			continue
 		}
@@ -71,6 +84,11 @@ func (s *Session) gather(ctx context.Context, request string, paths []string) (m
 		}
 		if earlier[file.Path] != file.Hash() {
 			block := inline(file)
+			if before, ok := s.state.Texts[file.Path]; ok && known && !info.SmallModel {
+				if changes := inlineChanges(file, before); len(changes) < len(block) {
+					block = changes
+				}
+			}
 			if len(block) > room {
 				left = append(left, entry.Path)
 				continue
@@ -78,7 +96,7 @@ func (s *Session) gather(ctx context.Context, request string, paths []string) (m
 			text.WriteString(block)
 			room -= len(block)
 		}
-		m.Shown[file.Path] = file.Hash()
+		m.Shown[file.Path], m.Texts[file.Path] = file.Hash(), file.Content
 	}
 	if len(left) > 0 {
 		fmt.Fprintf(&text, "%d files did not fit. Read what you need of them with the tools: %s\n\n", len(left), strings.Join(left[:min(len(left), maxListed)], ", "))
@@ -101,7 +119,7 @@ func (s *Session) gather(ctx context.Context, request string, paths []string) (m
 }
 
 // list returns the files under paths. Those that are named themselves come first, to be shown first.
-func (s *Session) list(ctx context.Context, paths []string, m *material) (entries []workspace.Entry, skipped workspace.Skipped, err error) {
+func (s *Session) list(ctx context.Context, paths []string, named bool, m *material) (entries []workspace.Entry, skipped workspace.Skipped, err error) {
 	var found []workspace.Entry
 	for _, name := range paths {
 		entry, err := s.ws.Stat(name)
@@ -113,7 +131,9 @@ func (s *Session) list(ctx context.Context, paths []string, m *material) (entrie
 		}
 		m.Paths = append(m.Paths, name)
 		if !entry.IsDir() {
-			entries = append(entries, entry)
+			if entries = append(entries, entry); named && !slices.Contains(m.Named, entry.Path) {
+				m.Named = append(slices.Clip(m.Named), entry.Path)
+			}
 			continue
 		}
 		more, err := s.ws.Walk(ctx, workspace.WalkOptions{Path: name}, func(entry workspace.Entry) error {
@@ -139,6 +159,10 @@ func inline(file workspace.Text) string {
 		file.Content, remark = file.Content+"\n", remark+` final-newline="no"`
 	}
 	return fmt.Sprintf("<file path=%q%s>\n%s</file>\n\n", file.Path, remark, file.Content)
+}
+
+func inlineChanges(file workspace.Text, before string) string {
+	return fmt.Sprintf("<changes path=%q note=\"since it was shown\">\n%s</changes>\n\n", file.Path, udiff.Unified("then", "now", before, file.Content))
 }
 
 func toolResults(messages []provider.Message) iter.Seq[tool.Result] {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tenon-go/tenon/internal/markdown"
 	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -33,9 +34,9 @@ const (
 func (s Status) outcome() string {
 	switch s {
 	case Applied:
-		return "Your last operations were applied."
+		return "Your last changes were applied."
 	case Proposed, Failed:
-		return "Your last operations were not applied."
+		return "Your last changes were not applied."
 	}
 	return ""
 }
@@ -43,6 +44,9 @@ func (s Status) outcome() string {
 // Result is the outcome of one request.
 type Result struct {
 	Status Status `json:"status"`
+	// Outcome is what the check found, and Evidence the facts behind that.
+	Outcome  runs.Outcome `json:"outcome,omitempty"`
+	Evidence Evidence     `json:"evidence,omitzero"`
 	// Analysis, Summary and Questions are the model's words, which nothing has checked.
 	Analysis   string                `json:"analysis,omitempty"`
 	Operations []workspace.Operation `json:"operations"`
@@ -50,7 +54,8 @@ type Result struct {
 	Questions  []string              `json:"questions"`
 	// Diff has the patch and its base commit.
 	workspace.Diff
-	// Check is how the check command ended on this change, or nil if none ran.
+	// Check is how the check command ended on this change, or nil if none ran. A detected check may exit
+	// with an error for tests that failed before, and still pass.
 	Check *shell.Result `json:"check,omitempty"`
 	// Attempts counts the changes that were tried.
 	Attempts int             `json:"attempts,omitempty"`
@@ -58,7 +63,7 @@ type Result struct {
 }
 
 func newResult() *Result {
-	return &Result{Status: Failed, Operations: []workspace.Operation{}, Questions: []string{}}
+	return &Result{Status: Failed, Outcome: runs.OutcomeFailed, Operations: []workspace.Operation{}, Questions: []string{}}
 }
 
 func (r *Result) apply(ctx context.Context, ws *workspace.Workspace) error {
@@ -66,11 +71,19 @@ func (r *Result) apply(ctx context.Context, ws *workspace.Workspace) error {
 		return nil
 	}
 	if _, err := ws.ApplyDiff(ctx, r.Diff); err != nil {
-		r.Status = Failed
+		r.Status, r.Outcome = Failed, runs.OutcomeFailed
 		return err
 	}
 	r.Status = Applied
 	return nil
+}
+
+// RunOutcome makes the outcome that of a run which returns r.
+func (r *Result) RunOutcome() runs.Outcome {
+	if r.Outcome == "" && (r.Status == Failed || r.Status == NeedsInput) { // A stored result may have none.
+		return runs.OutcomeFailed
+	}
+	return r.Outcome
 }
 
 func (r *Result) brief() string {
@@ -106,10 +119,16 @@ func (r *Result) report() string {
 	switch {
 	case r.Check == nil:
 		checked = "No check ran."
-	case r.Check.ExitCode == 0:
-		checked = "The check passed."
-	default:
+	case r.Evidence.Withheld != "":
+		checked = "The check cannot be trusted: " + r.Evidence.Withheld + "."
+	case r.Check.ExitCode > 0 && r.Evidence.From == "":
 		checked = fmt.Sprintf("The check failed with exit code %d:\n%s", r.Check.ExitCode, r.Check.Output)
+	case r.Evidence.Failure != "" || r.Check.ExitCode != 0 && r.Evidence.From == "":
+		checked = fmt.Sprintf("The check failed: %s.\n%s", cmp.Or(r.Evidence.Failure, "it was stopped"), r.Check.Output)
+	case r.Outcome == runs.OutcomeNotChecked:
+		checked = "The change was not checked."
+	default:
+		checked = "The check passed."
 	}
 	var nested, tried string
 	if r.Status == Failed && r.Patch != "" {
@@ -117,7 +136,7 @@ func (r *Result) report() string {
 	} else if len(r.Submodules) > 0 {
 		nested = "Changes in these submodules need commits of their own: " + strings.Join(r.Submodules, ", ")
 	}
-	return paragraphs(r.Summary, did+" "+checked, nested, tried)
+	return paragraphs(r.Summary, did+" "+checked, r.Evidence.String(), nested, tried)
 }
 
 // ExportFormats returns the extensions that [Result.Export] takes.

@@ -72,7 +72,7 @@ func TestAResumeChecksAChangedTreeAgain(t *testing.T) {
 	replayed, err := k.replay()
 	require.NoError(t, err)
 	assert.Equal(t, result.Patch, replayed.Patch)
-	assert.Equal(t, 2, k.checks)
+	assert.Equal(t, 3, k.checks, "one of them is the new baseline")
 }
 
 func TestAnAppliedChangeIsCheckedAgainToo(t *testing.T) {

@@ -24,6 +24,9 @@ type ShellOptions struct {
 	// Unconfined runs the shell in the workspace's own directory, with no sandbox around it. The
 	// fields below then have no effect.
 	Unconfined bool `toml:"unconfined"`
+	// Repeatable is for a shell in a scratch copy whose commands can change nothing else. A resume then runs a
+	// command again that was killed half way, in place of telling the model that its outcome is unknown.
+	Repeatable bool `toml:"-"`
 	// These are as for a shell.Sandbox. A relative path in Hidden starts at the workspace.
 	Caches   []string `toml:"caches"`
 	Readable []string `toml:"readable"`
@@ -52,7 +55,7 @@ func Shell(ws *workspace.Workspace, opts ShellOptions) agent.Middleware {
 		}
 		session := shell.NewSession(opts.executor(ws), shell.SessionOptions{Dir: ws.Dir(), Timeout: opts.Timeout, MaxOutput: opts.MaxOutput})
 		s.Defer(session.Close)
-		s.Tools = append(s.Tools, trackedShell{session.Tool(), ws})
+		s.Tools = append(s.Tools, trackedShell{session.Tool(), ws, opts.Repeatable})
 		for _, result := range latestResults(s.History(), shell.ToolName) {
 			if follow(session, result.Data) {
 				break
@@ -97,7 +100,14 @@ func (opts ShellOptions) executor(ws *workspace.Workspace) shell.Executor {
 // trackedShell journals what each command changes.
 type trackedShell struct {
 	tool.Tool
-	ws *workspace.Workspace
+	ws         *workspace.Workspace
+	repeatable bool
+}
+
+func (t trackedShell) Spec() tool.Spec {
+	spec := t.Tool.Spec()
+	spec.Idempotent = t.repeatable
+	return spec
 }
 
 func (t trackedShell) Call(ctx context.Context, args json.RawMessage) (result tool.Result, err error) {

@@ -46,6 +46,15 @@ func (b Backend) Gaps(network bool) []string {
 	return b.jail.Gaps(network)
 }
 
+// Confines reports whether a back end from [Sandbox.Probe] keeps commands from the content of other files, and
+// from all of the network.
+func (b Backend) Confines() (files, network bool) {
+	if b.jail == nil {
+		return false, false
+	}
+	return b.jail.Confines()
+}
+
 // Probe returns the first back end that proves itself: a command in it must be able to write where it may,
 // and unable to read or write where it may not. Set the result as Backend, so that commands need not probe.
 // The error matches [ErrNoSandbox], and gives each back end's reason.

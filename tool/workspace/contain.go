@@ -19,6 +19,9 @@ type Containment struct {
 	Gaps []string
 	// Network says that commands were given the network.
 	Network bool
+	// Complete says that files are confined, and that the network is either confined or was given. Sealed says
+	// that, on top of that, a command was allowed neither the network nor to write outside its copy.
+	Complete, Sealed bool
 	// Dir is the path at which commands see a scratch copy: its repository's own, where the back end can
 	// mount it there. For any other workspace it is [Workspace.Dir].
 	Dir string
@@ -76,6 +79,9 @@ func (w *Workspace) Containment(ctx context.Context) (Containment, error) {
 		return Containment{}, err
 	}
 	c := Containment{Backend: backend.Name, Gaps: backend.Gaps(w.sandbox.Network), Network: w.sandbox.Network, Dir: w.dir}
+	files, network := backend.Confines()
+	c.Complete = files && (network || c.Network)
+	c.Sealed = c.Complete && !c.Network && len(w.sandbox.Writable) == 0
 	if backend.Overlays {
 		c.Dir = w.head().dir
 	}

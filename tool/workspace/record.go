@@ -29,6 +29,8 @@ type note struct {
 	Diff *Diff  `json:"diff,omitempty"`
 	Key  string `json:"key,omitempty"`
 	Done string `json:"done,omitempty"`
+	// Call is the idempotency key of the call whose command made Diff.
+	Call string `json:"call,omitempty"`
 	// Undone says that the diffs so far that do not count have been taken out of the user's directory.
 	Undone bool `json:"undone,omitempty"`
 
@@ -135,6 +137,11 @@ func (w *Workspace) claimsDrift() bool { return w.disposable() || w.live.command
 
 // catchUp scans the tree and, if asked, journals what has changed since the last scan.
 func (w *Workspace) catchUp(ctx context.Context, record bool) error {
+	return w.catchUpAfter(ctx, record, "")
+}
+
+// catchUpAfter puts the changes down to a call.
+func (w *Workspace) catchUpAfter(ctx context.Context, record bool, call string) error {
 	live := w.live
 	now, err := w.scan(ctx, live.last, &live.store)
 	if err != nil {
@@ -147,7 +154,7 @@ func (w *Workspace) catchUp(ctx context.Context, record bool) error {
 		}
 		warnUnread(ctx, "the journal", unread)
 		if len(revisions) > 0 {
-			if err := w.attach(ctx, note{Diff: &Diff{Changes: redactChanges(ctx, changesOf(revisions))}}); err != nil {
+			if err := w.attach(ctx, note{Diff: &Diff{Changes: redactChanges(ctx, changesOf(revisions))}, Call: call}); err != nil {
 				return err
 			}
 		}
@@ -176,10 +183,19 @@ func (w *Workspace) record(ctx context.Context, fn func(context.Context) error) 
 	if err := w.join(ctx, false); err != nil {
 		return err
 	}
+	call := runs.IdempotencyKey(ctx)
+	if err := w.takeBackAttempt(ctx, call); err != nil {
+		return err
+	}
 	count := func(ctx context.Context, commands int) error {
 		w.live.mu.Lock()
 		defer w.live.mu.Unlock()
-		err := w.catchUp(ctx, w.claimsDrift())
+		var err error
+		if commands > 0 {
+			err = w.catchUp(ctx, w.claimsDrift())
+		} else {
+			err = w.catchUpAfter(ctx, w.claimsDrift(), call)
+		}
 		if commands > 0 && errors.Is(err, ErrChangeTooLarge) {
 			err = nil // This command may be the one that clears up.
 		}
@@ -197,6 +213,37 @@ func (w *Workspace) record(ctx context.Context, fn func(context.Context) error) 
 		}
 	}()
 	return fn(ctx)
+}
+
+// takeBackAttempt is for a call that a killed process had almost finished: its changes are in the journal and its
+// result is not. It is about to be made again, so a copy must first lose those changes.
+func (w *Workspace) takeBackAttempt(ctx context.Context, call string) error {
+	if _, tried := w.live.attempted.LoadOrStore(call, true); tried || call == "" || !w.disposable() {
+		return nil
+	}
+	notes, err := notesOf(ctx, w.Ref().id())
+	var back []Change
+	for _, n := range slices.Backward(notes) {
+		if n.Call == call && !n.void {
+			for _, change := range n.Diff.Changes {
+				back = append(back, change.reversed())
+			}
+		}
+	}
+	if back == nil {
+		return err
+	}
+	w.live.mu.Lock()
+	defer w.live.mu.Unlock()
+	p := w.newPlan()
+	if p.changes(back) != nil {
+		return nil // Later work rests on them.
+	}
+	revisions := p.revisions()
+	if err := w.attach(ctx, note{Diff: &Diff{Changes: redactChanges(ctx, changesOf(revisions))}, Call: call}); err != nil {
+		return err
+	}
+	return errors.Join(w.commit(revisions), w.sawWritten(revisions))
 }
 
 // Run runs a command on [Workspace.Executor], inside [Workspace.Record]. A cmd.Dir that is empty or

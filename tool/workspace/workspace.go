@@ -130,8 +130,10 @@ type liveState struct {
 
 	git    gitFacts
 	proven provenBackend
-	mirror mirror
-	copied copyState
+	// attempted has the keys of the calls that have run a command in this process.
+	attempted sync.Map
+	mirror    mirror
+	copied    copyState
 }
 
 // Open opens an existing directory, which need not be a git repository. It writes nothing.

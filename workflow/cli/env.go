@@ -52,6 +52,7 @@ type Env struct {
 
 	// groupCommand is the words that start the group, for a program that is one of [Program.Programs].
 	groupCommand []string
+	nextCommand  func(args []string) string
 
 	view   *view
 	styler styler
@@ -92,6 +93,10 @@ func (e *Env) Path(name string) string {
 func (e *Env) CommandLine(words ...string) string {
 	return shellLine(slices.Concat(e.groupCommand, words))
 }
+
+// NextCommand returns the command for another run of this flow, with args for its own flags and arguments.
+// It repeats the repository and the flags that choose the model, the runs and the sandbox.
+func (e *Env) NextCommand(args ...string) string { return e.nextCommand(args) }
 
 // ReadText reads a text file of up to 16 MiB that the user named. It may be UTF-8 or, with a byte order
 // mark, UTF-16. Each CRLF becomes LF.

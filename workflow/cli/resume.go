@@ -180,14 +180,28 @@ func anyChanged(set *FlagSet) (changed bool) {
 
 // resumeCommand repeats the flags that the run has not saved, and no credential.
 func (s *session) resumeCommand(more ...string) string {
-	words := append(s.flowCommand(), "--resume="+s.run.ID)
-	if s.localConfig {
-		words = append(words, "--config", configName)
-	}
-	omitted := []string{"resume", "run-id", "rerun-from", "answer", "max-cost", "max-tokens"}
+	omitted := []string{"max-cost", "max-tokens"}
 	if s.flow.repo != Unused && (s.saved == nil || s.env.Workspace != nil && s.env.Workspace.Source() == s.saved.Repository) {
 		omitted = append(omitted, "repo")
 	}
+	return shellLine(slices.Concat(s.flowCommand(), []string{"--resume=" + s.run.ID}, s.processFlags(omitted...), more))
+}
+
+// nextCommand returns the command for a new run of the flow on the same repository.
+func (s *session) nextCommand(args []string) string {
+	words := append(s.flowCommand(), s.processFlags("repo", "export")...)
+	if ws := s.env.Workspace; ws != nil && (s.saved != nil || s.allFlags.Changed("repo")) {
+		words = append(words, "--repo", ws.Source())
+	}
+	return shellLine(append(words, args...))
+}
+
+// processFlags repeats the flags that were given and that no run saves.
+func (s *session) processFlags(omitted ...string) (words []string) {
+	if s.localConfig {
+		words = append(words, "--config", configName)
+	}
+	omitted = append(omitted, "resume", "run-id", "rerun-from", "answer")
 	s.allFlags.VisitAll(func(flag *pflag.Flag) {
 		if !flag.Changed || s.inputFlags.Lookup(flag.Name) != nil || slices.Contains(omitted, flag.Name) {
 			return
@@ -207,7 +221,7 @@ func (s *session) resumeCommand(more ...string) string {
 			}
 		}
 	})
-	return shellLine(append(words, more...))
+	return words
 }
 
 // budgetFlags suggests limits with which the run gets further: twice as high, or more if the call that

@@ -60,7 +60,7 @@ func newSession(p *Program, proc Process) *session {
 
 func (s *session) begin(d description, flags *commonFlags, all, input *FlagSet) {
 	s.flow, s.flags, s.allFlags, s.inputFlags = d, flags, all, input
-	s.env.JSON, s.source = flags.json, flags.repo
+	s.env.JSON, s.env.nextCommand, s.source = flags.json, s.nextCommand, flags.repo
 	if s.source == "" && d.repo == Required {
 		s.source = "."
 	}

@@ -2,12 +2,12 @@
 package editcmd
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/tenon-go/tenon/agent/edit"
 	"github.com/tenon-go/tenon/runs"
@@ -15,56 +15,96 @@ import (
 	"github.com/tenon-go/tenon/workflow/cli"
 )
 
+// input is compared as JSON when a run is repeated, so its first fields keep their order and later ones may be absent.
 type input struct {
 	Instruction, Check, Continue, OpsFile string
 	Paths, Protect, Include               []string
 	Ask, DryRun                           bool
 	Operations                            []workspace.Operation
+	Undo                                  string        `json:",omitempty"`
+	Commit, NoCheck, AllowTestChanges     bool          `json:",omitempty"`
+	CheckTimeout                          time.Duration `json:",omitempty"`
+}
+
+// guards are the settings that a follow-up keeps.
+type guards struct {
+	Check            string
+	Protect, Include []string
+	NoCheck          bool          `json:",omitempty"`
+	CheckTimeout     time.Duration `json:",omitempty"`
 }
 
 // output keeps the conversation with the run, for --continue.
 type output struct {
 	edit.Result
+	Commit string `json:"commit,omitempty"`
+	// Conflict says which of the user's own edits kept the change from being applied.
+	Conflict     string     `json:"conflict,omitempty"`
 	Conversation edit.State `json:"conversation,omitzero"`
+	Guards       *guards    `json:"guards,omitempty"`
 	RunID        string     `json:"run_id,omitempty"`
 }
 
 // Program returns the command line.
 func Program() *cli.Program {
 	return cli.New(&cli.Flow[input, *output]{
-		Name: "edit", Args: "[INSTRUCTION] [PATH...]", Short: "Change files, and check the change before it is applied.",
-		Long:    "Paths are relative to the repository. Exit code 3 means that the check failed or the model has questions.",
-		ModelIf: func(in input) bool { return in.OpsFile == "" },
-		RunsCode: func(in input) cli.Need {
-			if in.Check == "" {
-				return cli.Unused
-			}
-			return cli.Required
+		Name: "edit", Args: "[INSTRUCTION] [PATH...]", Short: "Change files, and check the change before it is applied",
+		Long: "The model works in a contained copy. Without --check, the project's own tests are the check.\n" +
+			"Paths are relative to the repository. Exit code 3 means that the change was not applied, or that the model has questions.",
+		ModelIf:  input.needsModel,
+		RunsCode: input.sandboxNeed,
+		Flags:    declareFlags,
+		Input:    readInput,
+		Run:      run,
+		JSON: func(out *output, run cli.RunInfo) any {
+			return output{Result: out.Result, Commit: out.Commit, Conflict: out.Conflict, RunID: run.ID}
 		},
-		Flags: func(flags *cli.FlagSet, in *input) {
-			flags.BoolVar(&in.Ask, "ask", false, "answer a question, and change nothing")
-			flags.StringVar(&in.Check, "check", "", "a shell `command` that must pass in a copy with the change")
-			flags.BoolVar(&in.DryRun, "dry-run", false, "print the patch, and do not apply it")
-			flags.StringVar(&in.Continue, "continue", "", "go on with the conversation of that `run`")
-			flags.StringVar(&in.OpsFile, "ops", "", "apply a JSON `file` of operations, with no model")
-			flags.StringArrayVar(&in.Protect, "protect", nil, "a .gitignore `pattern` of files that must not change")
-			flags.StringArrayVar(&in.Include, "include", nil, "a git-ignored `path` that the check needs, such as generated code")
-		},
-		Input: readInput,
-		Run:   run,
-		Found: func(out *output) bool {
-			return out.Status == edit.Failed || out.Status == edit.NeedsInput || out.Check != nil && out.Check.ExitCode != 0
-		},
-		JSON: func(out *output, run cli.RunInfo) any { return output{Result: out.Result, RunID: run.ID} },
 	})
+}
+
+func (in input) needsModel() bool { return in.OpsFile == "" && in.Undo == "" }
+
+func (in input) sandboxNeed() cli.Need {
+	switch {
+	case in.Check != "":
+		return cli.Required
+	case in.needsModel() && !in.Ask:
+		return cli.Optional
+	}
+	return cli.Unused
+}
+
+func declareFlags(flags *cli.FlagSet, in *input) {
+	flags.BoolVar(&in.Ask, "ask", false, "answer a question, and change nothing")
+	flags.StringVar(&in.Check, "check", "", "a shell `command` that must pass in a copy with the change")
+	flags.BoolVar(&in.NoCheck, "no-check", false, "do not run the project's own tests")
+	flags.DurationVar(&in.CheckTimeout, "check-timeout", 0, "how long one run of the check may take (default "+edit.DefaultCheckTimeout.String()+")")
+	flags.BoolVar(&in.AllowTestChanges, "allow-test-changes", false, "apply a change even if the original tests fail on it")
+	flags.BoolVar(&in.DryRun, "dry-run", false, "print the patch, and do not apply it")
+	flags.BoolVar(&in.Commit, "commit", false, "commit this change alone, with its summary as the message")
+	flags.StringVar(&in.Continue, "continue", "", "go on with the conversation of that `run`, under its check and protections")
+	flags.StringVar(&in.Undo, "undo", "", "take back the change of that `run`, with no model")
+	flags.StringVar(&in.OpsFile, "ops", "", "apply a JSON `file` of operations, with no model")
+	flags.StringArrayVar(&in.Protect, "protect", nil, "a .gitignore `pattern` of files that must not change")
+	flags.StringArrayVar(&in.Include, "include", nil, "a git-ignored `path` that the check needs, such as generated code")
 }
 
 func readInput(env *cli.Env, args []string, in *input) error {
 	switch {
 	case in.Check != "" && strings.TrimSpace(in.Check) == "":
 		return errors.New("--check is blank, so any change would pass")
+	case in.Check != "" && in.NoCheck:
+		return errors.New("give --check or --no-check, not both")
+	case in.CheckTimeout < 0:
+		return errors.New("--check-timeout must not be negative")
 	case in.Ask && in.Check != "":
 		return errors.New("--ask changes nothing, so it takes no --check")
+	case in.Commit && (in.Ask || in.DryRun):
+		return errors.New("--ask and --dry-run change nothing, so they take no --commit")
+	case in.Undo != "" && (len(args) > 0 || in.Ask || in.DryRun || in.Continue != "" || in.OpsFile != "" || in.Check != ""):
+		return errors.New("--undo takes no instruction, --ask, --dry-run, --continue, --ops or --check")
+	case in.Undo != "":
+		return nil
 	case in.OpsFile != "" && (len(args) > 0 || in.Ask || in.Continue != ""):
 		return errors.New("--ops takes no instruction, --ask or --continue")
 	case in.OpsFile != "":
@@ -81,25 +121,34 @@ func readInput(env *cli.Env, args []string, in *input) error {
 }
 
 func run(ctx context.Context, env *cli.Env, in input) (*output, error) {
-	ws, err := env.Workspace.Restrict(workspace.Restriction{Protect: in.Protect})
-	if err != nil {
-		return nil, cli.Usagef("%w", err)
+	if in.Commit && env.Workspace.Cloned() {
+		return nil, cli.Usagef("a clone is removed at the end, so --commit needs a directory")
 	}
-	state, err := conversation(ctx, env, in.Continue)
+	work := change
+	if in.Undo != "" {
+		work = undo
+	}
+	out, err := work(ctx, env, in)
+	if err != nil || !in.Commit || out.Status != edit.Applied || out.Outcome == runs.OutcomeFailed {
+		return out, err
+	}
+	message := cmp.Or(strings.TrimSpace(out.Summary), in.Instruction, "Apply "+in.OpsFile)
+	if out.Commit, err = env.Workspace.CommitDiff(ctx, out.Diff, message); err == nil {
+		env.Notef("Committed as %.12s.", out.Commit)
+	}
+	return out, err
+}
+
+func change(ctx context.Context, env *cli.Env, in input) (*output, error) {
+	state, kept, err := conversation(ctx, env, in)
 	if err != nil {
 		return nil, err
 	}
-	extras := env.Settings.Middleware
-	if extras.EnableShell && in.OpsFile == "" {
-		extras.EnableShell = false
-		env.Notef("enable_shell_tool is left off here: a shell could change files that no check has passed")
+	ws, err := env.Workspace.Restrict(workspace.Restriction{Protect: kept.Protect})
+	if err != nil {
+		return nil, cli.Usagef("%w", err)
 	}
-	editor := &edit.Editor{Provider: env.Provider, Include: in.Include, Middleware: extras.For(ws)}
-	if in.Check != "" {
-		if editor.Check.Args = []string{"sh", "-c", in.Check}; runtime.GOOS == "windows" {
-			editor.Check.Args = []string{"cmd", "/C", in.Check}
-		}
-	}
+	editor := newEditor(env, in, kept)
 	session, dryRun := editor.Continue(ws, state), in.DryRun || ws.Cloned() // A clone is removed at the end.
 
 	var result *edit.Result
@@ -115,29 +164,46 @@ func run(ctx context.Context, env *cli.Env, in input) (*output, error) {
 	default:
 		result, err = session.Execute(ctx, in.Instruction, in.Paths...)
 	}
-	if err != nil && !errors.Is(err, edit.ErrCheckFailed) {
-		return nil, err
+	out := &output{Result: *result, Conversation: session.State(), Guards: &kept}
+	next := func(args ...string) string {
+		if in.DryRun {
+			args = append([]string{"--dry-run"}, args...)
+		} else if in.Commit {
+			args = append([]string{"--commit"}, args...)
+		}
+		return env.NextCommand(append([]string{"--continue", runs.ID(ctx)}, args...)...)
 	}
-	if in.OpsFile == "" {
+	switch {
+	// A resume would meet the same conflict, so the run ends here and another takes over.
+	case errors.Is(err, workspace.ErrConflict) && !errors.Is(err, runs.ErrDiverged) && out.Conversation.Pending != "":
+		out.Conflict = err.Error()
+		env.Notef("Your own edit is in the way (%v). To make the change on top of it: %s", err, next("Make the same change on the files as they are now."))
+	case errors.Is(err, edit.ErrTestsChanged):
+		env.Notef("If the changes to the tests are right: %s", next("--allow-test-changes", "Keep your change as it is."))
+	case errors.Is(err, edit.ErrCheckCannotStart):
+		return nil, cli.Usagef("%w", err)
+	case err != nil && !errors.Is(err, edit.ErrCheckFailed):
+		return nil, err
+	case in.OpsFile == "":
 		env.Notef("To reply or follow up, add --continue %s", runs.ID(ctx))
 	}
-	return &output{Result: *result, Conversation: session.State()}, nil
+	return out, nil
 }
 
-func conversation(ctx context.Context, env *cli.Env, id string) (edit.State, error) {
-	if id == "" {
-		return edit.State{}, nil
+func newEditor(env *cli.Env, in input, kept guards) *edit.Editor {
+	extras := env.Settings.Middleware
+	extras.EnableShell = false // The editor has a shell of its own, in its copy.
+	editor := &edit.Editor{
+		Provider: env.Provider, Include: kept.Include, Middleware: extras.For(env.Workspace),
+		DetectCheck: !kept.NoCheck, AllowTestChanges: in.AllowTestChanges,
 	}
-	return runs.Do(ctx, runs.Call{Name: "continue", Input: id, Effect: runs.Idempotent}, func(ctx context.Context) (edit.State, error) {
-		var out output
-		earlier, err := env.Runs.Load(ctx, id)
-		switch {
-		case err != nil:
-			return edit.State{}, fmt.Errorf("%w: --continue %s: %w", runs.ErrInvalid, id, err)
-		case earlier.Name != "edit" || earlier.Status != runs.Done:
-			return edit.State{}, fmt.Errorf("%w: --continue needs a finished run of edit, and %s is a run of %s that is %s", runs.ErrInvalid, id, earlier.Name, earlier.Status)
+	if env.Process.Interactive && !env.JSON {
+		editor.Shell = edit.ShellOrApproval
+	}
+	if editor.Check.Timeout = kept.CheckTimeout; kept.Check != "" {
+		if editor.Check.Args = []string{"sh", "-c", kept.Check}; runtime.GOOS == "windows" {
+			editor.Check.Args = []string{"cmd", "/C", kept.Check}
 		}
-		err = json.Unmarshal(earlier.Output, &out)
-		return out.Conversation, err
-	})
+	}
+	return editor
 }

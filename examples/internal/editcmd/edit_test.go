@@ -67,7 +67,7 @@ func TestAKillDuringTheCheckLeavesTheTreeAndResumes(t *testing.T) {
 	user.Env["TMPDIR"], user.Env["PATH"] = t.TempDir(), os.Getenv("PATH")
 	user.Serve(imitation.InOrder(clitest.Say(operations)))
 	binary := clitest.Build(t, "../../edit")
-	started := user.Start(binary, "--run-id", "r", "--check", "test -e hurry || sleep 60; grep 81 conf", "Use 81.", "conf")
+	started := user.Start(binary, "--run-id", "r", "--check", "grep 81 conf || exit; test -e hurry || sleep 60", "Use 81.", "conf")
 	require.Eventually(t, func() bool {
 		journal, _ := user.Runs().Store.Read(t.Context(), "r")
 		return bytes.Contains(journal, []byte(`"position":"check/1"`))

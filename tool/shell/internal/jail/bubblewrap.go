@@ -21,6 +21,9 @@ type Bubblewrap struct {
 // Gaps implements [Jail].
 func (Bubblewrap) Gaps(bool) []string { return nil }
 
+// Confines implements [Jail].
+func (Bubblewrap) Confines() (files, network bool) { return true, true }
+
 // Run implements [Jail].
 func (b Bubblewrap) Run(cmd *exec.Cmd, plan *Plan) error {
 	status, statusEnd, err := os.Pipe()

@@ -125,6 +125,8 @@ type Jail interface {
 	Run(cmd *exec.Cmd, plan *Plan) error
 	// Gaps names what this jail cannot confine on this machine.
 	Gaps(network bool) []string
+	// Confines reports whether the content of files, and the network, are out of a program's reach.
+	Confines() (files, network bool)
 }
 
 // SetupError is the error of a program that did not run because it could not be confined.

@@ -67,6 +67,8 @@ func (l landlock) Gaps(network bool) []string {
 	return append(gaps, "file names, modes and times", "the command lines of other processes", "/dev/shm")
 }
 
+func (l landlock) Confines() (files, network bool) { return l.abi >= abiTruncate, l.ownNetwork }
+
 func (l landlock) Run(cmd *exec.Cmd, plan *Plan) error {
 	ruleset, err := l.ruleset(plan)
 	if err != nil {

@@ -39,6 +39,9 @@ func (Seatbelt) Gaps(network bool) []string {
 	return gaps
 }
 
+// Confines implements [Jail].
+func (Seatbelt) Confines() (files, network bool) { return true, false }
+
 // Run implements [Jail].
 func (Seatbelt) Run(cmd *exec.Cmd, plan *Plan) error {
 	prepend(cmd, seatbeltArgs(plan)...)
