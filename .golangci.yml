@@ -83,9 +83,11 @@ linters:
           list-mode: lax
           allow:
             - github.com/tenon-go/tenon/internal/clip
+            - github.com/tenon-go/tenon/internal/errlist
             - github.com/tenon-go/tenon/internal/keylimit
             - github.com/tenon-go/tenon/internal/markdown
             - github.com/tenon-go/tenon/internal/phrase
+            - github.com/tenon-go/tenon/internal/plainjson
             - github.com/tenon-go/tenon/internal/secret
         cobra:
           files: ["$all", "!${base-path}/workflow/cli/**", "!${base-path}/examples/**"]

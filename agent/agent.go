@@ -19,6 +19,9 @@ type Agent interface {
 	Run(ctx context.Context, req Request) (*Result, error)
 }
 
+// A Pricer is an [Agent] that can tell whether it reports what it costs. A job then limits it in dollars.
+type Pricer interface{ Priced() bool }
+
 // Func makes an [Agent] of a function.
 type Func func(ctx context.Context, req Request) (*Result, error)
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/tenon-go/tenon/internal/plainjson"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
@@ -222,9 +223,6 @@ func digest[T settings | provider.Message](ctx context.Context, previous string,
 
 // marshal is for values that always encode, and leaves code readable.
 func marshal(value any) string {
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return string(bytes.TrimSpace(buf.Bytes()))
+	data, _ := plainjson.Encode(value)
+	return string(data)
 }

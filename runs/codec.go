@@ -9,29 +9,20 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/tenon-go/tenon/internal/plainjson"
 	"github.com/tenon-go/tenon/runs/internal/redact"
 )
 
 // encode is json.Marshal without the HTML escapes, which would make journaled code unreadable.
-func encode(value any) ([]byte, error) { return encodeIn(&bytes.Buffer{}, value) }
+func encode(value any) ([]byte, error) { return plainjson.Encode(value) }
 
 // encodeIn is encode into the memory of buf, whose contents it replaces.
-func encodeIn(buf *bytes.Buffer, value any) ([]byte, error) {
-	buf.Reset()
-	encoder := json.NewEncoder(buf)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return nil, err
-	}
-	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil
-}
+func encodeIn(buf *bytes.Buffer, value any) ([]byte, error) { return plainjson.EncodeIn(buf, value) }
 
 // decode keeps the digits of a number that lands in an interface: 1500000 must not become 1.5e+06.
 func decode[T any](data []byte) (T, error) {
 	var value T
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	err := decoder.Decode(&value)
+	err := plainjson.Decode(data, &value)
 	return value, err
 }
 

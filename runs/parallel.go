@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+
+	"github.com/tenon-go/tenon/internal/errlist"
 )
 
 // Parallel calls fn with the index of each key, in order and at most limit at once, each under the [Scope]
@@ -20,7 +22,7 @@ func Parallel(ctx context.Context, keys []string, limit int, fn func(ctx context
 	var (
 		mu               sync.Mutex
 		next             int
-		failures, pauses errorList
+		failures, pauses errlist.Alike
 		workers          sync.WaitGroup
 	)
 	// advance takes note of how a worker's last call ended, and gives it the next.
@@ -61,16 +63,4 @@ func Parallel(ctx context.Context, keys []string, limit int, fn func(ctx context
 		return pauses
 	}
 	return nil
-}
-
-// errorList reads as its first error, since the others are mostly the same.
-type errorList []error
-
-func (l errorList) Unwrap() []error { return l }
-
-func (l errorList) Error() string {
-	if len(l) == 1 {
-		return l[0].Error()
-	}
-	return fmt.Sprintf("%v (and %d more)", l[0], len(l)-1)
 }

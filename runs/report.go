@@ -182,13 +182,16 @@ func (p *reporter) note(err error) {
 	}
 }
 
+// A Markdowner is a result that writes its own response.md.
+type Markdowner interface{ Markdown() string }
+
 // markdownOf gives a result as its Markdown method has it, as text, or else as JSON.
 func markdownOf(out any) string {
 	if out == nil || reflect.ValueOf(out).IsZero() {
 		return ""
 	}
 	switch out := out.(type) {
-	case interface{ Markdown() string }:
+	case Markdowner:
 		return out.Markdown()
 	case string:
 		return out

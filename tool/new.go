@@ -7,8 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"strings"
 
+	"github.com/tenon-go/tenon/internal/plainjson"
 	"github.com/tenon-go/tenon/internal/schema"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -106,13 +106,11 @@ func returningResult[In, Out any](fn func(context.Context, In) (Out, error)) fun
 		if err != nil {
 			return Result{}, err
 		}
-		var text strings.Builder
-		encoder := json.NewEncoder(&text)
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(out); err != nil {
+		text, err := plainjson.Encode(out)
+		if err != nil {
 			return Result{}, fmt.Errorf("the tool ran, but its result cannot be written as JSON: %w", err)
 		}
-		return Result{Text: strings.TrimSuffix(text.String(), "\n")}, nil
+		return Result{Text: string(text)}, nil
 	}
 }
 

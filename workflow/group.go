@@ -3,12 +3,12 @@ package workflow
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/tenon-go/tenon/internal/errlist"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -84,7 +84,7 @@ func (g *group) wait(ctx context.Context) error {
 	}
 	errs := inOrder(g.failed)
 	if len(g.passed) > 0 {
-		errs = append(errs, alikeErrors(inOrder(g.passed)))
+		errs = append(errs, errlist.Alike(inOrder(g.passed)))
 	}
 	if len(errs) == 0 {
 		errs = inOrder(g.paused)
@@ -97,16 +97,4 @@ func inOrder(byIndex map[int]error) (errs []error) {
 		errs = append(errs, byIndex[index])
 	}
 	return errs
-}
-
-// alikeErrors prints only the first error, but wraps them all so that a resume retries each.
-type alikeErrors []error
-
-func (e alikeErrors) Unwrap() []error { return e }
-
-func (e alikeErrors) Error() string {
-	if len(e) == 1 {
-		return e[0].Error()
-	}
-	return fmt.Sprintf("%v (and %d more)", e[0], len(e)-1)
 }

@@ -9,6 +9,8 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+
+	"github.com/tenon-go/tenon/internal/plainjson"
 )
 
 // Variable is the name of a value that one step sets and later ones read, in code or in templates:
@@ -46,9 +48,7 @@ func (v Variable[T]) Get(ctx context.Context) (value T, ok bool, err error) {
 	if !ok {
 		return value, false, nil
 	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if err := decoder.Decode(&value); err != nil {
+	if err := plainjson.Decode(data, &value); err != nil {
 		return value, false, fmt.Errorf("variable %q: %w", string(v), err)
 	}
 	return value, true, nil

@@ -58,7 +58,7 @@ type Agent struct {
 	Timeout time.Duration
 }
 
-// Priced reports true: the program tells the cost of any model, so a budget may be in dollars.
+// Priced implements [agent.Pricer]. The program tells the cost of any model, so a budget may be in dollars.
 func (a *Agent) Priced() bool { return true }
 
 // Run implements agent.Agent. Its Result is never nil, and its Summary counts the request as one model call.

@@ -1,9 +1,7 @@
 package configure
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"index/suffixarray"
 	"maps"
@@ -11,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent/configure/internal/document"
+	"github.com/tenon-go/tenon/internal/plainjson"
 )
 
 var errLongTemplate = fmt.Errorf("the template gives over %d bytes", maxFileBytes)
@@ -74,13 +73,7 @@ type masker struct {
 
 func newMasker(t target, vars map[string]any, direct string) (*masker, error) {
 	m := &masker{target: t, direct: direct, lowered: suffixarray.New([]byte(strings.ToLower(direct))), values: map[string]string{}}
-	data, err := json.Marshal(vars)
-	if err != nil {
-		return nil, err
-	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if err := decoder.Decode(&m.vars); err != nil {
+	if err := plainjson.Convert(vars, &m.vars); err != nil {
 		return nil, err
 	}
 	m.collect("", m.vars, nil)

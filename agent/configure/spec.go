@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/tenon-go/tenon/agent/configure/internal/document"
+	"github.com/tenon-go/tenon/internal/errlist"
 )
 
 // Spec says what configuration files must hold. Instructions, and each file's Path, Description and
@@ -116,19 +116,10 @@ func parseSpec(format Format, data []byte) (Spec, error) {
 	}
 	r := specReader{Document: parsed}
 	spec := r.spec(parsed.Root.Members[0])
-	return spec, joinSome(r.problems)
+	return spec, errlist.Some(r.problems, maxProblems)
 }
 
 const maxProblems = 100
-
-// joinSome joins the first problems that are not nil, and counts the rest.
-func joinSome(problems []error) error {
-	problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })
-	if rest := len(problems) - maxProblems; rest > 0 {
-		problems = append(problems[:maxProblems], fmt.Errorf("and %d more", rest))
-	}
-	return errors.Join(problems...)
-}
 
 // specReader collects every problem, so that one reading shows them all.
 type specReader struct {

@@ -12,6 +12,7 @@ import (
 	"testing/fstest"
 
 	"github.com/tenon-go/tenon/agent/template"
+	"github.com/tenon-go/tenon/internal/errlist"
 )
 
 // A target is a file of a spec, with its path and format settled.
@@ -59,7 +60,7 @@ func (s Spec) targets(ctx context.Context) ([]target, error) {
 		t.instructions, seen[t.path] = instructions, true
 		targets = append(targets, t)
 	}
-	return targets, joinSome(problems)
+	return targets, errlist.Some(problems, maxProblems)
 }
 
 func (s Spec) expand(ctx context.Context, name, source string, options template.Options) (string, error) {

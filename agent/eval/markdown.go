@@ -32,17 +32,6 @@ func (p *page) block(text string) {
 	p.printf("\n%s\n", markdown.Fence("text", strings.TrimSpace(text)))
 }
 
-func inline(text string) string {
-	var escaped strings.Builder
-	for _, r := range oneLine(text) {
-		if strings.ContainsRune("\\`*[]<>|&", r) {
-			escaped.WriteByte('\\')
-		}
-		escaped.WriteRune(r)
-	}
-	return escaped.String()
-}
-
 func number(x float64) string  { return fmt.Sprintf("%.2f", x) }
 func percent(x float64) string { return fmt.Sprintf("%.0f%%", 100*x) }
 
@@ -178,3 +167,6 @@ func History(reports ...*Report) string {
 	}
 	return strings.TrimPrefix(p.String(), "\n")
 }
+
+// inline leaves underscores alone, since the names of scorers have them and the page is read in a terminal too.
+func inline(text string) string { return markdown.Escape(text, "\\`*[]<>|&") }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/metrics"
 )
 
@@ -89,7 +90,7 @@ type Trial struct {
 func (t *Trial) verdict() string {
 	switch {
 	case t.Error != "":
-		return "0.00, error: " + oneLine(t.Error)
+		return "0.00, error: " + phrase.OneLine(t.Error)
 	case t.Passed:
 		return fmt.Sprintf("%.2f, passed", t.Score)
 	case t.BelowMin != nil:

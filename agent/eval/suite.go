@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tenon-go/tenon/internal/errlist"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -81,17 +82,10 @@ func (s Suite[In, Want]) check(place func(int) string) error {
 			first[c.ID] = i
 		}
 	}
-	return joinSome(problems)
+	return errlist.Some(problems, maxProblems)
 }
 
 const maxProblems = 20
-
-func joinSome(problems []error) error {
-	if more := len(problems) - maxProblems; more > 0 {
-		problems = append(problems[:maxProblems], fmt.Errorf("and %d more", more))
-	}
-	return errors.Join(problems...)
-}
 
 func (c Case[In, Want]) check() error {
 	if strings.TrimSpace(c.ID) == "" || strings.ContainsFunc(c.ID, unicode.IsControl) {

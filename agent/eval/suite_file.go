@@ -16,6 +16,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tenon-go/tenon/internal/errlist"
 )
 
 const (
@@ -85,7 +87,7 @@ func parseSuite[In, Want any](name string, data []byte) (suite Suite[In, Want], 
 		}
 	}
 	if problems != nil {
-		return suite, joinSome(problems)
+		return suite, errlist.Some(problems, maxProblems)
 	}
 	return suite, suite.check(func(i int) string { return "line " + strconv.Itoa(doc.place(i).line) })
 }

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -33,11 +33,11 @@ type Step struct {
 func (s Step) String() string {
 	switch {
 	case s.Tool == "":
-		return "warning: " + oneLine(s.Text)
+		return "warning: " + phrase.OneLine(s.Text)
 	case s.Failed:
-		return oneLine(s.Tool + " " + s.Arguments + " failed: " + s.Text)
+		return phrase.OneLine(s.Tool + " " + s.Arguments + " failed: " + s.Text)
 	}
-	return oneLine(s.Tool + " " + s.Arguments + " gave: " + s.Text)
+	return phrase.OneLine(s.Tool + " " + s.Arguments + " gave: " + s.Text)
 }
 
 type tracer struct {
@@ -87,5 +87,3 @@ func (t *tracer) finish() (steps []Step, hurried bool) {
 	}
 	return steps, t.hurried
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

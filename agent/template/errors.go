@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -132,7 +133,7 @@ func nearest(name string, choices []string) string {
 		if len(name) > longest || len(choice) > longest {
 			continue
 		}
-		edits := editDistance(strings.ToLower(name), strings.ToLower(choice))
+		edits := phrase.Distance(strings.ToLower(name), strings.ToLower(choice))
 		if strings.HasPrefix(choice, name+"_") { // "plan" for "plan_output"
 			edits = 1
 		}
@@ -141,27 +142,4 @@ func nearest(name string, choices []string) string {
 		}
 	}
 	return best
-}
-
-// editDistance counts insertions, deletions, replacements and swaps of neighbours.
-func editDistance(a, b string) int {
-	var older []int
-	previous := make([]int, len(b)+1)
-	for j := range previous {
-		previous[j] = j
-	}
-	for i := range len(a) {
-		row := []int{i + 1}
-		for j := range len(b) {
-			edits := min(previous[j], previous[j+1], row[j]) + 1
-			if a[i] == b[j] {
-				edits = previous[j]
-			} else if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				edits = min(edits, older[j-1]+1)
-			}
-			row = append(row, edits)
-		}
-		older, previous = previous, row
-	}
-	return previous[len(b)]
 }

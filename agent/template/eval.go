@@ -9,11 +9,7 @@ import (
 func (r *renderer) eval(e *expr, s *scope) any { return defined(r.evalOptional(e, s)) }
 
 func (r *renderer) evalAll(exprs []*expr, s *scope) []any {
-	values := make([]any, len(exprs))
-	for i, e := range exprs {
-		values[i] = r.eval(e, s)
-	}
-	return values
+	return each(exprs, func(e *expr) any { return r.eval(e, s) })
 }
 
 // evalOptional is eval, but its result may be undefined.

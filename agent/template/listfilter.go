@@ -158,7 +158,7 @@ func (r *renderer) sortKey(item any, p parameters) any {
 		return fold(item.(tuple)[by])
 	}
 	if attributes, ok := p.get("attribute").(string); ok && p.callee == "sort" {
-		return each(anyStrings(strings.Split(attributes, ",")), func(name any) any { return fold(defined(r.follow(item, name))) })
+		return each(strings.Split(attributes, ","), func(name string) any { return fold(defined(r.follow(item, name))) })
 	}
 	return fold(p.attributeOf(item))
 }

@@ -1,13 +1,14 @@
 package template
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"math/big"
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/tenon-go/tenon/internal/plainjson"
 )
 
 // A value is nil, a bool, an int, a *big.Int that no int holds, a float64, a string, a []any, or one of these.
@@ -90,7 +91,7 @@ func (d *dict) pairs() []any {
 	return each(d.keys, func(key any) any { return tuple{key, d.values[key]} })
 }
 
-func each[T any](items []any, fn func(any) T) []T {
+func each[From, T any](items []From, fn func(From) T) []T {
 	out := make([]T, len(items))
 	for i, item := range items {
 		out[i] = fn(item)
@@ -125,14 +126,8 @@ func (r *renderer) importGlobals(vars any) *scope {
 }
 
 func (r *renderer) importValue(name string, value any) any {
-	data, err := json.Marshal(value)
 	var decoded any
-	if err == nil {
-		decoder := json.NewDecoder(bytes.NewReader(data))
-		decoder.UseNumber()
-		err = decoder.Decode(&decoded)
-	}
-	if err != nil {
+	if err := plainjson.Convert(value, &decoded); err != nil {
 		r.failf("%s has no JSON form: %w", name, err)
 	}
 	return r.fromJSON(decoded, reflect.TypeOf(value))
@@ -242,13 +237,7 @@ func (r *renderer) items(value any) []any {
 	return items
 }
 
-func anyStrings(texts []string) []any {
-	items := make([]any, len(texts))
-	for i, text := range texts {
-		items[i] = text
-	}
-	return items
-}
+func anyStrings(texts []string) []any { return each(texts, func(text string) any { return text }) }
 
 // defined returns value, unless it is undefined.
 func defined(value any) any {

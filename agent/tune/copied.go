@@ -1,7 +1,6 @@
 package tune
 
 import (
-	"bytes"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/tenon-go/tenon/agent/eval"
+	"github.com/tenon-go/tenon/internal/plainjson"
 )
 
 // passageWords is the length at which a piece of a longer expected answer counts as a copy.
@@ -63,11 +63,8 @@ func (t *Tuner[In, Want, Out]) expected(want Want) []string {
 	if t.Expected != nil {
 		return t.Expected(want)
 	}
-	data, _ := json.Marshal(want) // Check has encoded it.
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
 	var value any
-	_ = decoder.Decode(&value)
+	_ = plainjson.Convert(want, &value) // Check has encoded it.
 	texts := leaves[string](value)
 	if texts == nil {
 		texts = leaves[json.Number](value)

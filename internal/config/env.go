@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tenon-go/tenon/internal/phrase"
 )
 
 const maxValueBytes = 64 << 10
@@ -161,7 +163,7 @@ func (e *environment) define(n *node, value string, literal bool) error {
 	if name := strings.ToUpper(n.key); slices.Contains(variables(), name) {
 		n.key = name
 	} else if strings.HasPrefix(name, "TENON_") {
-		if meant := nearest(name, variables()); meant != "" && distance(name, meant) <= 2 {
+		if meant := nearest(name, variables()); meant != "" && phrase.Distance(name, meant) <= 2 {
 			return n.errorf("unknown variable; did you mean %s?", meant)
 		}
 	}

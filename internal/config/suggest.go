@@ -3,6 +3,8 @@ package config
 import (
 	"fmt"
 	"strings"
+
+	"github.com/tenon-go/tenon/internal/phrase"
 )
 
 // suggest returns the end of a message about a wrong name.
@@ -21,28 +23,9 @@ func nearest(name string, valid []string) string {
 		if len(name) > 2*len(candidate) {
 			continue
 		}
-		if edits := distance(name, fold(candidate)); edits < fewest {
+		if edits := phrase.Distance(name, fold(candidate)); edits < fewest {
 			best, fewest = candidate, edits
 		}
 	}
 	return best
-}
-
-// distance is Levenshtein's.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

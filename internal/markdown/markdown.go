@@ -4,10 +4,13 @@ package markdown
 import "strings"
 
 // Text escapes s for use inside a line.
-func Text(s string) string {
+func Text(s string) string { return Escape(s, "\\`*_[]<>|&#~") }
+
+// Escape returns s on one line, with a backslash before each of the special characters.
+func Escape(s, special string) string {
 	var escaped strings.Builder
 	for _, r := range strings.Join(strings.Fields(s), " ") {
-		if strings.ContainsRune("\\`*_[]<>|&#~", r) {
+		if strings.ContainsRune(special, r) {
 			escaped.WriteByte('\\')
 		}
 		escaped.WriteRune(r)

@@ -9,11 +9,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/tenon-go/tenon/internal/plainjson"
 )
 
 func libraryCheck(s *Schema, data []byte) error {
 	var value any
-	if err := decodeKeepingDigits(data, &value); err != nil {
+	if err := plainjson.Decode(data, &value); err != nil {
 		return err
 	}
 	return s.library.Validate(value)

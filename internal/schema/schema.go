@@ -19,6 +19,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/tenon-go/tenon/internal/plainjson"
 )
 
 // Schema is a JSON Schema that is ready for use. It is safe for concurrent use.
@@ -144,7 +146,7 @@ func (s *Schema) Check(data []byte) error {
 		return nil
 	}
 	var value any
-	if err := decodeKeepingDigits(data, &value); err != nil {
+	if err := plainjson.Decode(data, &value); err != nil {
 		return err
 	}
 	if err := s.library.Validate(value); err != nil {
@@ -161,7 +163,7 @@ func (s *Schema) Decode(data []byte, target any) error {
 	if err := s.Check(data); err != nil {
 		return err
 	}
-	decode := decodeKeepingDigits
+	decode := plainjson.Decode
 	if s.typedNumbers {
 		decode = json.Unmarshal // allocates less
 	}
@@ -171,10 +173,4 @@ func (s *Schema) Decode(data []byte, target any) error {
 		return problems{{path: mismatch.Field, text: text}}
 	}
 	return err
-}
-
-func decodeKeepingDigits(data []byte, target any) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	return decoder.Decode(target)
 }

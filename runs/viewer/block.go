@@ -50,7 +50,7 @@ func (b block) folded() block {
 	return b
 }
 
-func gistOf(data []byte) string { return oneLine(outline(data, 4*maxLineBytes), maxLineBytes) }
+func gistOf(data []byte) string { return oneLine(outline(data, 4*maxLineBytes)) }
 
 // searchable returns JSON with the escapes undone that a word may hold.
 func searchable(data []byte) string {

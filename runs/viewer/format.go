@@ -23,9 +23,7 @@ func decode[T any](data []byte) (value T, ok bool) {
 	return value, ok
 }
 
-func oneLine(text string, limit int) string {
-	return clip.Line(clip.Short(text, 4*limit), limit)
-}
+func oneLine(text string) string { return clip.Line(clip.Short(text, 4*maxLineBytes), maxLineBytes) }
 
 // reveal makes visible the characters that could hide or reorder text on a page, or drive a terminal
 // that an export is printed to. Markup has none, so it can be given a whole page.

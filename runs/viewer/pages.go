@@ -54,7 +54,7 @@ func newPages() *pages {
 		"duration": formatDuration,
 		"count":    formatCount,
 		"cost":     formatCost,
-		"line":     func(text string) string { return oneLine(text, maxLineBytes) },
+		"line":     oneLine,
 		"text":     func(text string) string { return clip.Short(text, maxTextBytes) },
 	}
 	return &pages{template.Must(template.New("").Funcs(functions).Parse(commonTemplates + listTemplates + runTemplates)), policy}

@@ -1,9 +1,9 @@
 package viewer
 
 import (
-	"encoding/json"
 	"slices"
 
+	"github.com/tenon-go/tenon/internal/plainjson"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -44,7 +44,7 @@ func (t *trace) findProblems() {
 			join(&t.failed, key{"failed", c.begin.Name, "", c.Failure()}, c)
 		}
 		if t.latest[c.begin.Position] == c { // What a resume makes again is not the model's doing.
-			join(&t.repeated, key{"repeated", c.begin.Name, c.conversation, canonical(c.begin.Input)}, c)
+			join(&t.repeated, key{"repeated", c.begin.Name, c.conversation, plainjson.Canonical(c.begin.Input)}, c)
 		}
 	}
 	t.repeated = slices.DeleteFunc(t.repeated, func(p *problem) bool { return len(p.Calls) < 2 })
@@ -56,14 +56,6 @@ func (t *trace) findProblems() {
 	mostFirst := func(a, b *problem) int { return len(b.Calls) - len(a.Calls) }
 	slices.SortStableFunc(t.failed, mostFirst)
 	slices.SortStableFunc(t.repeated, mostFirst)
-}
-
-// canonical is the same for arguments that differ only in their order.
-func canonical(arguments json.RawMessage) string {
-	if fields, ok := decode[map[string]json.RawMessage](arguments); ok {
-		arguments, _ = json.Marshal(fields) // It has just been decoded.
-	}
-	return string(arguments)
 }
 
 func (t *trace) problemTable(at address) *problemTable {

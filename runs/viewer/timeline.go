@@ -136,17 +136,17 @@ func (c *call) Failure() string {
 func (c *call) Gist() string {
 	switch {
 	case c.State == runs.Failed:
-		return oneLine(c.Failure(), maxLineBytes)
+		return oneLine(c.Failure())
 	case c.begin.Kind == runs.KindModel && c.end != nil:
 		reply, _ := decode[modelReply](c.end.Output)
-		return oneLine(reply.Message.gist(), maxLineBytes)
+		return oneLine(reply.Message.gist())
 	case c.begin.Kind == runs.KindStep && c.end != nil:
 		return gistOf(stepValue(c.end.Output))
 	case c.begin.Kind == runs.KindModel, c.begin.Kind == runs.KindStep:
 		return ""
 	case c.begin.Kind == runs.KindPause:
 		question, _ := decode[runs.Question](c.begin.Input)
-		return oneLine(question.Text, maxLineBytes)
+		return oneLine(question.Text)
 	case c.end != nil && (c.begin.Input == nil || string(c.begin.Input) == "null"):
 		return gistOf(c.end.Output)
 	default:

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -25,17 +26,6 @@ const (
 	analyzerTimeout = 10 * time.Minute
 	maxAnalyzerText = 32 << 20
 )
-
-// capture keeps a program's standard output, up to a bound.
-type capture struct{ data []byte }
-
-func (c *capture) Write(data []byte) (int, error) {
-	if len(c.data)+len(data) > maxAnalyzerText {
-		return 0, fmt.Errorf("the output is larger than %d MiB", maxAnalyzerText>>20)
-	}
-	c.data = append(c.data, data...)
-	return len(data), nil
-}
 
 // copyWith returns a copy for an analyser to run in. It has the files even if git ignores them.
 func copyWith(ctx context.Context, ws *workspace.Workspace, files []string) (*workspace.Workspace, error) {
@@ -54,13 +44,13 @@ func copyWith(ctx context.Context, ws *workspace.Workspace, files []string) (*wo
 }
 
 func runAnalyzer(ctx context.Context, ws *workspace.Workspace, cmd shell.Command) ([]byte, error) {
-	var out capture
+	out := clip.Buffer{Limit: maxAnalyzerText}
 	cmd.Dir, cmd.Stdout, cmd.Timeout = filepath.Join(ws.Dir(), cmd.Dir), &out, analyzerTimeout
 	result, err := ws.Executor().Run(ctx, cmd)
 	if err == nil && result.ExitCode != 0 {
-		err = fmt.Errorf("exit %d: %s", result.ExitCode, withoutDir(ctx, ws, cmp.Or(strings.TrimSpace(result.Output), string(out.data))))
+		err = fmt.Errorf("exit %d: %s", result.ExitCode, withoutDir(ctx, ws, cmp.Or(strings.TrimSpace(result.Output), string(out.Data))))
 	}
-	return out.data, err
+	return out.Data, err
 }
 
 // withoutDir writes "." for the workspace in a command's output, which may know it by another path.

@@ -23,7 +23,7 @@ import (
 const Artifact = "results/findings.json"
 
 // The limits of one conversation, unless [Limits] has others. The one in dollars holds only for an *agent.Loop
-// whose model has a price, and for an agent whose method Priced returns true.
+// whose model has a price, and for an [agent.Pricer] that reports true.
 const (
 	DefaultStepCost   = metrics.USD(2)
 	DefaultStepTokens = 1_000_000

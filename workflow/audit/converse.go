@@ -80,7 +80,7 @@ func converse[T any](ctx context.Context, f *Flow, p progress, c conversation, c
 
 // priced reports whether a limit in dollars can be kept.
 func (f *Flow) priced() bool {
-	own, tells := f.auditor.Agent.(interface{ Priced() bool })
+	own, tells := f.auditor.Agent.(agent.Pricer)
 	return f.model.Price != nil || tells && own.Priced()
 }
 

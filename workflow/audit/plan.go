@@ -11,6 +11,7 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/tool/code"
 )
 
@@ -179,7 +180,7 @@ func withEnum(property string, values []string) []string {
 func (f *Flow) verify(l locator, answer suspected) (result planned) {
 	categories := f.auditor.Detector.categories()
 	for _, c := range answer.Suspicions {
-		s := Suspicion{Title: oneLine(c.Title), Category: c.Category, Claim: strings.TrimSpace(c.Claim)}
+		s := Suspicion{Title: phrase.OneLine(c.Title), Category: c.Category, Claim: strings.TrimSpace(c.Claim)}
 		at := slices.IndexFunc(categories, func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(c.Category)) })
 		var err error
 		s.Location, err = l.locate(c.File, c.Line, c.Snippet)

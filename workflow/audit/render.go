@@ -94,24 +94,24 @@ func (f Finding) paragraphs() []string {
 func (r Report) Terminal() string {
 	var text strings.Builder
 	for _, f := range r.Findings {
-		fmt.Fprintf(&text, "%s  %s\n  %s\n", strings.ToUpper(string(f.Severity)), oneLine(f.Title), oneLine(f.facts()))
+		fmt.Fprintf(&text, "%s  %s\n  %s\n", strings.ToUpper(string(f.Severity)), phrase.OneLine(f.Title), phrase.OneLine(f.facts()))
 		for i, line := range strings.Split(f.Location.Snippet, "\n") {
 			fmt.Fprintf(&text, "  %5d | %s\n", f.Location.Start+i, line)
 		}
 		for _, paragraph := range f.paragraphs() {
-			fmt.Fprintf(&text, "  %s\n", oneLine(paragraph))
+			fmt.Fprintf(&text, "  %s\n", phrase.OneLine(paragraph))
 		}
 		text.WriteString("\n")
 	}
 	for _, l := range r.lists() {
 		text.WriteString(l.title + ":\n")
 		for _, item := range l.items {
-			fmt.Fprintf(&text, "  - %s\n", oneLine(item))
+			fmt.Fprintf(&text, "  - %s\n", phrase.OneLine(item))
 		}
 		text.WriteString("\n")
 	}
 	if r.Summary != "" {
-		fmt.Fprintf(&text, "Summary: %s\n\n", oneLine(r.Summary))
+		fmt.Fprintf(&text, "Summary: %s\n\n", phrase.OneLine(r.Summary))
 	}
 	if len(r.Findings) > 0 {
 		text.WriteString("Confidence:   high  medium     low\n")
@@ -120,7 +120,7 @@ func (r Report) Terminal() string {
 		}
 		text.WriteString("\n")
 	}
-	return visible(text.String() + oneLine(r.headline()) + "\n")
+	return visible(text.String() + phrase.OneLine(r.headline()) + "\n")
 }
 
 func visible(text string) string {

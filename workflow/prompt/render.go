@@ -2,7 +2,6 @@ package prompt
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/plainjson"
 	"github.com/tenon-go/tenon/workflow"
 )
 
@@ -40,11 +40,8 @@ func plainMessage[In any](in In) (string, error) {
 	if value := reflect.ValueOf(in); value.Kind() == reflect.String {
 		return value.String(), nil
 	}
-	var message strings.Builder
-	encoder := json.NewEncoder(&message)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(in)
-	return strings.TrimSuffix(message.String(), "\n"), err
+	message, err := plainjson.Encode(in)
+	return string(message), err
 }
 
 // namesOf returns all that a template sees. V is a value, or its type.

@@ -1,13 +1,12 @@
 package temporal
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"math"
 
+	"github.com/tenon-go/tenon/internal/plainjson"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -104,9 +103,7 @@ func (j Job[In, Out]) load(ctx context.Context, id, name string) (*runs.Run, err
 }
 
 func decode[T any](data []byte) (value T, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if err := decoder.Decode(&value); err != nil {
+	if err := plainjson.Decode(data, &value); err != nil {
 		return value, fmt.Errorf("%w: the saved value does not fit its type: %w", runs.ErrDiverged, err)
 	}
 	return value, nil

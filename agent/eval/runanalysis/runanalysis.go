@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/plainjson"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -138,7 +139,7 @@ func (r *reader) count(begin, end *runs.Record) {
 	}
 	work := metrics.Summary{ToolCalls: 1, Tools: map[string]int{begin.Name: 1}}
 	agent, request := agentAt(end.Position)
-	call := Calls{Agent: agent, Tool: begin.Name, Arguments: canonical(begin.Input), Position: end.Position}
+	call := Calls{Agent: agent, Tool: begin.Name, Arguments: plainjson.Canonical(begin.Input), Position: end.Position}
 	r.made.add([3]string{request, call.Tool, call.Arguments}, call)
 	if end.Error != nil {
 		work.ToolErrors, call.Error = 1, end.Error.Message
@@ -174,18 +175,6 @@ func agentAt(position string) (path, request string) {
 		}
 	}
 	return strings.Join(names, " > "), request
-}
-
-// canonical makes the order of keys no difference between two calls.
-func canonical(arguments json.RawMessage) string {
-	var fields map[string]json.RawMessage
-	var sorted strings.Builder
-	encoder := json.NewEncoder(&sorted)
-	encoder.SetEscapeHTML(false)
-	if json.Unmarshal(arguments, &fields) != nil || encoder.Encode(fields) != nil {
-		return string(arguments)
-	}
-	return strings.TrimSpace(sorted.String())
 }
 
 type groups map[[3]string]*Calls

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/tenon-go/tenon/internal/plainjson"
 )
 
 // Marker stands where a secret was.
@@ -166,9 +168,6 @@ func mayContain(data []byte, secret string) bool {
 
 // quote writes a string as the journal does, with no escapes for HTML.
 func quote(text string) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // A string always encodes.
-	return bytes.TrimSpace(out.Bytes())
+	data, _ := plainjson.Encode(text) // A string always encodes.
+	return data
 }

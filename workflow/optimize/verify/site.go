@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
@@ -172,18 +172,18 @@ func timing() purpose   { return purpose{"a benchmark", TestsFailed, Slower} }
 
 // run returns a command's standard output, which cmd.Stdout gets too. cmd.Dir is relative to the copy.
 func (s *site) run(ctx context.Context, p purpose, cmd shell.Command) (string, error) {
-	var stdout boundedBuffer
+	stdout := clip.Buffer{Limit: maxRead}
 	cmd.Dir, cmd.MaxOutput = filepath.Join(s.ws.Dir(), cmd.Dir), maxShown
 	cmd.Stdout = io.MultiWriter(&stdout, cmp.Or(cmd.Stdout, io.Discard))
 	if cmd.Timeout = s.limit; p.failed == BuildFailed {
 		cmd.Timeout = s.Timeout
 	}
 	res, err := s.ws.Executor().Run(ctx, cmd)
-	text := strings.ReplaceAll(stdout.buffer.String(), "\r\n", "\n")
+	text := strings.ReplaceAll(string(stdout.Data), "\r\n", "\n")
 	switch {
 	case ctx.Err() != nil:
 		return "", ctx.Err()
-	case stdout.full:
+	case stdout.Full:
 		return "", reject(p.failed, "", "%s printed more than %d MiB", p.what, maxRead>>20)
 	case errors.Is(err, shell.ErrTimeout):
 		return "", reject(p.hanged, s.shown(text+res.Output), "%s did not end within %v", p.what, cmd.Timeout.Round(time.Second))
@@ -224,18 +224,6 @@ func (s *site) own(file string) (string, bool) {
 	name = filepath.ToSlash(name)
 	_, err = s.ws.Stat(name) // A dependency folder is no part of the copy.
 	return name, err == nil && s.ws.Writable(name) == nil
-}
-
-type boundedBuffer struct {
-	buffer bytes.Buffer
-	full   bool
-}
-
-func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if b.full = b.buffer.Len()+len(p) > maxRead; b.full {
-		return 0, bytes.ErrTooLarge
-	}
-	return b.buffer.Write(p)
 }
 
 // without returns those of names that the sorted list others lacks.
