@@ -55,7 +55,7 @@ func newPages() *pages {
 		"count":    formatCount,
 		"cost":     formatCost,
 		"outcome":  formatOutcome,
-		"line":     func(text string) string { return oneLine(text, maxLineBytes) },
+		"line":     oneLine,
 		"text":     func(text string) string { return clip.Short(text, maxTextBytes) },
 	}
 	return &pages{template.Must(template.New("").Funcs(functions).Parse(commonTemplates + listTemplates + runTemplates)), policy}
