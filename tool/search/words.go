@@ -22,37 +22,31 @@ func termOf(text string) term {
 	return hash
 }
 
-// words yields identifiers and numbers. In scripts written without spaces, each character is a word.
+// inRun marks the bytes of identifiers and numbers, and all that are not ASCII. It is never written to.
+var inRun = func() (table [256]bool) {
+	for c := range table {
+		table[c] = c >= utf8.RuneSelf || c == '_' || unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c))
+	}
+	return table
+}()
+
+// words yields identifiers and numbers. Those that are not ASCII come in one spelling: see [foreignWords].
 func words(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		start := 0
-		emit := func(end int) bool { return end == start || end-start > maxWord || yield(text[start:end]) }
-		for i := 0; i < len(text); {
-			c, size := text[i], 1
-			if (c|0x20)-'a' < 26 || c-'0' < 10 || c == '_' {
+		for i := 0; i < len(text); i++ {
+			start := i
+			for i < len(text) && inRun[text[i]] {
 				i++
-				continue
 			}
-			if c >= utf8.RuneSelf {
-				var r rune
-				r, size = utf8.DecodeRuneInString(text[i:])
-				if unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana) {
-					if !emit(i) || !yield(text[i:i+size]) {
-						return
-					}
-					start = i
-				} else if unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) {
-					i += size
-					continue
+			switch run := text[start:i]; {
+			case !isASCII(run):
+				if !foreignWords(run, yield) {
+					return
 				}
-			}
-			if !emit(i) {
+			case run != "" && len(run) <= maxWord && !yield(run):
 				return
 			}
-			i += size
-			start = i
 		}
-		emit(len(text))
 	}
 }
 
@@ -85,7 +79,12 @@ func appendParts(parts []string, word string) []string {
 }
 
 func isASCII(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
 }
 
 // appendTerms appends the term of each part of a word and, if there are several, that of the whole.

@@ -13,7 +13,7 @@ import (
 
 func TestIdentifiersAreSplit(t *testing.T) {
 	for text, want := range map[string]string{
-		"HTTPServer_v2": "http server v2", "parseURLs": "parse urls", "__init__": "init", "kebab-case": "kebab case", "ÜberGröße": "über größe", "検索": "検 索",
+		"HTTPServer_v2": "http server v2", "parseURLs": "parse urls", "__init__": "init", "kebab-case": "kebab case", "ÜberGröße": "uber grosse", "検索": "検 索",
 	} {
 		assert.Equal(t, want, strings.Join(partsOf(text), " "))
 	}
