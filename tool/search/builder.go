@@ -58,17 +58,23 @@ func settled(entry workspace.Entry) bool {
 	return time.Since(last).Abs() > tick
 }
 
-func (b *builder) addFile(entry workspace.Entry) {
-	record := fileRecord{path: entry.Path, first: len(b.chunkTable) / chunkRow}
-	if settled(entry) {
-		record.stamp = stampOf(entry)
+// trustedStamp must be taken before the file is read.
+func trustedStamp(entry workspace.Entry) stamp {
+	if !settled(entry) {
+		return stamp{}
 	}
+	return stampOf(entry)
+}
+
+func (b *builder) addFile(entry workspace.Entry) {
+	record := fileRecord{path: entry.Path, stamp: trustedStamp(entry), first: len(b.chunkTable) / chunkRow}
 	switch text, err := entry.ReadText(); {
 	case errors.Is(err, workspace.ErrBinary):
 		record.status = binaryFile
 	case err != nil:
 		record.status, record.stamp = unreadableFile, stamp{}
 	default:
+		record.content = fingerprint(text.Content)
 		b.addText(&record, newSource(text.Content))
 	}
 	b.files = append(b.files, record)

@@ -17,7 +17,7 @@ import (
 
 const (
 	// cacheFormat must change with the layout of a file, and with how words, chunks or roles are found.
-	cacheFormat = "2"
+	cacheFormat = "3"
 	cachePrefix = "tenon-index-"
 
 	segmentExt   = ".segment"

@@ -19,3 +19,11 @@ func AwaitSettled(t *testing.T, ws *workspace.Workspace) {
 	})
 	require.NoError(t, err)
 }
+
+// SegmentNames returns those of the segments in use, which are the names of their files in a cache.
+func (x *Index) SegmentNames() (names []string) {
+	for _, s := range x.segments {
+		names = append(names, s.name)
+	}
+	return names
+}

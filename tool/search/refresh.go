@@ -49,6 +49,7 @@ func (x *Index) refresh(ctx context.Context, under string) (*view, error) {
 	}
 
 	places := x.locate(entries, under)
+	x.borrow(ctx, entries, places, under)
 	room := x.maxMemory - int64(len(entries))*listedFileSize
 	for { // Twice at most: a new segment holds only files that are needed.
 		if err := x.build(ctx, entries, places, room); err != nil {

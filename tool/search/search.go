@@ -37,7 +37,7 @@ const (
 	maxPhrasingBytes    = 64 << 10
 )
 
-// Options configures an [Index]. The zero value works, and writes nothing.
+// Options configures an [Index]. The zero value works, and writes nothing unless the workspace has a CacheDir.
 type Options struct {
 	// MaxFileBytes leaves out larger files, which are seldom written by hand. Zero means 1 MiB.
 	MaxFileBytes int64
@@ -50,8 +50,11 @@ type Options struct {
 	// paths, hashes of words and vectors, and nothing of hidden files. What is damaged is built again.
 	// A cache that cannot be written is reported with runs.Emit, and fails nothing.
 	//
-	// It is not used for a clone, which does not outlive the process, or if it lies in the workspace.
+	// It defaults to the workspace's CacheDir, and is not used if it lies in the workspace. A scratch copy or a
+	// clone gets no directory: it takes what is the same from the index of the directory that it was made from.
 	CacheDir string
+	// NoCache keeps the index in memory only, whatever the workspace says.
+	NoCache bool
 
 	// Embedder, if set, adds a ranking by vectors. It is sent the text of every chunk, once. It is not
 	// asked about a query of one word that the files have.
@@ -104,7 +107,9 @@ type Index struct {
 	maxMemory    int64
 	maxEmbedded  int
 	cache        cache
-	vectors      *vectorStore
+	// lenderDir is the CacheDir of a scratch copy or a clone: see borrow.
+	lenderDir string
+	vectors   *vectorStore
 
 	// turn guards segments.
 	turn     turn
@@ -117,13 +122,21 @@ func New(ws *workspace.Workspace, opts Options) *Index {
 		workspace: ws, turn: newTurn(), maxMemory: cmp.Or(opts.MaxMemory, defaultMaxMemory),
 		maxFileBytes: cmp.Or(opts.MaxFileBytes, defaultMaxFileBytes), maxEmbedded: cmp.Or(opts.MaxEmbedded, defaultMaxEmbedded),
 	}
-	if opts.CacheDir != "" && !ws.Cloned() && !within(opts.CacheDir, ws.Dir()) {
-		x.cache = openCache(opts.CacheDir, "workspace "+ws.Dir())
+	switch dir := cmp.Or(opts.CacheDir, ws.CacheDir()); {
+	case dir == "" || opts.NoCache || within(dir, ws.Dir()):
+	case ws.Cloned() || ws.Original() != nil:
+		x.lenderDir = dir
+	default:
+		x.cache = workspaceCache(dir, ws)
 	}
 	if opts.Embedder != nil {
 		x.vectors = newVectorStore(opts.Embedder, opts.Model, x.cache)
 	}
 	return x
+}
+
+func workspaceCache(dir string, ws *workspace.Workspace) cache {
+	return openCache(dir, "workspace "+ws.Source())
 }
 
 // within reports whether dir, which need not exist, is or would be under root, which has no links in it.

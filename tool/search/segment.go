@@ -31,10 +31,12 @@ const (
 type stamp struct{ size, modified, changed int64 }
 
 type fileRecord struct {
-	path   string
-	stamp  stamp
-	status status
-	role   role
+	path  string
+	stamp stamp
+	// content is the fingerprint of the text, by which a copy of the file is known.
+	content uint64
+	status  status
+	role    role
 	// The file's chunks are [first, first+chunks) of its segment, and length is their sum.
 	first, chunks, length int
 }
@@ -106,7 +108,7 @@ func (s *segment) encode() []byte {
 	for _, f := range s.files {
 		number(int64(len(f.path)))
 		data = append(data, f.path...)
-		number(f.stamp.size, f.stamp.modified, f.stamp.changed, int64(f.status), int64(f.role), int64(f.chunks), int64(f.length))
+		number(f.stamp.size, f.stamp.modified, f.stamp.changed, int64(f.content), int64(f.status), int64(f.role), int64(f.chunks), int64(f.length))
 	}
 	for _, table := range [][]byte{s.chunkTable, s.termTable, s.postings} {
 		number(int64(len(table)))
@@ -126,7 +128,7 @@ func decodeSegment(name string, data []byte) *segment {
 	s.files = make([]fileRecord, count)
 	for i := range s.files {
 		s.files[i] = fileRecord{
-			path: string(d.bytes()), stamp: stamp{d.number(), d.number(), d.number()}, status: status(d.number()),
+			path: string(d.bytes()), stamp: stamp{d.number(), d.number(), d.number()}, content: uint64(d.number()), status: status(d.number()),
 			role: role(d.number()), first: chunks, chunks: int(d.number()), length: int(d.number()),
 		}
 		chunks += s.files[i].chunks

@@ -75,6 +75,9 @@ type Options struct {
 	MaxPatchBytes int
 	// Name tells apart the workspaces of a run that changes more than one. Scratch copies need none.
 	Name string
+	// CacheDir, if set, is where every search of the workspace and of its scratch copies keeps its index
+	// between processes, as with search.Options.CacheDir. The workspace itself writes nothing there.
+	CacheDir string
 }
 
 // A Workspace is one confined directory. It is safe for concurrent use.
@@ -83,6 +86,7 @@ type Workspace struct {
 	dir      string
 	source   string
 	cloned   bool
+	cacheDir string
 	executor shell.Executor
 	// sandbox is what commands run in, but for its Dir. It is nil if the executor is used as it is.
 	sandbox      *shell.Sandbox
@@ -147,7 +151,7 @@ func Open(dir string, opts Options) (*Workspace, error) {
 		return nil, errors.New("workspace: MaxFileBytes and MaxPatchBytes must not be negative")
 	}
 	w := &Workspace{executor: opts.Executor, maxFileBytes: opts.MaxFileBytes, maxPatchBytes: cmp.Or(opts.MaxPatchBytes, defaultMaxPatchBytes)}
-	w.sandbox = sandboxOf(opts.Executor)
+	w.sandbox, w.cacheDir = sandboxOf(opts.Executor), opts.CacheDir
 	if w.maxFileBytes == 0 {
 		w.maxFileBytes = defaultMaxFileBytes
 	}
@@ -194,6 +198,12 @@ func (w *Workspace) Source() string { return w.source }
 
 // Cloned reports whether the directory is a clone that Close removes.
 func (w *Workspace) Cloned() bool { return w.cloned }
+
+// Original returns the workspace that a scratch copy descends from, or nil if w is no scratch copy.
+func (w *Workspace) Original() *Workspace { return w.family }
+
+// CacheDir returns [Options.CacheDir].
+func (w *Workspace) CacheDir() string { return w.cacheDir }
 
 // disposable reports whether the directory is Tenon's own, so that a resume builds it anew.
 func (w *Workspace) disposable() bool { return w.temporary != "" }

@@ -77,6 +77,15 @@ func (e *Env) Loop(prompt string, tools ...tool.Tool) *agent.Loop {
 	return &agent.Loop{Prompt: prompt, Provider: e.Provider, Tools: tools, MaxTurns: e.Settings.MaxTurns, Middleware: e.Middleware()}
 }
 
+// CacheDir returns Tenon's directory in the user's cache, or "" if the user has none. The Workspace has it
+// already; it is for the workspaces that a flow opens itself.
+func (e *Env) CacheDir() string {
+	if e.Process.CacheDir == "" {
+		return ""
+	}
+	return filepath.Join(e.Process.CacheDir, "tenon")
+}
+
 // Path returns where a path from the command line leads. A leading ~ is the home directory.
 func (e *Env) Path(name string) string {
 	if e.Process.LookupEnv != nil {

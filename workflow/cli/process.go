@@ -28,6 +28,8 @@ type Process struct {
 	Dir string
 	// ConfigDir is the user's, as os.UserConfigDir gives it. If empty, none is read.
 	ConfigDir string
+	// CacheDir is the user's, as os.UserCacheDir gives it. If empty, no search index is kept.
+	CacheDir string
 	// Executor runs the programs that the user trusts, such as git. [Env.Executor] is made from it.
 	Executor shell.Executor
 
@@ -55,6 +57,7 @@ func thisProcess() Process {
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 	}
 	proc.ConfigDir, _ = os.UserConfigDir() // A user with no home has no configuration there.
+	proc.CacheDir, _ = os.UserCacheDir()
 	if build, ok := debug.ReadBuildInfo(); ok {
 		proc.Command = startedBy(os.Args[0], build)
 	}

@@ -123,6 +123,7 @@ func (s *session) openRepository(ctx context.Context, opts workspace.Options) (c
 	if opts.Executor == nil {
 		opts.Executor = s.env.Executor
 	}
+	opts.CacheDir = cmp.Or(opts.CacheDir, s.env.CacheDir())
 	if s.remote() {
 		source = s.source
 		if s.saved != nil && workspace.RedactURL(source) == s.saved.Repository {

@@ -28,6 +28,8 @@ type Job struct {
 	// Executor is as in workspace.Options: git runs on the host, and the engines in a sandbox. Nil has an empty
 	// environment: shell.HostFromEnv() has the user's git credentials, PATH and JAVA_HOME.
 	Executor shell.Executor
+	// CacheDir is as in workspace.Options.
+	CacheDir string
 	// Engine, if nil, is chosen for each repository: its Maven or Gradle build, or else ast-grep.
 	Engine Engine
 	// Catalog is that of an engine so chosen. It defaults to the built-in list.
@@ -105,7 +107,7 @@ type session struct {
 }
 
 func (j Job) session() *session {
-	return &session{Job: j, checkouts: checkouts{executor: j.Executor, open: map[[2]string]*workspace.Workspace{}}}
+	return &session{Job: j, checkouts: checkouts{executor: j.Executor, cacheDir: j.CacheDir, open: map[[2]string]*workspace.Workspace{}}}
 }
 
 // Run does the whole job. In a run it saves [Report.Files] in results/. It changes no repository.

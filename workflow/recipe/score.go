@@ -47,6 +47,7 @@ type Trial struct {
 // checkouts fetches the base of each change once, when it is first needed.
 type checkouts struct {
 	executor shell.Executor
+	cacheDir string
 	mu       sync.Mutex
 	open     map[[2]string]*workspace.Workspace
 
@@ -58,7 +59,7 @@ func (c *checkouts) base(ctx context.Context, change Change) (ws *workspace.Work
 	defer c.mu.Unlock()
 	key := [2]string{change.Repo, change.Base}
 	if c.open[key] == nil {
-		if ws, err = workspace.Clone(ctx, change.Repo, workspace.Options{Executor: c.executor, Ref: change.Base}); err != nil {
+		if ws, err = workspace.Clone(ctx, change.Repo, workspace.Options{Executor: c.executor, Ref: change.Base, CacheDir: c.cacheDir}); err != nil {
 			return nil, err
 		}
 		c.open[key] = ws

@@ -27,6 +27,9 @@ func (a Answer) String() string { return a.Text }
 
 // Repos are the repositories that a suite asks about.
 type Repos struct {
+	// CacheDir, if set, keeps the search index of your own repository. The fixtures, which are temporary, have none.
+	CacheDir string
+
 	temp string
 	// open is by fixture, and has the user's own under "".
 	open map[string]*workspace.Workspace
@@ -109,6 +112,12 @@ func (r *Repos) Subject(explainer explain.Explainer) eval.Subject[Question, Answ
 		ws := r.open[q.fixture()]
 		if ws == nil {
 			return Answer{}, fmt.Errorf("%w: the question is not from the suite that was opened", eval.ErrInvalid)
+		}
+		explainer := explainer
+		if q.fixture() != "" {
+			explainer.Search.NoCache = true
+		} else if explainer.Search.CacheDir == "" {
+			explainer.Search.CacheDir = r.CacheDir
 		}
 		said, err := explainer.Open(ws).Ask(ctx, q.Question)
 		answer := Answer{Text: said.Text, Citations: said.Citations}

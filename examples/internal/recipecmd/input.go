@@ -151,7 +151,7 @@ func withJob[Out any](run func(context.Context, *cli.Env, recipe.Job, input) (Ou
 		}
 		extras.EnableShell, extras.EnableFileSearch = false, false
 		job := recipe.Job{
-			Provider: env.Provider, Executor: env.Executor, Rounds: cmp.Or(in.Rounds, -1), Prompts: in.Prompts, Middleware: extras.For(nil),
+			Provider: env.Provider, Executor: env.Executor, CacheDir: env.CacheDir(), Rounds: cmp.Or(in.Rounds, -1), Prompts: in.Prompts, Middleware: extras.For(nil),
 		}
 		var release func()
 		if job.Catalog, release, err = openCatalog(ctx, env, in.Catalog); err != nil {

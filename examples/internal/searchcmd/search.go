@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp/syntax"
 	"strings"
 
@@ -83,10 +81,6 @@ func readInput(env *cli.Env, args []string, in *input) error {
 		return nil
 	case in.CacheDir != "":
 		in.CacheDir = env.Path(in.CacheDir)
-	case !in.NoCache:
-		if dir, err := os.UserCacheDir(); err == nil { // A user with no home has no cache.
-			in.CacheDir = filepath.Join(dir, "tenon")
-		}
 	}
 	in.Query.Phrasings = append([]string{query}, in.Query.Phrasings...)
 	return in.Query.Check()
@@ -106,7 +100,7 @@ func run(ctx context.Context, env *cli.Env, in input) (result, error) {
 	case in.Grep.Pattern != "":
 		return grep(ctx, env, in.Grep)
 	}
-	opts := search.Options{CacheDir: in.CacheDir}
+	opts := search.Options{CacheDir: in.CacheDir, NoCache: in.NoCache}
 	if in.EmbedURL != "" {
 		embedder, err := openai.NewEmbedder(provider.Config{BaseURL: in.EmbedURL, Model: in.EmbedModel})
 		if err != nil {

@@ -19,10 +19,6 @@ import (
 
 // newUser also returns the directory under which the default cache lies.
 func newUser(t *testing.T) (*clitest.User, string) {
-	home := t.TempDir()
-	for _, name := range []string{"HOME", "XDG_CACHE_HOME", "LocalAppData"} {
-		t.Setenv(name, home)
-	}
 	user := clitest.New(t)
 	user.Write(map[string]string{
 		"app/retry.go":    "package app\r\n\r\nfunc Retry(n int) {}\r\n",
@@ -30,7 +26,7 @@ func newUser(t *testing.T) (*clitest.User, string) {
 		"app/notes.md":    "Apples are tried again.\n",
 		"app/.env":        "Retry(secret)\n",
 	})
-	return user, home
+	return user, user.CacheDir
 }
 
 func paths(user *clitest.User, args ...string) string {

@@ -83,7 +83,11 @@ func (in *Input) Open(ctx context.Context, env *cli.Env) (*explainsuite.Repos, e
 	if errors.Is(err, eval.ErrInvalid) {
 		err = cli.Usagef("%w; start again with --repo", err)
 	}
-	return repos, err
+	if err != nil {
+		return nil, err
+	}
+	repos.CacheDir = env.CacheDir()
+	return repos, nil
 }
 
 // Eval returns the evaluation, labelled with what it measures.

@@ -35,8 +35,8 @@ const Model = "scripted"
 
 // User is someone at a prompt. Change its fields between commands as you like.
 type User struct {
-	// Dir is the current directory, and ConfigDir the user's directory for configuration.
-	Dir, ConfigDir string
+	// Dir is the current directory, and ConfigDir and CacheDir are the user's for configuration and caches.
+	Dir, ConfigDir, CacheDir string
 	// Env is the whole environment. It starts with no key, and with OLLAMA_HOST at a port that serves nothing.
 	// On a machine with no sandbox, it turns that off.
 	Env   map[string]string
@@ -50,7 +50,7 @@ type User struct {
 // New returns a user with an empty directory and no model.
 func New(t testing.TB) *User {
 	home := t.TempDir()
-	u := &User{t: t, Dir: t.TempDir(), ConfigDir: home, Env: map[string]string{
+	u := &User{t: t, Dir: t.TempDir(), ConfigDir: home, CacheDir: t.TempDir(), Env: map[string]string{
 		"HOME": home, "USERPROFILE": home, "XDG_CONFIG_HOME": home, "APPDATA": home,
 		"PATH": os.Getenv("PATH"), "SYSTEMROOT": os.Getenv("SYSTEMROOT"), "TMPDIR": t.TempDir(),
 		"GIT_CONFIG_NOSYSTEM": "1", "OLLAMA_HOST": deadAddress(t),
@@ -151,7 +151,7 @@ func (u *User) Run(p *cli.Program, args ...string) Output {
 func (u *User) RunContext(ctx context.Context, p *cli.Program, args ...string) Output {
 	var stdout, stderr bytes.Buffer
 	proc := cli.Process{
-		Args: args, Dir: u.Dir, ConfigDir: u.ConfigDir, Executor: &shell.Host{Env: u.environ()},
+		Args: args, Dir: u.Dir, ConfigDir: u.ConfigDir, CacheDir: u.CacheDir, Executor: &shell.Host{Env: u.environ()},
 		LookupEnv: func(name string) (string, bool) { value, ok := u.Env[name]; return value, ok },
 		Stdin:     strings.NewReader(u.Stdin), Stdout: &stdout, Stderr: &stderr, Interactive: u.Terminal,
 	}
