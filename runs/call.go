@@ -14,6 +14,7 @@ import (
 // lookUp returns what the journal has at the call's position, having checked that it is this call.
 func (s *callScope) lookUp(call *Call) (past entry, err error) {
 	s.state.hash = call.Hash
+	extender, _ := call.Input.(driver.Extender)
 	if call.Hash == "" {
 		input, err := s.encodeInput(call)
 		if err != nil {
@@ -41,6 +42,7 @@ func (s *callScope) lookUp(call *Call) (past entry, err error) {
 	case past.begin == nil, past.retry && !r.replay:
 		// What failed may well have been changed in order to mend it.
 	case past.begin.Hash == s.state.hash:
+	case extender != nil && extender.Extends(past.begin.Hash, past.begin.Input):
 	case (past.aftermath || past.revisable) && !r.replay:
 		return entry{}, nil
 	default:

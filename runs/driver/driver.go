@@ -23,6 +23,13 @@ type Differ interface {
 	Difference(recordedHash string) string
 }
 
+// Extender may be implemented by the Input of a runs.Call that can gain options and still ask the same.
+type Extender interface {
+	// Extends reports whether the outcome of the call that was recorded with that hash and input is one that
+	// this call could have had. If so, the run goes on with it, and has not diverged.
+	Extends(recordedHash string, recordedInput json.RawMessage) bool
+}
+
 // EventDescriber may be implemented by the result of a call to runs.Do.
 type EventDescriber interface {
 	// DescribeEvent adds to the event that reports the call's end. It is called only if the call
