@@ -22,13 +22,13 @@ type Options struct {
 	Index *search.Index
 }
 
-// Tools returns read_file, list_directory, get_file_tree, glob, search_code, find_code and
+// Tools returns read_file, list_directory, get_file_tree, glob, search_code, find_code, find_symbol and
 // detect_language_and_framework, bound to ws.
 func Tools(ws *workspace.Workspace, opts Options) []tool.Tool {
 	if opts.Index == nil {
 		opts.Index = search.New(ws, search.Options{})
 	}
 	return []tool.Tool{
-		ReadTool(ws), ListTool(ws), TreeTool(ws), GlobTool(ws), GrepTool(ws), FindTool(opts.Index), StackTool(ws),
+		ReadTool(ws), ListTool(ws), TreeTool(ws), GlobTool(ws), GrepTool(ws), FindTool(opts.Index), SymbolTool(ws), StackTool(ws),
 	}
 }

@@ -90,7 +90,7 @@ func TestSpecsAreValidAndFitASmallWindow(t *testing.T) {
 		assert.True(t, spec.ReadOnly)
 		size += len(spec.Name) + len(spec.Description) + len(spec.Schema)
 	}
-	assert.Less(t, size, 2000)
+	assert.Less(t, size, 2300)
 }
 
 func TestFollowingTheNotesShowsEverythingOnce(t *testing.T) {
@@ -160,6 +160,7 @@ func TestNoToolShowsSecretsOrLeavesTheWorkspace(t *testing.T) {
 	f := setup(t, files{".env": "TOKEN=canary", ".tenon/runs/r/run.log": "TOKEN=canary"})
 	for name, in := range map[string]args{
 		"list_directory": {}, "get_file_tree": {}, "glob": {"pattern": "*"}, "search_code": {"pattern": "TOKEN"}, "find_code": {"query": "token"},
+		"find_symbol": {"name": "TOKEN"},
 	} {
 		assert.Regexp(t, `^\[No \w+\. Skipped: 1 secret\.\]$`, f.call(name, in).Text)
 		for path, want := range map[string]error{"..": workspace.ErrOutside, ".env": workspace.ErrHidden, ".tenon": workspace.ErrHidden} {
@@ -187,6 +188,9 @@ func TestMistakesSayWhatToDo(t *testing.T) {
 		{"search_code", args{"pattern": "main("}, "set literal"},
 		{"search_code", args{"pattern": "a\nb"}, "one at a time"},
 		{"find_code", args{"query": ""}, "empty"},
+		{"search_code", args{"pattern": "a", "context": -1}, "negative"},
+		{"find_symbol", args{"name": "func main"}, "use search_code"},
+		{"find_symbol", args{"name": ""}, "one identifier"},
 	} {
 		_, err := f.try(c.tool, c.in)
 		assert.ErrorContains(t, err, c.want)

@@ -17,18 +17,22 @@ type grepArgs struct {
 	IgnoreCase bool   `json:"ignore_case,omitempty"`
 	Path       string `json:"path,omitempty"`
 	Glob       string `json:"glob,omitempty" jsonschema:"such as *.go"`
+	Context    int    `json:"context,omitempty" jsonschema:"lines around each match"`
 	Output     string `json:"output,omitempty" enum:"content,files,count"`
 	Offset     int    `json:"offset,omitempty"`
 }
 
-// GrepTool returns search_code, which is [Grep]. It shows the matching lines, the files that hold
-// them, or how many each file holds.
+// GrepTool returns search_code, which is [Grep]. It shows the matching lines with any lines around
+// them, the files that hold them, or how many each file holds.
 func GrepTool(ws *workspace.Workspace) tool.Tool {
 	spec := tool.Spec{Name: "search_code", Description: "Finds lines that match a regex or literal text.", ReadOnly: true}
 	return tool.New(spec, func(ctx context.Context, args grepArgs) (tool.Result, error) {
 		p, err := newPage(ctx, args.Offset)
 		if err != nil {
 			return tool.Result{}, err
+		}
+		if args.Context < 0 {
+			return tool.Result{}, errors.New("context must not be negative")
 		}
 		q := GrepQuery{
 			Pattern: args.Pattern, Literal: args.Literal, IgnoreCase: args.IgnoreCase,
@@ -40,29 +44,10 @@ func GrepTool(ws *workspace.Workspace) tool.Tool {
 		if args.Output == "files" || args.Output == "count" {
 			return matchingFiles(ctx, ws, q, p, args.Output == "count")
 		}
-		result, err := matchingLines(ctx, ws, q, p)
+		result, err := matchingLines(ctx, ws, q, p, args.Context)
 		result.Text = withoutSecrets(ctx, ws, result.Text)
 		return result, err
 	})
-}
-
-func matchingLines(ctx context.Context, ws *workspace.Workspace, q GrepQuery, p *page) (tool.Result, error) {
-	var spans []Span
-	width := min(searchWidth, p.limit/4)
-	skipped, err := Grep(ctx, ws, q, func(m Match) error {
-		if span := (Span{m.Path, m.Line, m.Line}); p.add(span.String() + ":" + window(m.Text, m.Offset, width)) {
-			spans = append(spans, span)
-		}
-		return nil
-	})
-	if err != nil {
-		return tool.Result{}, err
-	}
-	text, shown, err := p.list("matches", skipped)
-	if err != nil {
-		return tool.Result{}, err
-	}
-	return record{Spans: spans[:shown]}.result(text)
 }
 
 func matchingFiles(ctx context.Context, ws *workspace.Workspace, q GrepQuery, p *page, withCounts bool) (tool.Result, error) {

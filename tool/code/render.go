@@ -26,6 +26,8 @@ type page struct {
 	size          int
 	// total counts the lines offered, kept or not.
 	total int
+	// note is a sentence for the end of a list.
+	note string
 }
 
 func newPage(ctx context.Context, offset int) (*page, error) {
@@ -69,11 +71,11 @@ func (p *page) list(things string, skipped workspace.Skipped) (string, int, erro
 		next := p.offset + shown
 		switch {
 		case p.total == 0:
-			return notes("No "+things+".", skippedNote(skipped))
+			return notes("No "+things+".", p.note, skippedNote(skipped))
 		case next < p.total:
-			return notes(fmt.Sprintf("%d of %d %s. Continue with offset=%d.", shown, p.total, things, next), skippedNote(skipped))
+			return notes(fmt.Sprintf("%d of %d %s. Continue with offset=%d.", shown, p.total, things, next), p.note, skippedNote(skipped))
 		}
-		return notes(skippedNote(skipped))
+		return notes(p.note, skippedNote(skipped))
 	})
 }
 

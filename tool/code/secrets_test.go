@@ -28,6 +28,8 @@ func TestToolsShowTrackedFilesWithoutTrackedSecrets(t *testing.T) {
 		{code.ReadTool(ws), `{"path": "gen/client.py"}`},
 		{code.OutlineTool(ws), `{"path": "gen/client.py"}`},
 		{code.GrepTool(ws), `{"pattern": "connect"}`},
+		{code.GrepTool(ws), `{"pattern": "pass", "context": 1}`},
+		{code.SymbolTool(ws), `{"name": "connect"}`},
 		{code.FindTool(search.New(ws, search.Options{})), `{"query": "connect"}`},
 	} {
 		result, err := c.tool.Call(t.Context(), json.RawMessage(c.args))
