@@ -13,6 +13,7 @@ import (
 
 	"github.com/tenon-go/tenon/agent/validate"
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/outline"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -57,18 +58,15 @@ func (l locator) locate(file string, line int, quoted string) (Location, error) 
 		return Location{}, errors.New("the snippet is too short; copy a whole line of code")
 	}
 	lines := text.Lines()
-	places := occurrences(lines, quoted)
-	if places == nil {
-		places = occurrences(lines, lineNumber.ReplaceAllString(quoted, ""))
-		var copied int
-		_, _ = fmt.Sscanf(quoted, "%d", &copied)
-		if slices.ContainsFunc(places, func(p [2]int) bool { return p[0] == copied }) {
-			line = copied
-		}
+	places := code.FindQuote(text, quoted, code.QuoteOptions{})
+	var copied int // The line number, if the model copied that too.
+	_, _ = fmt.Sscanf(lineNumber.FindString(quoted), "%d", &copied)
+	if slices.ContainsFunc(places, func(p code.Span) bool { return p.Start == copied }) {
+		line = copied
 	}
-	at := slices.IndexFunc(places, func(p [2]int) bool { return p[0] == line })
+	at := slices.IndexFunc(places, func(p code.Span) bool { return p.Start == line })
 	if at < 0 {
-		at = slices.IndexFunc(places, func(p [2]int) bool { return p[0] <= line && line <= p[1] })
+		at = slices.IndexFunc(places, func(p code.Span) bool { return p.Start <= line && line <= p.End })
 	}
 	switch {
 	case places == nil && line >= 1 && line <= len(lines):
@@ -77,13 +75,13 @@ func (l locator) locate(file string, line int, quoted string) (Location, error) 
 		return Location{}, fmt.Errorf("the snippet is not in %s, which has %d lines", file, len(lines))
 	case at < 0 && len(places) > 1:
 		return Location{}, fmt.Errorf("the snippet is in %s %d times, first at lines %d and %d, but not at line %d",
-			file, len(places), places[0][0], places[1][0], line)
+			file, len(places), places[0].Start, places[1].Start, line)
 	}
 	place := places[max(at, 0)]
-	if place[1]-place[0] >= maxSnippetLines {
+	if place.End-place.Start >= maxSnippetLines {
 		return Location{}, fmt.Errorf("the snippet has more than %d lines; copy only those where it goes wrong", maxSnippetLines)
 	}
-	found := Location{File: file, Start: place[0], End: place[1], Snippet: strings.Join(lines[place[0]-1:place[1]], "\n")}
+	found := Location{File: file, Start: place.Start, End: place.End, Snippet: strings.Join(lines[place.Start-1:place.End], "\n")}
 	if around, ok := outline.Of(file, []byte(text.Content)).Enclosing(found.Start); ok {
 		found.Symbol = around.Qualified()
 	}
@@ -117,39 +115,15 @@ func (l locator) resolve(file string) (string, error) {
 	return meant[0], nil
 }
 
-// occurrences returns the first and last line of each place that has the text, white space aside.
-func occurrences(lines []string, text string) (places [][2]int) {
-	var squeezed strings.Builder
-	ends := make([]int, len(lines))
-	for i, line := range lines {
-		squeezed.WriteString(squeeze(line))
-		ends[i] = squeezed.Len()
-	}
-	lineOf := func(offset int) int {
-		i, _ := slices.BinarySearch(ends, offset+1)
-		return i + 1
-	}
-	all, wanted := squeezed.String(), squeeze(text)
-	for from := 0; wanted != ""; {
-		at := strings.Index(all[from:], wanted)
-		if at < 0 {
-			break
-		}
-		first := lineOf(from + at)
-		places, from = append(places, [2]int{first, lineOf(from + at + len(wanted) - 1)}), ends[first-1]
-	}
-	return places
-}
-
 // identify returns the id of a finding at a verified place. Equal snippets in equally named symbols are
 // told apart by their order.
 func (l locator) identify(category string, at Location) string {
 	earlier := 0
 	if text, err := l.ws.ReadText(at.File); err == nil {
 		definitions, lines := outline.Of(at.File, []byte(text.Content)), text.Lines()
-		for _, place := range occurrences(lines, at.Snippet) {
-			around, _ := definitions.Enclosing(place[0])
-			if place[0] < at.Start && around.Qualified() == at.Symbol && squeeze(strings.Join(lines[place[0]-1:place[1]], "")) == squeeze(at.Snippet) {
+		for _, place := range code.FindQuote(text, at.Snippet, code.QuoteOptions{}) {
+			around, _ := definitions.Enclosing(place.Start)
+			if place.Start < at.Start && around.Qualified() == at.Symbol && squeeze(strings.Join(lines[place.Start-1:place.End], "")) == squeeze(at.Snippet) {
 				earlier++
 			}
 		}
