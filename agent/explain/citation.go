@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/tool/code"
-	"github.com/tenon-go/tenon/tool/workspace"
 )
 
 // Citation is a range of lines that an answer refers to.
@@ -22,15 +21,6 @@ type Citation struct {
 	// Problem says why they are not.
 	Problem string `json:"problem,omitempty"`
 }
-
-// Checked is an answer whose citations have been compared with the files.
-type Checked struct {
-	// Text has "[unverified]" after each bad citation, and the full path in one that gave only its end.
-	Text      string     `json:"text"`
-	Citations []Citation `json:"citations"`
-}
-
-const unverifiedMark = " [unverified]"
 
 // Shown returns the lines that the tool results among messages showed.
 func Shown(messages []provider.Message) []code.Span {
@@ -43,85 +33,115 @@ func Shown(messages []provider.Message) []code.Span {
 	return spans
 }
 
-// Check finds the citations in text, and verifies each against ws and the lines that were shown.
-func Check(ws *workspace.Workspace, text string, shown []code.Span) Checked {
-	return check(ws, text, shown, func(code.Span, file) bool { return true })
+// A mention is a file that an answer names or cites.
+type mention struct {
+	extent
+	path  string
+	cited bool
 }
 
-// checkSightings is Check that counts only what was shown of a file as it is now.
-func checkSightings(ctx context.Context, ws *workspace.Workspace, text string, seen []sighting) Checked {
-	var shown []code.Span
-	for _, s := range seen {
-		shown = append(shown, s.Span)
+// fileName finds what may be a file that is named without lines.
+var fileName = regexp.MustCompile(`[\pL\d_./@+-]*[\pL\d_]\.[A-Za-z]\w*`)
+
+// checkCitations verifies and marks the citations, and notes which files are mentioned where.
+func (c *checker) checkCitations(ctx context.Context) {
+	var pathless []reference
+	type cited struct {
+		reference
+		path, problem string
 	}
-	return check(ws, text, shown, func(cited code.Span, f file) bool {
-		var current []code.Span
-		for _, s := range seen {
-			if s.Path == cited.Path && s.current(ctx, f) {
-				current = append(current, s.Span)
+	var all []cited
+	for ref := range c.references() {
+		var problem string
+		written, path, ok := c.pathOf(ref)
+		if link := hostedFile.FindStringSubmatch(ref.before); link != nil && !ref.inCode {
+			written, ok = link[0], true
+			path, problem = c.hostedPath(ctx, link[1], link[2])
+		} else if ok && written != path {
+			c.edits = append(c.edits, edit{extent{ref.at - len(written), ref.at}, path})
+		}
+		if ok {
+			all = append(all, cited{ref, path, problem})
+			c.mentions = append(c.mentions, mention{extent{ref.at - len(written), ref.end}, path, true})
+		} else if ref.alone {
+			pathless = append(pathless, ref)
+		}
+	}
+	c.noteNamedFiles()
+	var implied []mention
+	for _, ref := range pathless {
+		found := cited{reference: ref, path: c.impliedPath(ref)}
+		if found.path == "" {
+			found.problem = "no file is named for these lines"
+		}
+		all, implied = append(all, found), append(implied, mention{extent{ref.at, ref.end}, found.path, true})
+	}
+	c.addMentions(implied)
+	slices.SortFunc(all, func(a, b cited) int { return a.at - b.at })
+
+	listed := map[Citation]bool{}
+	for _, ref := range all {
+		for _, lines := range ref.ranges {
+			citation := Citation{Span: code.Span{Path: ref.path, Start: lines[0], End: lines[1]}, Problem: ref.problem}
+			if ref.problem == "" {
+				citation = c.verify(citation.Span)
+			}
+			if !listed[citation] {
+				listed[citation], c.checked.Citations = true, append(c.checked.Citations, citation)
+			}
+			if !citation.Verified {
+				c.edits = append(c.edits, c.mark(ref.end, unverifiedMark))
 			}
 		}
-		return code.Covers(current, cited)
-	})
+	}
 }
 
-func check(ws *workspace.Workspace, text string, shown []code.Span, current func(code.Span, file) bool) Checked {
-	c := checker{ws: ws, shown: shown, current: current, files: map[string]file{}}
-	for _, span := range shown {
-		if !slices.Contains(c.paths, span.Path) {
-			c.paths = append(c.paths, span.Path)
-		}
+func (c *checker) addMentions(more []mention) {
+	c.mentions = append(c.mentions, more...)
+	slices.SortStableFunc(c.mentions, func(a, b mention) int { return a.start - b.start })
+}
+
+// mentionsIn returns the mentions that overlap e.
+func (c *checker) mentionsIn(e extent) []mention {
+	first, _ := slices.BinarySearchFunc(c.mentions, e.start, func(m mention, at int) int { return m.start - at })
+	if first > 0 && c.mentions[first-1].end > e.start {
+		first--
 	}
-	checked := Checked{Citations: []Citation{}}
-	var marked strings.Builder
-	copied, listed := 0, map[code.Span]bool{}
-	for ref := range references(text) {
-		written, path, ok := c.pathOf(ref)
-		if !ok {
+	last, _ := slices.BinarySearchFunc(c.mentions, e.end, func(m mention, at int) int { return m.start - at })
+	return c.mentions[first:max(first, last)]
+}
+
+func (c *checker) noteNamedFiles() {
+	var named []mention
+	for _, match := range fileName.FindAllStringIndex(c.text, -1) {
+		e := extent{match[0], match[1]}
+		if len(c.mentionsIn(e)) > 0 || find(c.blocks, e.start) >= 0 {
 			continue
 		}
-		marked.WriteString(text[copied:ref.at-len(written)] + path + text[ref.at:ref.end])
-		copied = ref.end
-		verified := true
-		for _, lines := range ref.ranges {
-			citation := c.verify(code.Span{Path: path, Start: lines[0], End: lines[1]})
-			verified = verified && citation.Verified
-			if !listed[citation.Span] {
-				listed[citation.Span], checked.Citations = true, append(checked.Citations, citation)
-			}
-		}
-		if !verified && !strings.HasPrefix(text[copied:], unverifiedMark) {
-			marked.WriteString(unverifiedMark)
+		if paths := c.filesCalled(c.at(e)); len(paths) == 1 {
+			named = append(named, mention{extent: e, path: paths[0]})
 		}
 	}
-	checked.Text = marked.String() + text[copied:]
-	return checked
+	c.addMentions(named)
 }
 
-type checker struct {
-	ws    *workspace.Workspace
-	shown []code.Span
-	// current reports whether lines that were shown are still what the file holds.
-	current func(code.Span, file) bool
-	// paths are those of shown.
-	paths []string
-	files map[string]file
-}
-
-type file struct {
-	path, hash string
-	lines      []string
-	err        error
-}
-
-func (c *checker) read(path string) file {
-	f, ok := c.files[path]
-	if !ok {
-		text, err := c.ws.ReadText(path)
-		f = file{text.Path, text.Hash(), text.Lines(), err}
-		c.files[path] = f
+// impliedPath returns the file that was mentioned last before ref, or else the next in its sentence.
+func (c *checker) impliedPath(ref reference) string {
+	if earlier := c.mentionsIn(extent{0, ref.at}); len(earlier) > 0 {
+		return earlier[len(earlier)-1].path
 	}
-	return f
+	if later := c.mentionsIn(c.sentence(ref.end - 1)); len(later) > 0 {
+		return later[0].path
+	}
+	return ""
+}
+
+// filesCalled returns the file that has this path, or else those that were shown whose paths end so.
+func (c *checker) filesCalled(name string) []string {
+	if f := c.read(strings.ReplaceAll(name, `\`, "/")); f.err == nil {
+		return []string{f.Path}
+	}
+	return slices.DeleteFunc(slices.Clone(c.paths), func(known string) bool { return !strings.HasSuffix("/"+known, "/"+strings.TrimPrefix(name, "/")) })
 }
 
 // pathOf returns the path that ends ref.before, as it was written and as the workspace names it.
@@ -139,10 +159,7 @@ func (c *checker) pathOf(ref reference) (written, path string, ok bool) {
 	if word == "" || strings.HasPrefix(word, "//") { // The host of a URL.
 		return "", "", false
 	}
-	if f := c.read(strings.ReplaceAll(word, `\`, "/")); f.err == nil {
-		return word, f.path, true
-	}
-	endings := slices.DeleteFunc(slices.Clone(c.paths), func(known string) bool { return !strings.HasSuffix("/"+known, "/"+strings.TrimPrefix(word, "/")) })
+	endings := c.filesCalled(word)
 	if len(endings) == 1 {
 		return word, endings[0], true
 	}
@@ -151,8 +168,8 @@ func (c *checker) pathOf(ref reference) (written, path string, ok bool) {
 
 // invented reports whether a word that names no file was meant as one.
 func (c *checker) invented(ref reference, word string) bool {
-	sameKind := func(known string) bool { return filepath.Ext(known) == filepath.Ext(word) }
-	return !ref.inCode && looksLikeFile(word) && (!ref.inProse || strings.Contains(word, "/") || slices.ContainsFunc(c.paths, sameKind))
+
+	return !ref.inCode && looksLikeFile(word) && (!ref.inProse || strings.Contains(word, "/") || c.sameKind(word))
 }
 
 func (c *checker) verify(span code.Span) Citation {

@@ -13,8 +13,8 @@ import (
 func TestAnAnswerThatIsCutOffIsKeptOnlyWhereAskingAgainIsFutile(t *testing.T) {
 	const (
 		small, large = 2048, 100_000
-		recital      = "In net/retry.go:3-4:\n\n```go\n// Backoff doubles.\n"
-		again        = "It doubles."
+		recital      = "In net/retry.go:3-4:\n\n```go\n// Backoff doubles the wait\n"
+		again        = "It doubles (net/retry.go:4)."
 	)
 	for name, c := range map[string]struct {
 		window      int
@@ -35,7 +35,7 @@ func TestAnAnswerThatIsCutOffIsKeptOnlyWhereAskingAgainIsFutile(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, c.want, answer.Text)
 			assert.Equal(t, c.want == again, len(p.Requests()) == 2)
-			assert.Empty(t, answer.Unverified())
+			assert.Empty(t, answer.Misses())
 		})
 	}
 }

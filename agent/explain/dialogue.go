@@ -56,9 +56,9 @@ func (o ConverseOptions) next(ctx context.Context) ([]string, error) {
 	})
 }
 
-// Found reports whether any citation is unverified.
+// Found reports whether any citation, quotation or name is unverified.
 func (d Dialogue) Found() bool {
-	return slices.ContainsFunc(d, func(a *Answer) bool { return len(a.Unverified()) > 0 })
+	return slices.ContainsFunc(d, func(a *Answer) bool { return len(a.Misses()) > 0 })
 }
 
 // Markdown returns the answers, each follow-up under its question.
@@ -85,18 +85,21 @@ func (d Dialogue) part(i int) string {
 type Report struct {
 	Answer    string      `json:"answer"`
 	Citations []Citation  `json:"citations"`
+	Quotes    []Quote     `json:"quotes"`
+	Names     []Name      `json:"names"`
 	Evidence  []code.Span `json:"evidence"`
 	Earlier   []Report    `json:"earlier,omitempty"`
 }
 
 // Report returns the dialogue without its excerpts, its costs and the reasons why citations failed.
 func (d Dialogue) Report() Report {
-	report := Report{Citations: []Citation{}, Evidence: []code.Span{}}
+	report := Report{Citations: []Citation{}, Quotes: []Quote{}, Names: []Name{}, Evidence: []code.Span{}}
 	if len(d) == 0 {
 		return report
 	}
 	last := d[len(d)-1]
 	report.Answer, report.Evidence = last.Text, append(report.Evidence, last.Evidence...)
+	report.Quotes, report.Names = append(report.Quotes, last.Quotes...), append(report.Names, last.Names...)
 	for _, citation := range last.Citations {
 		report.Citations = append(report.Citations, Citation{Span: citation.Span, Verified: citation.Verified})
 	}

@@ -16,8 +16,8 @@ const (
 	minEvidenceBytes = 1 << 10
 	// plainEvidenceBytes is for a person, or a model whose window is unknown.
 	plainEvidenceBytes = 10 << 10
-	// fixedTokens stands for the system prompt and the tools.
-	fixedTokens = 1500
+	// fixedTokens stands for the system prompt, the rules and the tools.
+	fixedTokens = 1600
 	maxExcerpts = 10
 	// promptTokens stands for the system prompt without tools.
 	promptTokens = 400
@@ -31,6 +31,8 @@ type evidence struct {
 	Hashes map[string]string `json:"hashes,omitempty"`
 	Stack  string            `json:"stack,omitempty"`
 	Tree   string            `json:"tree,omitempty"`
+	// Rules tells the model what is checked. It is no part of the system prompt, which a user may replace.
+	Rules string `json:"rules,omitempty"`
 	// Forget says that what was read for earlier questions no longer fits.
 	Forget bool `json:"forget,omitempty"`
 	// NoTools says that the model is marked as small, so the excerpts are all that the model reads.
@@ -60,11 +62,14 @@ func (s *Session) gather(ctx context.Context, question string) (found evidence, 
 		spare := (window-fixed-used)*provider.BytesPerToken - len(question)
 		budget = max(minEvidenceBytes, min(spare*2/5, maxEvidenceBytes))
 	}
+	introduces := s.explainer.hasModel() && (s.history == nil || found.Forget)
+	if introduces && !found.NoTools {
+		found.Rules = rulesPrompt
+	}
 	if s.explainer.NoEvidence && s.explainer.hasModel() {
 		return found, nil
 	}
 	var stack code.Stack
-	introduces := s.explainer.hasModel() && (s.history == nil || found.Forget)
 	if introduces {
 		if stack, err = code.DetectStack(ctx, s.ws); err != nil {
 			return found, err
@@ -90,7 +95,7 @@ func (s *Session) gather(ctx context.Context, question string) (found evidence, 
 // prompt puts the question last, where a small model does not lose it.
 func (e evidence) prompt(question string) string {
 	var prompt strings.Builder
-	for _, part := range [][2]string{{"stack", e.Stack}, {"tree", e.Tree}, {"excerpts", e.Text}} {
+	for _, part := range [][2]string{{"stack", e.Stack}, {"tree", e.Tree}, {"excerpts", e.Text}, {"checks", e.Rules}} {
 		if text := strings.TrimSpace(part[1]); text != "" {
 			prompt.WriteString("<" + part[0] + ">\n" + text + "\n</" + part[0] + ">\n\n")
 		}

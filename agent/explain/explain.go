@@ -8,14 +8,15 @@
 // with the tools of package code, and cites path:line or path:start-end.
 //
 // A citation is verified if its lines exist and were shown to the model, and the file has not changed since.
-// That says where a claim comes from, not that the claim is true.
-// A bad citation goes back for correction, and is marked if it stays.
+// A quotation must be in the cited file, and a name in backticks in the repository. That says where a claim
+// comes from, not that the claim is true. A miss goes back once for correction, and is marked if it stays.
 package explain
 
 import (
 	"cmp"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,6 +40,9 @@ var defaultPrompt string
 
 //go:embed brief.md
 var briefPrompt string
+
+//go:embed rules.md
+var rulesPrompt string
 
 // DefaultPrompt returns the system prompt that an [Explainer] has unless it is given another.
 func DefaultPrompt() string { return defaultPrompt }
@@ -81,11 +85,15 @@ type Answer struct {
 	Question string `json:"question"`
 	// NoModel says that there was no model to ask, so the evidence is the result.
 	NoModel bool `json:"no_model,omitempty"`
-	// Text is the model's answer, with "[unverified]" after each citation that is, and "[cut off]" at its
-	// end if it is unfinished. It is empty if no model wrote one.
+	// Text is the model's answer, with "[unverified]" after each citation, quotation or name that is, and
+	// "[cut off]" at its end if it is unfinished. It is empty if no model wrote one.
 	Text string `json:"answer"`
 	// Citations are those in Text, in order and each once.
 	Citations []Citation `json:"citations"`
+	// Quotes, Names and Examples are as in [Checked].
+	Quotes   []Quote `json:"quotes,omitempty"`
+	Names    []Name  `json:"names,omitempty"`
+	Examples int     `json:"examples,omitempty"`
 	// Evidence is what was gathered for the question, best first, and Excerpts is its text.
 	Evidence []code.Span     `json:"evidence"`
 	Excerpts string          `json:"excerpts,omitempty"`
@@ -107,16 +115,25 @@ func (a *Answer) Markdown() string {
 	if a.Text == "" {
 		return "No model wrote an answer. These excerpts rank highest:\n\n" + markdown.Fence("", strings.TrimSpace(a.Excerpts)) + "\n"
 	}
-	unverified := a.Unverified()
-	text := strings.TrimSpace(a.Text) + "\n\n"
-	if len(a.Citations) == 0 {
-		return text + "The answer cites no lines, so none of it was checked.\n" + a.leads()
+	text := strings.TrimSpace(a.Text) + "\n\n" + a.checked().closingLine() + "\n"
+	for _, miss := range a.Misses() {
+		text += "- " + miss + "\n"
 	}
-	text += fmt.Sprintf("Citations verified: %d of %d.\n", len(a.Citations)-len(unverified), len(a.Citations))
-	for _, citation := range unverified {
-		text += fmt.Sprintf("- %v: %s\n", citation.Span, citation.Problem)
+	if len(a.Citations) == 0 {
+		text += a.leads()
 	}
 	return text
+}
+
+// Misses describes each citation, quotation and name that failed its check, in one line of Markdown.
+func (a *Answer) Misses() []string { return a.checked().Misses() }
+
+func (a *Answer) checked() Checked {
+	return Checked{Text: a.Text, Citations: a.Citations, Quotes: a.Quotes, Names: a.Names, Examples: a.Examples}
+}
+
+func (a *Answer) take(c Checked) {
+	a.Text, a.Citations, a.Quotes, a.Names, a.Examples = c.Text, c.Citations, c.Quotes, c.Names, c.Examples
 }
 
 // leads tells the reader of an answer without citations where to check it.
@@ -161,7 +178,7 @@ func CheckQuestion(question string) error {
 	return nil
 }
 
-// Ask answers a question, in the context of the earlier ones. A citation that stays unverified is no
+// Ask answers a question, in the context of the earlier ones. A miss that stays is no
 // error. With an error the Answer, which is never nil, has the evidence, the cost and any text so far.
 func (s *Session) Ask(ctx context.Context, question string) (*Answer, error) {
 	question = strings.TrimSpace(question)
@@ -203,10 +220,22 @@ func (s *Session) answer(ctx context.Context, question string, found evidence, a
 	shownIn := func(messages []provider.Message) []sighting {
 		return slices.Concat(s.shown, sightings(found.Spans, found.Hashes, found.Text), sightingsIn(messages[min(len(req.History), len(messages)):]))
 	}
-	citesWhatItRead := func(ctx context.Context, text string) error {
-		return correction(checkSightings(ctx, s.ws, text, shownIn(agent.Transcript(ctx))).Citations)
+	asked := question
+	for i := 0; i < len(s.exchanges); i += 2 {
+		asked += "\n" + s.exchanges[i].Text()
 	}
-	typed := agent.Typed[string]{Agent: s.answerer(found), Validators: []agent.Validator[string]{citesWhatItRead}, MaxAttempts: 2}
+	holdsUp := func(ctx context.Context, text string) error {
+		if strings.HasSuffix(text, cutOffMark) {
+			return nil // It was kept because a second reply would be cut off too.
+		}
+		shown := shownIn(agent.Transcript(ctx))
+		v, err := checkSightings(ctx, s.ws, asked, text, shown)
+		if err != nil {
+			return err
+		}
+		return correction(v.Checked, len(shown) > 0)
+	}
+	typed := agent.Typed[string]{Agent: s.answerer(found), Validators: []agent.Validator[string]{holdsUp}, MaxAttempts: 2}
 	text, res, err := typed.Ask(ctx, req)
 	answer.Summary, answer.Concluded = res.Summary, res.Concluded
 	if text != "" && agent.FellShort(ctx, err) {
@@ -218,38 +247,28 @@ func (s *Session) answer(ctx context.Context, question string, found evidence, a
 
 	shown := shownIn(res.Messages)
 	if err != nil { // A resume may end with another text, so this is not journaled.
-		checked := checkSightings(ctx, s.ws, text, shown)
-		answer.Text, answer.Citations = checked.Text, checked.Citations
+		v, _ := checkSightings(ctx, s.ws, asked, text, shown) // If it fails too, it has left out the names.
+		answer.take(v.Checked)
 		return err
 	}
-	checked, err := s.verify(ctx, text, shown)
+	v, err := s.verify(ctx, asked, text, shown)
 	if err != nil {
 		return err
 	}
-	answer.Text, answer.Citations = checked.Text, checked.Citations
+	answer.take(v.Checked)
 	s.history, s.shown = res.History, shown
 	s.exchanges = append(slices.Clip(s.exchanges), provider.TextMessage(provider.RoleUser, question), provider.TextMessage(provider.RoleAssistant, text))
 	return nil
 }
 
-// A verdict is a checked answer, and the state of the files that it cites.
-type verdict struct {
-	Checked
-	State workspace.State `json:"state"`
-}
-
-// verify checks the citations, and again on a resume if a cited file has changed.
-func (s *Session) verify(ctx context.Context, text string, shown []sighting) (verdict, error) {
+// verify checks the answer, and again on a resume if a file that the verdict rests on has changed.
+func (s *Session) verify(ctx context.Context, asked, text string, shown []sighting) (verdict, error) {
 	holds := func(ctx context.Context, v verdict) (bool, error) { return s.ws.Holds(ctx, v.State) }
-	return runs.Redo(ctx, runs.Call{Name: "citations"}, holds, func(ctx context.Context) (v verdict, err error) {
-		v.Checked = checkSightings(ctx, s.ws, text, shown)
-		var cited []string
-		for _, citation := range v.Citations {
-			if citation.Path != workspace.Tree && !slices.Contains(cited, citation.Path) {
-				cited = append(cited, citation.Path)
-			}
+	return runs.Redo(ctx, runs.Call{Name: "citations"}, holds, func(ctx context.Context) (verdict, error) {
+		v, err := checkSightings(ctx, s.ws, asked, text, shown)
+		if err == nil {
+			v.State, err = s.ws.State(ctx, v.restsOn...)
 		}
-		v.State, err = s.ws.State(ctx, cited...)
 		return v, err
 	})
 }
@@ -305,15 +324,20 @@ func onlyReading(ctx context.Context, s *agent.Session) error {
 	return nil
 }
 
-func correction(citations []Citation) error {
-	var problems []string
-	for _, citation := range citations {
-		if !citation.Verified {
-			problems = append(problems, fmt.Sprintf("- %v: %s", citation.Span, citation.Problem))
-		}
+// correction returns what the model is told to put right, or nil.
+func correction(checked Checked, hadEvidence bool) error {
+	var advice []string
+	if misses := checked.Misses(); misses != nil {
+		advice = append(advice, "these failed their check; read the lines, cite and copy what you were shown, or drop the claim:\n- "+strings.Join(misses, "\n- "))
 	}
-	if problems == nil {
+	if slices.ContainsFunc(checked.Quotes, func(q Quote) bool { return !q.Verified }) {
+		advice = append(advice, `Copy code exactly, with ... for what you leave out. Introduce code of your own with "Example:".`)
+	}
+	if len(checked.Citations) == 0 && hadEvidence {
+		advice = append(advice, "The answer cites no lines. After each claim, cite its source as path:start-end. If nothing that you read bears on the question, say so.")
+	}
+	if advice == nil {
 		return nil
 	}
-	return fmt.Errorf("these citations are wrong; read the lines, cite others that you were shown, or drop the claim:\n%s", strings.Join(problems, "\n"))
+	return errors.New(strings.Join(advice, "\n"))
 }

@@ -142,8 +142,8 @@ func TestLastTurnAnswersAndEveryRequestFitsASmallWindow(t *testing.T) {
 			answer, err := session.Ask(t.Context(), "What is a ledger entry?")
 			require.NoError(t, err)
 			assert.True(t, answer.Concluded)
-			assert.LessOrEqual(t, answer.Summary.ModelCalls, explain.DefaultMaxTurns)
-			assert.Contains(t, answer.Markdown(), "none of it was checked.\nThe search ranked these highest: store/ledger.txt:")
+			assert.LessOrEqual(t, answer.Summary.ModelCalls, explain.DefaultMaxTurns+3, "with those of the correction")
+			assert.Contains(t, answer.Markdown(), "The answer cites no lines. The reasoning was not checked.\nThe search ranked these highest: store/ledger.txt:")
 		}
 		for _, req := range p.Requests() {
 			assert.Less(t, provider.EstimateTokens(&req), window-512)
@@ -162,7 +162,7 @@ func TestFollowUpKeepsTheContextAcrossAResume(t *testing.T) {
 			return session.Ask(ctx, "Why?")
 		})
 	}
-	_, err := execute(pt.Script(pt.Call("read_file", `{"path":"store/cart.go"}`), pt.Say("It doubles."), pt.Fail(provider.ErrUnavailable)))
+	_, err := execute(pt.Script(pt.Call("read_file", `{"path":"store/cart.go"}`), pt.Say("It doubles (net/retry.go:4)."), pt.Fail(provider.ErrUnavailable)))
 	require.ErrorIs(t, err, provider.ErrUnavailable)
 
 	other := pt.Script(pt.Say("Because of store/cart.go:1."))
@@ -199,7 +199,7 @@ func TestCitationsAreFoundAsModelsWriteThem(t *testing.T) {
 		"Makefile, line 2 of retry.go.":        "net/retry.go:2 true",
 		"line 3 in retry.go:4":                 "net/retry.go:4 true",
 		"retry.go at line 3 in Backoff":        "net/retry.go:3 true",
-		"`cfg.timeout` on line 5; see line 2":  "",
+		"`cfg.timeout` on line 5; see line 2":  ":5 false :2 false",
 		"`fake.go`:2 and lib/fake.py, line 3":  "fake.go:2 false lib/fake.py:3 false",
 		"line 7 of `net/fake.go`":              "net/fake.go:7 false",
 		"deploy/Dockerfile:4 plot.R:9":         "deploy/Dockerfile:4 false plot.R:9 false",

@@ -7,11 +7,11 @@ import (
 	"github.com/tenon-go/tenon/runs"
 )
 
-// RunOutcome is failed if a citation is unverified, and passed if the answer is whole and has citations.
+// RunOutcome is failed if the answer has [Answer.Misses], and passed if it is whole and has citations.
 // An answer that cites nothing, was cut off or was [Answer.Concluded] is not checked.
 func (a *Answer) RunOutcome() runs.Outcome {
 	switch {
-	case len(a.Unverified()) > 0:
+	case len(a.Misses()) > 0:
 		return runs.OutcomeFailed
 	case len(a.Citations) == 0 || a.Concluded || strings.HasSuffix(a.Text, cutOffMark):
 		return runs.OutcomeNotChecked

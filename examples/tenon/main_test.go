@@ -39,7 +39,7 @@ func TestTenonAndAnExampleResumeEachOther(t *testing.T) {
 	user := clitest.New(t)
 	user.Write(map[string]string{"a.go": "package a\n\nfunc retry() {}\n"})
 	user.Serve(func(imitation.Request) imitation.Reply { return clitest.Say("It is **empty**, see a.go:3.") })
-	const answer = "It is **empty**, see a.go:3.\n\nCitations verified: 1 of 1.\n"
+	const answer = "It is **empty**, see a.go:3.\n\nCitations verified: 1 of 1. The reasoning was not checked.\n"
 
 	user.Run(explaincmd.Program(), "retry", "--max-tokens", "1", "--run-id", "first").Exits(cli.ExitLimit)
 	assert.Equal(t, answer, user.Run(program(), "explain", "--resume", "--max-tokens", "99999").Exits(0).Stdout)

@@ -28,7 +28,7 @@ func Program() *cli.Program {
 		Name:  "explain",
 		Args:  "QUESTION...",
 		Short: "Answer a question about a repository, with checked citations.",
-		Long:  "With no model it prints the best-ranked excerpts. It exits 3 if a citation is unverified.",
+		Long:  "With no model it prints the best-ranked excerpts. It exits 3 if a citation, quotation or name is unverified.",
 		Model: cli.Optional,
 		Flags: func(flags *cli.FlagSet, in *input) {
 			flags.StringArrayVar(&in.Questions, "then", nil, "follow up with this `QUESTION`; may be repeated")

@@ -49,7 +49,7 @@ func TestWithoutAModelItPrintsExcerpts(t *testing.T) {
 
 	out = user.Run(Program(), "zebra", "--json").Exits(0)
 	doc := fields(out)
-	assert.Equal(t, []string{"answer", "citations", "cost_usd", "evidence", "outcome", "run_id", "usage"}, slices.Sorted(maps.Keys(doc)))
+	assert.Equal(t, []string{"answer", "citations", "cost_usd", "evidence", "names", "outcome", "quotes", "run_id", "usage"}, slices.Sorted(maps.Keys(doc)))
 	assert.Equal(t, `"" [] [] 0`, fmt.Sprintf("%s %s %s %s", doc["answer"], doc["citations"], doc["evidence"], doc["cost_usd"]))
 	assert.Contains(t, out.Stderr, "with-local-model")
 }
@@ -194,4 +194,24 @@ func TestARepeatChecksTheCitationsAgain(t *testing.T) {
 	user.Write(repository())
 	user.Run(Program(), "--resume=r").Exits(0)
 	assert.Len(t, model.Requests(), 1)
+}
+
+func TestAnInventedQuotationOrNameExitsThree(t *testing.T) {
+	for reply, want := range map[string][2]string{
+		"`Delay` is set in retry.go:4:\n```go\nconst Delay = 50\n```": {
+			`[{"text": "const Delay = 50", "path": "retry.go", "start": 0, "end": 0, "verified": false, "problem": "that is not in retry.go"}]`,
+			`[{"name": "Delay", "verified": true}]`,
+		},
+		"`MaxDelay` is set in retry.go:4:\n```go\nconst Delay = 5\n```": {
+			`[{"text": "const Delay = 5", "path": "retry.go", "start": 4, "end": 4, "verified": true}]`,
+			`[{"name": "MaxDelay", "verified": false, "problem": "that name is nowhere in the repository"}]`,
+		},
+	} {
+		user, model := newUser(t, clitest.Say(reply))
+		doc := fields(user.Run(Program(), question, "--json").Exits(3))
+		assert.JSONEq(t, want[0], string(doc["quotes"]))
+		assert.JSONEq(t, want[1], string(doc["names"]))
+		assert.JSONEq(t, `"failed"`, string(doc["outcome"]))
+		assert.Len(t, model.Requests(), 2)
+	}
 }

@@ -37,7 +37,7 @@ func TestTheCommandInstallsFromAGitURL(t *testing.T) {
 	user.Write(map[string]string{"a.go": "package a\n\nfunc retry() {}\n"})
 	user.Serve(imitation.InOrder(clitest.Say("It is empty, see a.go:3.")))
 	out := user.Exec(filepath.Join(bin, "tenon"), "explain", "What does retry do?").Exits(0)
-	assert.Equal(t, "It is empty, see a.go:3.\n\nCitations verified: 1 of 1.\n", out.Stdout)
+	assert.Equal(t, "It is empty, see a.go:3.\n\nCitations verified: 1 of 1. The reasoning was not checked.\n", out.Stdout)
 }
 
 func TestOnlyTheCommandLinksTheTerminalLibraries(t *testing.T) {

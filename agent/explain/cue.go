@@ -1,0 +1,30 @@
+package explain
+
+import "regexp"
+
+// These are the words by which an answer says whose code, text or name follows. They are English: in an
+// answer in another language, only citations and the shape of a name tell.
+var (
+	// proposes introduces what the reader might write. A mere "would" or "if you call" does not: answers
+	// use those for the repository's code too.
+	proposes = regexp.MustCompile(`(?i)\b(?:(?:you|one|we|I)(?: can| could| would| might| may| should| must|'d| need to| have to) (?:\w+ly |also |then |just |instead )?` +
+		`(?:add|write|use|call|define|change|replace|wrap|pass|set|do|create|make|introduce|implement|need|try|register|build|keep|return)|` +
+		`your own|suppose|imagine|hypothetical\w*|my own|workaround|to fix|a fix|suggest\w*|propos\w+|pseudo-?code|sketch)\b|` +
+		`^\W*(?:add|write|define|change|replace|wrap|create|introduce|implement) |\bexamples?\b[^:,\n]{0,40}:\W*$|^\W*(?:example|usage)s?\b[^.]*$`)
+	// rewords introduces code that the answer admits is not the file's to the letter.
+	rewords = regexp.MustCompile(`(?i)\b(?:simplified|paraphras\w+|equivalent to|roughly|in effect|effectively|conceptually|would (?:be|become|look))\b`)
+	// illustrates may introduce the repository's code as well as the answer's own.
+	illustrates = regexp.MustCompile(`(?i)\b(?:examples?|for instance|such as|like|say|usage|try|given|instead|outputs?|prints?|results?|gives|yields|produces|returns|becomes)\b|\be\.g\.`)
+	// instance directly precedes a made-up value or name.
+	instance = regexp.MustCompile("(?i)(?:\\b(?:for example|for instance|such as|like|say|your|your own)|\\be\\.g\\.),? (?:an? |the )?(?:`~*`(?:,| or| and|, or|, and) )*$")
+	// attributes introduces the repository's words.
+	attributes = regexp.MustCompile(`(?i)\b(?:says?|said|reads|states?|notes?|writes|explains|warns|puts it|quotes?|according to|comments?|docs?|docstring|` +
+		`javadoc|documented|documentation|readme|changelog|message|error|exception|panics?|raises?|throws?|logs?|prints?)\b`)
+	// denies precedes, and denied follows, a name that the answer says is not there.
+	denies = regexp.MustCompile("(?i)\\b(?:no|(?:not|n't|never|cannot) (?:have|define|find|contain|provide|offer|export|expose|use|call|implement|exist as)|not|nor|neither|without|lacks?|" +
+		"unlike|rather than|instead of|nothing (?:called|named|like))(?: (?:an?|any|the|such|separate|public|explicit|built-in|method|function|field|option|type|class|called|named))* \\**(?:`~*`(?:,| or| nor|, or|/) ?)*$")
+	denied = regexp.MustCompile(`(?i)^\**(?: \w+)? (?:(?:does|do)(?: not|n't) (?:exist|occur|appear)|(?:is|are|was)(?: not|n't) (?:defined|found|present|in|part)|(?:was|were|has been) (?:removed|renamed))\b`)
+	// kindBefore and kindAfter say that a plain word is a name: "the method `close`", "the `close` method".
+	kindBefore = regexp.MustCompile(`(?i)\b(?:method|function|helper|field|class|struct|trait|interface|constant|macro|calls) \**$`)
+	kindAfter  = regexp.MustCompile(`(?i)^\** (?:method|function|helper|field|class|struct|trait|interface|constant|macro)\b`)
+)
