@@ -36,6 +36,8 @@ type question struct {
 type queryTerm struct {
 	term   term
 	weight float64
+	// repeats is how many more times the question has it.
+	repeats int
 	// short are the terms of the word's beginnings, by which code may abbreviate it.
 	short []term
 }
@@ -91,6 +93,7 @@ func isStop(word string) bool {
 func (q *question) add(t term, weight float64, word string) {
 	if i, known := q.places[t]; known {
 		q.terms[i].weight = max(q.terms[i].weight, weight)
+		q.terms[i].repeats++
 		return
 	}
 	added := queryTerm{term: t, weight: weight}

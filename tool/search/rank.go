@@ -2,6 +2,7 @@ package search
 
 import (
 	"math"
+	"slices"
 )
 
 // How the evidence is weighed.
@@ -65,40 +66,50 @@ func (t *tally) drain(visit func(i int, value float64)) {
 // A scorer gathers the evidence for one question, by chunk and by file.
 type scorer struct {
 	*view
-	chunkScores, fileScores []float64
+	// These are BM25's b for a file's text and for its names.
+	bodyBias, nameBias                  float64
+	chunkScores, fileScores, nameScores []float64
 	// pathScores are kept apart until it is known what share of each file's name the question has.
 	pathScores, nameShares []float64
 	// These hold the counts of the term at hand.
 	inChunks, inBodies, inNames, inPaths, inShares *tally
 }
 
-// rank returns the best chunks for a question.
-func (v *view) rank(q question, limit int) []Ranked[int] {
+func (v *view) newScorer(bodyBias, nameBias float64) *scorer {
 	chunks, files := len(v.fileOf), len(v.files)
-	s := scorer{
-		view: v, chunkScores: make([]float64, chunks), fileScores: make([]float64, files),
+	return &scorer{
+		view: v, bodyBias: bodyBias, nameBias: nameBias,
+		chunkScores: make([]float64, chunks), fileScores: make([]float64, files), nameScores: make([]float64, files),
 		inChunks: newTally(chunks), inBodies: newTally(files), inNames: newTally(files),
 		inPaths: newTally(files), inShares: newTally(files),
 		pathScores: make([]float64, files), nameShares: make([]float64, files),
 	}
+}
+
+// rank returns the best chunks for a question.
+func (v *view) rank(q question, weights []float64, limit int) []Ranked[int] {
+	s := v.newScorer(fileLengthBias, 0)
 	for _, t := range q.terms {
 		s.addTerm(t)
 	}
 	for _, name := range q.symbols {
 		s.addSymbol(name)
 	}
-	weights := v.weights(q)
 	for i, f := range v.files {
-		bestChunk := 0.0
-		for _, score := range s.chunkScores[f.number : f.number+f.chunks] {
-			bestChunk = max(bestChunk, score)
-		}
-		byPath := s.pathScores[i] * (1 - wholeNameShare + wholeNameShare*min(1, s.nameShares[i]))
-		if score := s.fileScores[i] + bestChunkWeight*bestChunk + byPath; score > 0 {
+		if score := s.fileScores[i] + nameInFile*s.nameScores[i] + bestChunkWeight*f.best(s.chunkScores) + s.pathScore(i); score > 0 {
 			s.fileScores[i] = score * weights[i] * math.Pow(float64(f.length+1), sizeExponent)
 		}
 	}
 	return v.spread(s.fileScores, s.chunkScores, limit)
+}
+
+// best returns the highest score of the file's chunks.
+func (f *viewFile) best(chunkScores []float64) float64 {
+	return slices.Max(chunkScores[f.number : f.number+f.chunks])
+}
+
+func (s *scorer) pathScore(file int) float64 {
+	return s.pathScores[file] * (1 - wholeNameShare + wholeNameShare*min(1, s.nameShares[file]))
 }
 
 func (s *scorer) addTerm(t queryTerm) {
@@ -124,9 +135,11 @@ func (s *scorer) addTerm(t queryTerm) {
 	pathWeight := t.weight * (rarity(len(s.inPaths.touched), len(s.files)) + byFile) / 2
 	s.inChunks.drain(func(chunk int, count float64) { s.chunkScores[chunk] += weight * saturate(count) })
 	s.inBodies.drain(func(file int, count float64) {
-		s.fileScores[file] += weight * saturate(count/lengthNorm(float64(s.files[file].length), averageFile, fileLengthBias))
+		s.fileScores[file] += weight * saturate(count/lengthNorm(float64(s.files[file].length), averageFile, s.bodyBias))
 	})
-	s.inNames.drain(func(file int, count float64) { s.fileScores[file] += weight * nameInFile * saturate(count) })
+	s.inNames.drain(func(file int, count float64) {
+		s.nameScores[file] += weight * saturate(count/lengthNorm(float64(s.files[file].length), averageFile, s.nameBias))
+	})
 	s.inPaths.drain(func(file int, worth float64) { s.pathScores[file] += pathWeight * worth })
 	s.inShares.drain(func(file int, share float64) { s.nameShares[file] += share })
 }
@@ -172,8 +185,7 @@ func (v *view) spread(fileScores, chunkScores []float64, limit int) []Ranked[int
 }
 
 // nearest ranks chunks by their cosines with a question, with the same regard for roles as rank has.
-func (v *view) nearest(q question, similarities []float64, limit int) []Ranked[int] {
-	weights := v.weights(q)
+func (v *view) nearest(weights, similarities []float64, limit int) []Ranked[int] {
 	fileScores := make([]float64, len(v.files))
 	for i, f := range v.files {
 		share := 1.0

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tenon-go/tenon/tool/outline"
 )
 
 // A role is a set of reasons to think that a file is not the code that a question is about.
@@ -137,6 +139,42 @@ func (v *view) weights(q question) []float64 {
 		weights[i] = byRole[r]
 	}
 	return weights
+}
+
+// reportWeights is weights for a report. It asks for no role: one that says "test" or "example" tells how to
+// see the bug, and not where it is.
+func (v *view) reportWeights(text string) []float64 {
+	const notCode, inDocs = 0.65, 0.8
+	var versions question
+	for word := range words(text) {
+		if len(word) > 1 && word[0] == 'v' && word[1]-'0' < 10 {
+			versions.stems = append(versions.stems, word)
+		}
+	}
+	weights, tests := v.weights(versions), make([]int, len(v.files))
+	v.each(termOf("test").in(inName), func(_, file, _ int) { tests[file]++ })
+	for i, f := range v.files {
+		top, _, _ := strings.Cut(f.path, "/")
+		switch {
+		case outline.Language(f.path) == "":
+			weights[i] *= notCode
+		case f.role != 0:
+		case top == "testing" && 3*tests[i] > f.chunks: // It may also hold a library for tests.
+			weights[i] *= versions.weight(roleTest)
+		case isReleasedScript(f.path):
+			weights[i] *= versions.weight(roleVendored)
+		case top == "doc" || top == "docs":
+			weights[i] *= inDocs
+		}
+	}
+	return weights
+}
+
+// isReleasedScript is true for a copy of a library, such as chart-4.1.2.js.
+func isReleasedScript(name string) bool {
+	title, isScript := strings.CutSuffix(name, ".js")
+	version := title[strings.LastIndex(title, "-")+1:]
+	return isScript && strings.Contains(version, ".") && strings.Trim(version, "0123456789.") == ""
 }
 
 func isGenerated(base string, src source) bool {

@@ -6,7 +6,8 @@
 // Files are cut into chunks that follow their definitions. Identifiers count whole and in parts, and
 // words by their stems, so "retries" finds retryAfter and MAX_RETRY. A file is scored on all its
 // text, its best chunk, the names that it defines and its path. Tests, prose, data, and generated and
-// vendored code count for less unless the question asks for them.
+// vendored code count for less unless the question asks for them. A long query is read as a bug report:
+// its title, prose, code, stack frames, paths and error messages each count in their own way.
 //
 // Each search first indexes the files that have changed, so an edit shows at once. With
 // [Options.CacheDir] the index outlives the process, and with an [Embedder] the ranking by words is
@@ -191,15 +192,24 @@ func (x *Index) rank(ctx context.Context, files *view, phrasings []string, depth
 	}
 	var rankings [][]Ranked[int]
 	for _, phrasing := range phrasings {
-		q := parseQuestion(phrasing)
-		ranking := files.rank(q, depth)
+		var ranking []Ranked[int]
+		var weights []float64
+		alone := false
+		if isReport(phrasing) {
+			weights = files.reportWeights(phrasing)
+			ranking = files.rankReport(parseReport(phrasing), weights, depth)
+		} else {
+			q := parseQuestion(phrasing)
+			weights, alone = files.weights(q), q.alone
+			ranking = files.rank(q, weights, depth)
+		}
 		// Vectors only blur the search for one word that the files have.
-		if x.vectors != nil && len(files.files) > 0 && (!q.alone || len(ranking) == 0) {
+		if x.vectors != nil && len(files.files) > 0 && (!alone || len(ranking) == 0) {
 			similarities, err := x.vectors.compare(ctx, phrasing, files.corpus())
 			if err != nil {
 				return nil, err
 			}
-			ranking = files.blend(depth, ranking, files.nearest(q, similarities, depth))
+			ranking = files.blend(depth, ranking, files.nearest(weights, similarities, depth))
 		}
 		rankings = append(rankings, ranking)
 	}
