@@ -59,8 +59,9 @@ func (f *file) add(d found) int {
 	if d.Signature == "" {
 		d.Signature = signature(f.src[d.header.start:d.header.end], f.code[d.header.start:d.header.end])
 	}
-	if f.defs == nil {
-		f.defs = make([]Definition, 0, min(4+len(f.src)/512, 1024))
+	if len(f.defs) == cap(f.defs) { // Room for the rest of the file, if it goes on as it began.
+		rest := (len(f.src) - d.whole.start) * (len(f.defs) + 1) / (d.whole.start + 512)
+		f.defs = slices.Grow(f.defs, 4+min(rest, 1024+8*len(f.defs)))
 	}
 	f.defs = append(f.defs, d.Definition)
 	return len(f.defs) - 1

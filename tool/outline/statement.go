@@ -1,6 +1,9 @@
 package outline
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
 
 // A token is a word, a sign, a string, or a whole group in brackets.
 type token struct {
@@ -120,18 +123,16 @@ func groupEnd(code []byte, i int) int {
 	if open == '(' {
 		shut = ')'
 	}
-	depth := 0
-	for n, c := range code[i:] {
-		switch c {
-		case open:
-			depth++
-		case shut:
-			if depth--; depth == 0 {
-				return i + n + 1
-			}
+	for depth := 0; ; {
+		n := bytes.IndexByte(code[i:], shut)
+		if n < 0 {
+			return len(code)
+		}
+		depth += bytes.Count(code[i:i+n], []byte{open}) - 1
+		if i += n + 1; depth == 0 {
+			return i
 		}
 	}
-	return len(code)
 }
 
 // nextToken reads the token at i, which is no space.

@@ -30,11 +30,13 @@ func (x *Index) borrow(ctx context.Context, entries []workspace.Entry, places []
 	readers.SetLimit(min(runtime.GOMAXPROCS(0), maxBuilders))
 	for _, s := range segments {
 		readers.Go(func() error {
+			var reader workspace.Reader
+			defer reader.Close()
 			for f := range s.files {
 				record := &s.files[f]
 				record.stamp = stamp{}
 				if i, ok := wanted[record.path]; ok && record.status == indexed && ctx.Err() == nil {
-					record.adopt(entries[i])
+					record.adopt(&reader, entries[i])
 				}
 			}
 			return nil
@@ -46,9 +48,9 @@ func (x *Index) borrow(ctx context.Context, entries []workspace.Entry, places []
 }
 
 // adopt makes the record that of the entry, if their texts are the same.
-func (r *fileRecord) adopt(entry workspace.Entry) {
+func (r *fileRecord) adopt(reader *workspace.Reader, entry workspace.Entry) {
 	now := trustedStamp(entry)
-	if text, err := entry.ReadText(); err == nil && fingerprint(text.Content) == r.content {
+	if text, err := reader.Content(entry); err == nil && fingerprint(text) == r.content {
 		r.stamp = now
 	}
 }

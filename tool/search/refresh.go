@@ -215,7 +215,8 @@ func (x *Index) build(ctx context.Context, entries []workspace.Entry, places []p
 	var builders sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), maxBuilders, len(batches)) {
 		builders.Go(func() {
-			b := newBuilder()
+			b := &builder{}
+			defer b.reader.Close()
 			for n := int(next.Add(1)) - 1; n < len(batches) && held.Load() <= room; n = int(next.Add(1)) - 1 {
 				for _, i := range batches[n] {
 					if ctx.Err() != nil {

@@ -29,8 +29,9 @@ type Embedder interface {
 }
 
 // fingerprint identifies a text. Processors compute both of these checksums in hardware.
-func fingerprint(text string) uint64 {
-	data := []byte(text)
+func fingerprint(text string) uint64 { return fingerprintOf([]byte(text)) }
+
+func fingerprintOf(data []byte) uint64 {
 	return uint64(crc32.ChecksumIEEE(data))<<32 | uint64(checksum(data))
 }
 

@@ -79,6 +79,10 @@ func (e Entry) ReadText() (Text, error) {
 	if err != nil {
 		return Text{}, err
 	}
+	return e.decode(raw)
+}
+
+func (e Entry) decode(raw []byte) (Text, error) {
 	decoded, err := withoutBOM(raw)
 	if err != nil {
 		return Text{}, pathError(e.Path, err)

@@ -135,7 +135,7 @@ type directory struct {
 
 // from gathers the rules on the way down to start, and walks it.
 func (k *walker) from(ctx context.Context, start Entry) error {
-	top, err := openTop(k.workspace.root)
+	top, err := openDirIn(k.workspace.root, ".")
 	if err != nil {
 		return pathError(start.Path, err)
 	}

@@ -20,8 +20,8 @@ type dirHandle struct {
 	fd   int
 }
 
-func openTop(root *os.Root) (dirHandle, error) {
-	file, err := root.Open(".")
+func openDirIn(root *os.Root, name string) (dirHandle, error) {
+	file, err := root.OpenFile(name, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return dirHandle{}, err
 	}

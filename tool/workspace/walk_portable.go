@@ -10,8 +10,8 @@ import (
 // A dirHandle reaches the children of an open directory.
 type dirHandle struct{ root *os.Root }
 
-func openTop(root *os.Root) (dirHandle, error) {
-	top, err := root.OpenRoot(".")
+func openDirIn(root *os.Root, name string) (dirHandle, error) {
+	top, err := root.OpenRoot(name)
 	return dirHandle{top}, err
 }
 
