@@ -50,7 +50,7 @@ func TestTemplatesAndVersionsInAReportAreNoise(t *testing.T) {
 
 func TestAReportAsksForNoTestsOrExamples(t *testing.T) {
 	const text = "def test_retry(): schedule()\n"
-	for _, lesser := range []string{"tests/a.py", "testing/a.py", "examples/a.py", "docs/a.py", "a-1.2.3.js", "a.html"} {
+	for _, lesser := range []string{"tests/a.py", "testing/a.py", "examples/a.py", "doc/a.py", "a-1.2.3.js", "a.html"} {
 		x := reportIndex(t, files{lesser: text, "z.py": text})
 		assert.Regexp(t, "^z.py:", places(t, x, vague+"My test of this example will schedule no retry."), lesser)
 	}

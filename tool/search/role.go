@@ -73,6 +73,10 @@ func roleOf(name string, src source) role {
 		r |= roleData
 	case among(ext, " .h .hh .hpp .pyi "):
 		r |= roleHeader
+	case isReleasedScript(base):
+		r |= roleVendored
+	case strings.HasPrefix(name, "docs/") && outline.Language(name) != "": // Not "doc", which may be a package.
+		r |= roleExample
 	}
 	if isGenerated(strings.ToLower(base), src) {
 		r |= roleGenerated
@@ -144,7 +148,7 @@ func (v *view) weights(q question) []float64 {
 // reportWeights is weights for a report. It asks for no role: one that says "test" or "example" tells how to
 // see the bug, and not where it is.
 func (v *view) reportWeights(text string) []float64 {
-	const notCode, inDocs = 0.65, 0.8
+	const notCode, inDoc = 0.65, 0.8
 	var versions question
 	for word := range words(text) {
 		if len(word) > 1 && word[0] == 'v' && word[1]-'0' < 10 {
@@ -154,17 +158,13 @@ func (v *view) reportWeights(text string) []float64 {
 	weights, tests := v.weights(versions), make([]int, len(v.files))
 	v.each(termOf("test").in(inName), func(_, file, _ int) { tests[file]++ })
 	for i, f := range v.files {
-		top, _, _ := strings.Cut(f.path, "/")
 		switch {
 		case outline.Language(f.path) == "":
 			weights[i] *= notCode
-		case f.role != 0:
-		case top == "testing" && 3*tests[i] > f.chunks: // It may also hold a library for tests.
+		case f.role == 0 && strings.HasPrefix(f.path, "doc/"):
+			weights[i] *= inDoc
+		case f.role == 0 && strings.HasPrefix(f.path, "testing/") && 3*tests[i] > f.chunks: // It may also hold a library for tests.
 			weights[i] *= versions.weight(roleTest)
-		case isReleasedScript(f.path):
-			weights[i] *= versions.weight(roleVendored)
-		case top == "doc" || top == "docs":
-			weights[i] *= inDocs
 		}
 	}
 	return weights
