@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/internal/clip"
-	"github.com/tenon-go/tenon/internal/markdown"
 	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -31,7 +30,6 @@ const unverifiedMark = " [unverified]"
 
 // Misses describes each citation, quotation and name that failed its check, in one line of Markdown.
 func (c Checked) Misses() (misses []string) {
-	const quotedBytes = 60
 	for _, citation := range c.Citations {
 		if !citation.Verified {
 			place := citation.String()
@@ -43,7 +41,7 @@ func (c Checked) Misses() (misses []string) {
 	}
 	for _, quote := range c.Quotes {
 		if !quote.Verified {
-			misses = append(misses, fmt.Sprintf(`"%s": %s`, markdown.Text(clip.Short(phrase.OneLine(quote.Text), quotedBytes)), quote.Problem))
+			misses = append(misses, inBackticks(quote.Text)+": "+quote.Problem)
 		}
 	}
 	for _, name := range c.Names {
@@ -52,6 +50,17 @@ func (c Checked) Misses() (misses []string) {
 		}
 	}
 	return misses
+}
+
+// inBackticks returns the start of a text as inline code, which needs no escapes that a model might copy.
+func inBackticks(text string) string {
+	const shownBytes = 80
+	text = clip.Short(phrase.OneLine(text), shownBytes)
+	ticks, space := "`", ""
+	for strings.Contains(text, ticks) {
+		ticks, space = ticks+"`", " "
+	}
+	return ticks + space + text + space + ticks
 }
 
 // closingLine says what was checked, and what was not.

@@ -40,6 +40,7 @@ func pool(t testing.TB) (*workspace.Workspace, []code.Span) {
 		"pool.go":   strings.ReplaceAll(poolSource, "\n", "\r\n"),
 		"tree.go":   strings.Repeat("// A line.\n", 600),
 		"types.py":  "def to_bool(text: str) -> bool:\n    return text in TRUE_WORDS\n",
+		"a.ipynb":   `{"cells": [{"cell_type": "code", "source": ["x = load(\"a\")\n", "plot(x)"]}]}`,
 		"unread.go": "package pool\n\nfunc drainIdle() {}\n",
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
@@ -128,14 +129,25 @@ func TestALinkMustLeadToThisRepository(t *testing.T) {
 func TestQuotationsMustBeInTheCitedFile(t *testing.T) {
 	ws, shown := pool(t)
 	for text, want := range map[string]string{
-		"In pool.go:9-10:\n'''go\nlimit:=50\n    p.waitForSlot( limit )\n'''":             "pool.go:9-10",
-		"'''go\n// pool.go:6-11\nif p.closed {\n\t// ...\n}\n…\nreturn p.idle.pop()\n'''": "pool.go:6-11",
-		"1. It waits:\n\n   '''go\n   9\tlimit := 50 // pool.go:9\n   '''":                "pool.go:9",
-		"'''go\n// pool.go\nlimit := 50\n'''":                                             "pool.go:9",
-		`The comment says "a connection is free, and never opens more" (pool.go:3-4).`:    "pool.go:3-4",
-		"From pool.go:3:\n\n> Acquire waits until … never opens\n> more than 'maxOpen'.":  "pool.go:3-4",
-		`It panics with "pool: cannot acquire ~db~ after Close" (pool.go:7).`:             "pool.go:7",
-		"It sets 'limit := 50' (pool.go:9).":                                              "pool.go:9",
+		"In pool.go:9-10:\n'''go\nlimit:=50\n    p.waitForSlot( limit )\n'''":                         "pool.go:9-10",
+		"'''go\n// pool.go:6-11\nif p.closed {\n\t// ...\n}\n…\nreturn p.idle.pop()\n'''":             "pool.go:6-11",
+		"1. It waits:\n\n   '''go\n   9\tlimit := 50 // pool.go:9\n   '''":                            "pool.go:9",
+		"'''go\n// pool.go\nlimit := 50\n'''":                                                         "pool.go:9",
+		`The comment says "a connection is free, and never opens more" (pool.go:3-4).`:                "pool.go:3-4",
+		"From pool.go:3:\n\n> Acquire waits until … never opens\n> more than 'maxOpen'.":              "pool.go:3-4",
+		`It panics with "pool: cannot acquire ~db~ after Close" (pool.go:7).`:                         "pool.go:7",
+		"'''go\n// pool.go:9\nlimit := 50\n\n// tree.go:1\n// A line.\n'''":                           "pool.go:9 tree.go:1",
+		"'''go\npool.go:9: limit := 50\n'''":                                                          "pool.go:9",
+		`Callers wait "in the order in which they came", so none starves (pool.go:3).`:                "miss",
+		"For example, 'Acquire' (pool.go:5) does this instead:\n'''go\nlimit := 5\n'''":               "miss",
+		"As you see at pool.go:9, it is low:\n'''go\nlimit := 5\n'''":                                 "miss",
+		"See pool.go:5. To get a connection:\n'''go\nc := p.Acquire(name) // pool.go:5\n'''":          "",
+		"'Acquire' (pool.go:5) is called like this:\n'''go\nc := p.Acquire(name)\n'''":                "",
+		"The calls:\n'''\npool.go:5 Acquire()\n  -> pool.go:10 waitForSlot()\n'''":                    "",
+		"It prints this error (pool.go:7):\n'''text\npanic: pool: cannot acquire\nexit status 2\n'''": "",
+		"In a.ipynb:\n'''python\nx = load(\"a\")\nplot(x)\n'''":                                       "a.ipynb:1",
+		"In pool.go:9:\n'''go\nlimit := [REDACTED]\n'''":                                              "pool.go:9",
+		"It sets 'limit := 50' (pool.go:9).":                                                          "pool.go:9",
 
 		"In pool.go:9:\n'''go\nlimit := 5\n'''":                                "miss",
 		"In pool.go:9:\n\n    limit := 5\n":                                    "miss",
@@ -232,7 +244,7 @@ p.Acquire("db")
 
 Citations verified: 2 of 3. Quotations found in their files: 0 of 1. Names found in the repository: 1 of 2. The reasoning and 1 example block were not checked.
 - pool.go:9000: the file ends at line 12
-- "limit := 50 p.Grow(limit)": that is not in pool.go; the first line that differs is "p.Grow(limit)"
+- 'limit := 50 p.Grow(limit)': that is not in pool.go; the first line that differs is 'p.Grow(limit)'
 - 'Pool.Grow': 'Grow' is nowhere in the repository
 `), answer.Markdown())
 }

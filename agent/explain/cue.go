@@ -15,16 +15,21 @@ var (
 	rewords = regexp.MustCompile(`(?i)\b(?:simplified|paraphras\w+|equivalent to|roughly|in effect|effectively|conceptually|would (?:be|become|look))\b`)
 	// illustrates may introduce the repository's code as well as the answer's own.
 	illustrates = regexp.MustCompile(`(?i)\b(?:examples?|for instance|such as|like|say|usage|try|given|instead|outputs?|prints?|results?|gives|yields|produces|returns|becomes)\b|\be\.g\.`)
+	// offers introduces a block as the answer's own, unless a citation follows the word.
+	offers = regexp.MustCompile(`(?i)\b(?:examples?|for instance|usage|try|consider|reproduce|(?:used?|call(?:ed)?|write)(?: it| them)? (?:like|as)|typical(?:ly)? use)\b|\be\.g\.`)
+	// addressesReader does so in a sentence that names no file.
+	addressesReader = regexp.MustCompile(`(?i)\b(?:your?|given|assum\w+|such as|setup|instead|use|write)\b|^\W*(?:to|with|so with|say) `)
 	// instance directly precedes a made-up value or name.
 	instance = regexp.MustCompile("(?i)(?:\\b(?:for example|for instance|such as|like|say|your|your own)|\\be\\.g\\.),? (?:an? |the )?(?:`~*`(?:,| or| and|, or|, and) )*$")
-	// attributes introduces the repository's words.
+	// quotes introduces the repository's words, and attributes also its messages.
+	quotes     = regexp.MustCompile(`(?i)\b(?:says?|reads|states?|comments?|docs?|docstring|documentation|readme|changelog)\b`)
 	attributes = regexp.MustCompile(`(?i)\b(?:says?|said|reads|states?|notes?|writes|explains|warns|puts it|quotes?|according to|comments?|docs?|docstring|` +
 		`javadoc|documented|documentation|readme|changelog|message|error|exception|panics?|raises?|throws?|logs?|prints?)\b`)
 	// denies precedes, and denied follows, a name that the answer says is not there.
-	denies = regexp.MustCompile("(?i)\\b(?:no|(?:not|n't|never|cannot) (?:have|define|find|contain|provide|offer|export|expose|use|call|implement|exist as)|not|nor|neither|without|lacks?|" +
+	denies = regexp.MustCompile("(?i)\\b(?:no|(?:not|n't|never|cannot) (?:have|define|find|contain|provide|offer|export|expose|use|call|implement|exist as)|not|nor|neither|lacks?|" +
 		"unlike|rather than|instead of|nothing (?:called|named|like))(?: (?:an?|any|the|such|separate|public|explicit|built-in|method|function|field|option|type|class|called|named))* \\**(?:`~*`(?:,| or| nor|, or|/) ?)*$")
 	denied = regexp.MustCompile(`(?i)^\**(?: \w+)? (?:(?:does|do)(?: not|n't) (?:exist|occur|appear)|(?:is|are|was)(?: not|n't) (?:defined|found|present|in|part)|(?:was|were|has been) (?:removed|renamed))\b`)
 	// kindBefore and kindAfter say that a plain word is a name: "the method `close`", "the `close` method".
-	kindBefore = regexp.MustCompile(`(?i)\b(?:method|function|helper|field|class|struct|trait|interface|constant|macro|calls) \**$`)
-	kindAfter  = regexp.MustCompile(`(?i)^\** (?:method|function|helper|field|class|struct|trait|interface|constant|macro)\b`)
+	kindBefore = regexp.MustCompile(`(?i)\b(?:method|function|helper|field|class|struct|trait|interface|constant|macro|sentinel|attribute|calls) \**$`)
+	kindAfter  = regexp.MustCompile(`(?i)^\** (?:method|function|helper|field|class|struct|trait|interface|constant|macro|sentinel|attribute)\b`)
 )

@@ -19,6 +19,8 @@ const (
 	// fixedTokens stands for the system prompt, the rules and the tools.
 	fixedTokens = 1600
 	maxExcerpts = 10
+	// maxTreeBytes is enough for the layout. A model finds files by searching, and pays for the tree on every turn.
+	maxTreeBytes = 2 << 10
 	// promptTokens stands for the system prompt without tools.
 	promptTokens = 400
 )
@@ -75,7 +77,7 @@ func (s *Session) gather(ctx context.Context, question string) (found evidence, 
 			return found, err
 		}
 		found.Stack = stack.String()
-		if found.Tree, err = code.Tree(ctx, s.ws, code.TreeOptions{MaxBytes: max(budget/6, minEvidenceBytes/4)}); err != nil {
+		if found.Tree, err = code.Tree(ctx, s.ws, code.TreeOptions{MaxBytes: max(min(budget/6, maxTreeBytes), minEvidenceBytes/4)}); err != nil {
 			return found, err
 		}
 		budget = max(minEvidenceBytes, budget-len(found.Stack)-len(found.Tree))

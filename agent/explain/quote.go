@@ -7,8 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tenon-go/tenon/internal/clip"
-	"github.com/tenon-go/tenon/internal/markdown"
+	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -41,9 +40,6 @@ var (
 	statement      = regexp.MustCompile(`^(?:if|for|while|return|const|let|var|func|def|fn|pub|raise|throw|switch|match) .*[=<>({]|\s:=\s`)
 	// afterQuote is what may stand between a quotation and its citation.
 	afterQuote = regexp.MustCompile("^[\\s*_`(\\[,.:\\p{Pd}]*(?:(?i:see|from|in|at|source:?) [`\\[]*)?$")
-	commentEnd = regexp.MustCompile(`(?:^|\s)(?://|#|--|/\*|<!--)\s*(?:(?i:file|from|in|see|source):? )?\(?$`)
-	// notSource are the languages of blocks that hold commands, output or drawings.
-	notSource = []string{"", "sh", "bash", "shell", "zsh", "console", "powershell", "text", "txt", "plain", "plaintext", "output", "log", "mermaid", "diff", "http", "json", "xml"}
 )
 
 func (c *checker) checkQuotes() {
@@ -51,7 +47,7 @@ func (c *checker) checkQuotes() {
 	for i, p := range c.passages {
 		switch p.kind {
 		case codeBlock:
-			candidates = append(candidates, c.block(i))
+			candidates = append(candidates, c.block(i)...)
 		case blockQuote:
 			candidates = append(candidates, c.blockQuote(i)...)
 		case prose:
@@ -64,97 +60,6 @@ func (c *checker) checkQuotes() {
 		c.checkQuote(candidate)
 	}
 }
-
-// neighbours returns the sentence that introduces a passage, and the files that are cited around it.
-// tight says that a citation is the last thing before the passage or the first after it.
-func (c *checker) neighbours(i int) (lead string, sources []string, tight bool) {
-	if i > 0 && c.passages[i-1].kind != codeBlock {
-		previous := c.passages[i-1]
-		last := c.sentence(previous.end - 1)
-		near := c.mentionsIn(last)
-		tight = len(near) > 0 && near[len(near)-1].end <= last.end && strings.Trim(c.text[near[len(near)-1].end:last.end], "`*_):. \r\n") == ""
-		if !tight {
-			near = c.mentionsIn(previous.extent)
-		}
-		lead, sources = c.masked[last.start:last.end], pathsOf(near)
-	}
-	if i+1 < len(c.passages) && c.passages[i+1].kind != codeBlock {
-		next := c.sentence(c.passages[i+1].start)
-		near := c.mentionsIn(next)
-		introducesAnother := strings.HasSuffix(strings.TrimRight(c.at(next), "* \r\n"), ":")
-		if len(near) > 0 && near[0].start >= next.start && afterQuote.MatchString(c.text[next.start:near[0].start]) && !introducesAnother {
-			sources = distinct(append(sources, near[0].path))
-			tight = tight || near[0].end <= next.end && strings.Trim(c.text[near[0].end:next.end], "`*_). \r\n") == ""
-		}
-	}
-	return lead, sources, tight
-}
-
-func (c *checker) block(i int) candidate {
-	p := c.passages[i]
-	lead, sources, tight := c.neighbours(i)
-	labels := pathsOf(c.mentionsIn(extent{p.start, p.lines[0].start}))
-	var body strings.Builder
-	for n, line := range p.lines {
-		text := c.at(line)
-		// A comment that cites the file is a label, and no part of the code.
-		if cited := c.mentionsIn(line); len(cited) > 0 && cited[0].start >= line.start {
-			head := c.text[line.start:cited[0].start]
-			if comment := commentEnd.FindStringIndex(head); comment != nil || strings.TrimSpace(head) == "" {
-				if labels, text = append(labels, cited[0].path), "…\n"; comment != nil && strings.TrimSpace(head[:comment[0]]) != "" {
-					text = head[:comment[0]] + "\n"
-				}
-			}
-		} else if name := fileName.FindStringIndex(text); n == 0 && name != nil && commentEnd.MatchString(text[:name[0]]) && strings.Trim(text[name[1]:], " */->\r\n") == "" {
-			if paths := c.filesCalled(text[name[0]:name[1]]); len(paths) > 0 {
-				labels, text = paths, ""
-			}
-		}
-		body.WriteString(text)
-	}
-	found := candidate{extent: p.extent, text: strings.Trim(strings.TrimPrefix(body.String(), "…\n"), "\r\n"), sources: sources, isBlock: true}
-	firstLine, _, _ := strings.Cut(strings.TrimSpace(found.text), "\n")
-	switch {
-	case len(labels) > 0:
-		found.sources, found.claimed = distinct(labels), true
-	case proposes.MatchString(lead) || rewords.MatchString(lead) || exampleComment.MatchString(firstLine):
-	case slices.Contains(notSource, p.language):
-		inThatLanguage := slices.ContainsFunc(sources, func(path string) bool { return strings.HasSuffix(path, "."+p.language) })
-		found.claimed = (inThatLanguage || p.language == "" && len(sources) > 0 && looksLikeCode.MatchString(found.text) && !drawing.MatchString(found.text) ||
-			tight && attributes.MatchString(lead)) && (tight || !illustrates.MatchString(lead))
-	default:
-		found.claimed = tight || !offers.MatchString(lead)
-	}
-	return found
-}
-
-var (
-	exampleComment = regexp.MustCompile(`(?i)^(?://|#|/\*)\s*(?:example|usage|pseudo-?code|your )`)
-	offers         = regexp.MustCompile(`(?i)\b(?:examples?|for instance|such as|usage|try|given|instead|use|write|to \w+ it)\b|\be\.g\.`)
-	looksLikeCode  = regexp.MustCompile(`(?m)[{};:)]\s*$|\s:?=\s`)
-	drawing        = regexp.MustCompile(`[→←│└├]|(?m)^\s*(?:->|\$ )`)
-)
-
-func (c *checker) blockQuote(i int) []candidate {
-	p := c.passages[i]
-	lead, sources, tight := c.neighbours(i)
-	end := p.end
-	if own := c.mentionsIn(p.extent); len(own) > 0 && own[len(own)-1].end <= end && strings.Trim(c.text[own[len(own)-1].end:end], "`*_). \r\n") == "" {
-		sources, end, tight = []string{own[len(own)-1].path}, own[len(own)-1].start, true
-	}
-	if inner := c.inQuotationMarks(p); aside.MatchString(c.at(p.extent)) {
-		return inner
-	}
-	var text strings.Builder
-	for _, line := range p.lines {
-		text.WriteString(c.text[min(line.start, end):min(line.end, end)])
-	}
-	claimed := tight || attributes.MatchString(lead) || len(sources) > 0 && !illustrates.MatchString(lead)
-	return []candidate{{extent: p.extent, text: strings.TrimRight(text.String(), "`([—–- \r\n"), sources: sources, isProse: true, claimed: claimed && !proposes.MatchString(lead)}}
-}
-
-// aside starts a remark of the answer's own that is set like a quotation.
-var aside = regexp.MustCompile(`(?i)^\W*(?:note|tip|warning|caveat|caution|important|summary|in short)\b`)
 
 func (c *checker) inQuotationMarks(p passage) (found []candidate) {
 	const fewestWords, wordsOfASentence = 2, 4
@@ -169,7 +74,7 @@ func (c *checker) inQuotationMarks(p passage) (found []candidate) {
 		before, _ := c.around(e)
 		sources, tight := c.beside(e)
 		attributed := attributes.MatchString(before[max(0, len(before)-maxAttributionBytes):])
-		claimed := attributed && (length > fewestWords || tight) || length >= wordsOfASentence && tight
+		claimed := attributed && (length > fewestWords || tight) || length >= wordsOfASentence && tight || length > wordsOfASentence && len(sources) > 0
 		if claimed && !instance.MatchString(before) && !denies.MatchString(before) {
 			found = append(found, candidate{extent: e, text: text, sources: sources, isProse: true, claimed: true})
 		}
@@ -238,7 +143,7 @@ func (c *checker) checkQuote(q candidate) {
 	default:
 		quote.Problem = "that is in none of the files that were read"
 		if len(q.sources) > 0 {
-			quote.Path, quote.Problem = q.sources[0], "that is not in "+markdown.Text(strings.Join(q.sources, " or "))
+			quote.Path, quote.Problem = q.sources[0], "that is not in "+strings.Join(q.sources, " or ")
 		}
 		quote.Problem += c.hint(q, sources)
 		for _, path := range sources {
@@ -264,7 +169,6 @@ func (c *checker) markQuote(q candidate) edit {
 
 // hint says where a quotation really is, or which of its lines is wrong, so that one correction is enough.
 func (c *checker) hint(q candidate, sources []string) string {
-	const lineBytes = 80
 	if place, ok := c.locate(q, c.known()); ok {
 		return fmt.Sprintf(", but at %v", place)
 	}
@@ -273,7 +177,7 @@ func (c *checker) hint(q candidate, sources []string) string {
 	}
 	for line := range strings.Lines(q.text) {
 		if _, ok := c.locate(candidate{text: line}, sources); !ok && strings.ContainsFunc(line, isWordRune) {
-			return `; the first line that differs is "` + markdown.Text(clip.Short(strings.TrimSpace(line), lineBytes)) + `"`
+			return "; the first line that differs is " + inBackticks(line)
 		}
 	}
 	return "; its lines are in another order, or some are left out without a mark"
@@ -281,6 +185,7 @@ func (c *checker) hint(q candidate, sources []string) string {
 
 // locate returns the place of a quotation in one of the files, preferring one in the cited lines.
 func (c *checker) locate(q candidate, paths []string) (code.Span, bool) {
+	q.text = strings.ReplaceAll(q.text, runs.Redacted, "…") // The model was not shown the secret that the file has there.
 	for _, path := range paths {
 		f := c.read(path)
 		if f.err != nil {
@@ -288,7 +193,7 @@ func (c *checker) locate(q candidate, paths []string) (code.Span, bool) {
 		}
 		opts := code.QuoteOptions{Omissions: true, WholeWords: true}
 		places := code.FindQuote(f.Text, q.text, opts)
-		if places == nil && q.isProse {
+		if places == nil && (q.isProse || strings.HasSuffix(f.Path, ".ipynb")) { // A notebook holds its code in JSON strings.
 			plain := workspace.Text{Path: f.Path, Content: words(escape.ReplaceAllString(f.Content, " "))}
 			if places = code.FindQuote(plain, words(q.text), opts); places == nil {
 				places = code.FindQuote(plain, words(filledIn.ReplaceAllString(q.text, " … ")), opts)

@@ -94,7 +94,7 @@ func TestAStoppedMeasurementGoesOnWithTheSameModel(t *testing.T) {
 	user := clitest.New(t)
 	calls := 0
 	user.Serve(func(req imitation.Request) imitation.Reply {
-		if calls = req.Number; calls == 4 {
+		if calls = req.Number; calls == 7 { // An answer without citations goes back once, so a case takes two calls.
 			return imitation.Reply{Status: 401, Body: "{}"}
 		}
 		return knowing(req)
@@ -102,5 +102,5 @@ func TestAStoppedMeasurementGoesOnWithTheSameModel(t *testing.T) {
 	assert.Contains(t, user.Run(Program(), "--suite", "fastapi", "--concurrency", "1").Exits(1).Stdout, "3 of 8 (incomplete)")
 	assert.Contains(t, user.Run(Program(), "--resume", "--model", "other").Exits(1).Stderr, "differs from its journal at model")
 	assert.Contains(t, user.Run(Program(), "--resume").Exits(0).Stdout, "Cases: 8\n")
-	assert.Equal(t, 9, calls)
+	assert.Equal(t, 17, calls)
 }
