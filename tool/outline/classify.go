@@ -160,7 +160,7 @@ func classifyGo(s *statement) (found, bool) {
 	if kind == Struct || kind == Interface {
 		d.header.end = s.tokens[len(s.tokens)-2].end
 	}
-	if s.in.group != "" {
+	if s.in.group != "" && !s.unsigned {
 		d.Signature = keyword + " " + signature(s.src[d.header.start:d.header.end], s.code[d.header.start:d.header.end])
 	}
 	for ; !kind.Callable() && s.kind(name+1) == ',' && s.kind(name+2) == word; name += 2 {

@@ -32,6 +32,8 @@ type file struct {
 	defs      []Definition
 	// tokens is a stack that holds the statement at each level of nesting.
 	tokens []token
+	// unsigned leaves out the signatures.
+	unsigned bool
 }
 
 // found is a definition whose place is still in bytes.
@@ -42,9 +44,14 @@ type found struct {
 }
 
 func newFile(lang *language, src []byte) *file {
-	f := &file{lang: lang, src: src, code: append([]byte{}, src...)}
-	(&lexer{file: f}).run()
+	f := &file{lang: lang, src: src, code: []byte{}}
+	f.blank()
 	return f
+}
+
+func (f *file) blank() {
+	f.code = append(f.code[:0], f.src...)
+	(&lexer{file: f}).run()
 }
 
 // add appends a definition and returns its index.
@@ -56,12 +63,13 @@ func (f *file) add(d found) int {
 	}
 	f.lastStart, d.Start, d.Line = d.whole.start, f.line(d.whole.start), f.line(d.nameAt)
 	d.End = max(d.Line, f.line(d.whole.end-1))
-	if d.Signature == "" {
+	if f.unsigned {
+		d.Signature = ""
+	} else if d.Signature == "" {
 		d.Signature = signature(f.src[d.header.start:d.header.end], f.code[d.header.start:d.header.end])
 	}
-	if len(f.defs) == cap(f.defs) { // Room for the rest of the file, if it goes on as it began.
-		rest := (len(f.src) - d.whole.start) * (len(f.defs) + 1) / (d.whole.start + 512)
-		f.defs = slices.Grow(f.defs, 4+min(rest, 1024+8*len(f.defs)))
+	if f.defs == nil {
+		f.defs = make([]Definition, 0, min(4+len(f.src)/512, 1024))
 	}
 	f.defs = append(f.defs, d.Definition)
 	return len(f.defs) - 1

@@ -122,7 +122,29 @@ func Scan(path string, src []byte) Outline {
 		return Outline{}
 	}
 	f := newFile(lang, clean(src))
-	if lang.indented {
+	f.scan()
+	return Outline{Language: lang.name, Definitions: f.defs}
+}
+
+// A Scanner is [Scan] for many files. It is faster, since it uses its memory again and makes no signatures.
+// The zero value works. It is for one goroutine.
+type Scanner struct{ last file }
+
+// Definitions returns those of Scan, with no Signature. The slice is valid until the next call.
+func (s *Scanner) Definitions(path string, src []byte) []Definition {
+	lang := languageOf(path)
+	if lang == nil {
+		return nil
+	}
+	f := &s.last
+	*f = file{lang: lang, src: clean(src), unsigned: true, code: f.code, comments: f.comments[:0], defs: f.defs[:0], tokens: f.tokens[:0]}
+	f.blank()
+	f.scan()
+	return f.defs
+}
+
+func (f *file) scan() {
+	if f.lang.indented {
 		f.scanIndented()
 	} else {
 		f.scanBraces()
@@ -133,7 +155,6 @@ func Scan(path string, src []byte) Outline {
 		}
 		slices.SortStableFunc(f.defs, func(a, b Definition) int { return cmp.Compare(a.Start, b.Start) })
 	}
-	return Outline{Language: lang.name, Definitions: f.defs}
 }
 
 // Language returns the name of a path's language, such as "Go" or "C++", or "" if this package does

@@ -18,7 +18,8 @@ import (
 // A builder makes one segment.
 type builder struct {
 	segment
-	reader workspace.Reader
+	reader  workspace.Reader
+	scanner outline.Scanner
 	// text is the file at hand, with the padding that runs needs.
 	text []byte
 	// ids has the index in terms of each term.
@@ -31,6 +32,7 @@ type builder struct {
 	// These keep their memory from one use to the next.
 	edges, seen   []int32
 	scratch, keys []term
+	lineStarts    []int
 	embedded      []byte
 	order, spare  []termID
 	// touched are the terms of the chunk at hand, and log has the postings of those before it.
@@ -84,25 +86,27 @@ func (b *builder) addFile(entry workspace.Entry) {
 	default:
 		b.text = append(append(b.text[:0], text...), make([]byte, runPadding)...)
 		record.content = fingerprintOf(b.text[:len(text)])
-		b.addText(&record, newSource(text))
+		b.addText(&record, sourceIn(b.lineStarts, text))
 	}
 	b.files = append(b.files, record)
 }
 
 func (b *builder) addText(record *fileRecord, src source) {
-	record.role = roleOf(record.path, src)
-	var definitions []outline.Definition
-	if outline.Language(record.path) != "" {
-		definitions = outline.Scan(record.path, b.text[:len(src.text)]).Definitions
-	}
+	record.role, b.lineStarts = roleOf(record.path, src), src.starts
+	definitions := b.scanner.Definitions(record.path, b.text[:len(src.text)])
 	chunks := src.chunks(definitions, record.role&roleProse != 0)
-	slices.SortStableFunc(definitions, func(a, b outline.Definition) int { return cmp.Compare(a.Line, b.Line) })
+	for i := 1; i < len(definitions); i++ {
+		if definitions[i].Line < definitions[i-1].Line { // Seldom, and a sort copies each of them often.
+			slices.SortStableFunc(definitions, func(a, b outline.Definition) int { return cmp.Compare(a.Line, b.Line) })
+			break
+		}
+	}
 	for i, at := range chunks {
 		if i == 0 {
 			b.addPath(record.path)
 		}
 		for ; len(definitions) > 0 && definitions[0].Line <= at.end; definitions = definitions[1:] {
-			b.addDefinition(definitions[0])
+			b.addDefinition(&definitions[0])
 		}
 		text, start := src.lines(at), src.starts[at.start-1]
 		length := b.addWords(text, b.text[start:])
@@ -142,7 +146,7 @@ const (
 	majorSymbol = 3
 )
 
-func (b *builder) addDefinition(def outline.Definition) {
+func (b *builder) addDefinition(def *outline.Definition) {
 	standing := int32(plainSymbol)
 	switch {
 	case def.Bodyless || def.Kind == outline.Impl || def.Kind == outline.Property || def.Kind == outline.Module && def.Start == def.End:
@@ -269,7 +273,7 @@ func (b *builder) count(id, times int32) {
 func (b *builder) endChunk(at span, length int, key uint64) {
 	chunk := int32(len(b.chunkTable) / chunkRow)
 	if len(b.log)+len(b.touched) > cap(b.log) {
-		b.log = slices.Grow(b.log, 2*len(b.log)+len(b.touched)) // By itself, append would copy it far more often.
+		b.log = slices.Grow(b.log, len(b.log)+len(b.touched)) // By itself, append would copy it far more often.
 	}
 	for _, id := range b.touched {
 		state := &b.terms[id]

@@ -23,7 +23,12 @@ type source struct {
 }
 
 func newSource(text string) source {
-	s := source{text, make([]int, 1, strings.Count(text, "\n")+2)}
+	return sourceIn(make([]int, 0, strings.Count(text, "\n")+2), text)
+}
+
+// sourceIn is newSource in the memory of room.
+func sourceIn(room []int, text string) source {
+	s := source{text, append(room[:0], 0)}
 	for line := range strings.Lines(text) {
 		s.starts = append(s.starts, s.starts[len(s.starts)-1]+len(line))
 	}

@@ -241,4 +241,6 @@ func withoutSuffix(word string) string {
 }
 
 // among reports whether word is in a list that has a space before and after each of its words.
-func among(word, list string) bool { return strings.Contains(list, " "+word+" ") }
+func among(word, list string) bool {
+	return strings.Contains(list, word) && strings.Contains(list, " "+word+" ")
+}
