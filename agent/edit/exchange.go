@@ -160,7 +160,7 @@ func (x *exchange) propose(ctx context.Context) (err error) {
 			}
 		}()
 		if x.tools = x.copy.readingTools(); x.earlier.Pending != "" {
-			if news, err = x.copy.restore(ctx, x.earlier.Pending); err != nil {
+			if news, err = x.restore(ctx, x.earlier.Pending); err != nil {
 				return err
 			}
 		}

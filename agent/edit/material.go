@@ -13,10 +13,12 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/code"
+	"github.com/tenon-go/tenon/tool/search"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
@@ -28,6 +30,9 @@ const (
 	fixedTokens = 1500
 	maxListed   = 50
 	treeBytes   = 2 << 10
+	// excerptBytes is enough for a few functions and their tests, which often saves a turn of searching.
+	excerptBytes  = 8 << 10
+	maxQueryBytes = 32 << 10
 )
 
 // material is what the model is shown for one request. All that depends on the files or on the model
@@ -111,11 +116,23 @@ func (s *Session) gather(ctx context.Context, request string, paths []string, na
 			return m, err
 		}
 		text.WriteString("<tree>\n" + strings.TrimSpace(tree) + "\n</tree>\n\n")
+		if !info.SmallModel && room > treeBytes {
+			text.WriteString(s.excerpts(ctx, request, min(room/2, excerptBytes)))
+		}
 	}
 	m.Text = runs.Redact(ctx, text.String())
 	m.Complete = info.SmallModel && len(m.Shown) > 0 && len(left) == 0 &&
 		!slices.ContainsFunc(history, func(message provider.Message) bool { return message.Role == provider.RoleTool })
 	return m, nil
+}
+
+// excerpts returns the code that ranks highest for a request. If the search fails, the model has its tools.
+func (s *Session) excerpts(ctx context.Context, request string, size int) string {
+	found, err := code.Excerpts(ctx, search.New(s.ws, search.Options{}), search.Query{Phrasings: []string{clip.Start(request, maxQueryBytes)}}, size)
+	if err != nil || len(found.Spans) == 0 {
+		return ""
+	}
+	return "<excerpts note=\"found by a search for the request\">\n" + strings.TrimSpace(found.Text) + "\n</excerpts>\n\n"
 }
 
 // list returns the files under paths. Those that are named themselves come first, to be shown first.

@@ -336,3 +336,13 @@ func TestWorkSurvivesAQuestion(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "port = 81\nhost = b\n", p.read("conf"))
 }
+
+func TestCodeThatNeverBuildsIsNotPassedByOtherTests(t *testing.T) {
+	const test = "\n\nimport \"testing\"\n\nfunc TestA(t *testing.T) {}\n"
+	p := contained(t, files{"go.mod": "module m\n", "good/a_test.go": "package good" + test, "bad/a_test.go": "package bad" + test, "bad/a.go": "package bad\n\nvar port = missing\n"})
+	model := providertest.Script(proposes(replace("bad/a.go", "missing", "absent")))
+	result, err := (&edit.Editor{Provider: model, DetectCheck: true}).Open(p.ws).Execute(t.Context(), "Set the port.")
+	require.NoError(t, err)
+	assert.Regexp(t, "(?s)<excerpts.*var port = missing", said(model, 0))
+	assert.Equal(t, runs.OutcomeNotChecked, result.Outcome)
+}

@@ -241,6 +241,14 @@ func (t *trial) compareDetected(ctx context.Context) error {
 			return nil
 		}
 	}
+	// Other tests may pass, but they say nothing of code whose own do not build.
+	for _, test := range among(t.after.Tests, t.before.Tests, project.Failed) {
+		if !test.Broken {
+			continue
+		}
+		t.Evidence.NotChecked = append(t.Evidence.NotChecked, test.ID+", which does not run to its end with or without the change")
+		t.Unchecked = t.Unchecked || slices.ContainsFunc(t.diff.Paths(), func(name string) bool { return test.Path == name || test.Path == path.Dir(name) })
+	}
 	passes := len(withStatus(t.after.Tests, project.Passed)) + len(t.Evidence.Flaky)
 	switch {
 	case t.after.ExitCode != 0 && t.before.ExitCode == 0 && len(newly) == 0:

@@ -164,8 +164,8 @@ func (c *workCopy) lacks(ctx context.Context, name string) bool {
 }
 
 // restore puts the unfinished work of an earlier request into the copy, and tells the model of it.
-func (c *workCopy) restore(ctx context.Context, patch string) (string, error) {
-	_, err := c.ApplyPatch(ctx, patch)
+func (x *exchange) restore(ctx context.Context, patch string) (news string, err error) {
+	x.lastAnswer, err = x.copy.ApplyPatch(ctx, patch)
 	switch {
 	case err == nil:
 		return "Your last changes were not applied to the user's files. They are in your copy, so go on from there.", nil

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -57,6 +59,10 @@ func (s Suite) Run(ctx context.Context, scratch *workspace.Workspace, opts RunOp
 	}
 	report, started := failed, time.Now()
 	if err = r.prepare(ctx, &cmd); err == nil {
+		if bin := path.Dir(args[0]); s.detected() && strings.HasSuffix(bin, "node_modules/.bin") && runtime.GOOS != "windows" {
+			// A runner finds its neighbours, such as tsc, on the PATH that npm would give it.
+			cmd.Args = slices.Concat([]string{"sh", "-c", `PATH="$PWD/$0:$PATH" exec "$@"`, bin}, cmd.Args)
+		}
 		started = time.Now()
 		report.Result, err = scratch.Run(ctx, cmd)
 	}

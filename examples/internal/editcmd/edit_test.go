@@ -2,14 +2,18 @@ package editcmd
 
 import (
 	"bytes"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"mvdan.cc/sh/v3/shell"
 
 	"github.com/tenon-go/tenon/internal/testkit/clitest"
 	"github.com/tenon-go/tenon/internal/testkit/imitation"
@@ -103,4 +107,74 @@ func TestARepeatSaysOnlyWhatIsTrueOfTheTree(t *testing.T) {
 	assert.Empty(t, repeat().Exits(2).Stdout)
 	assert.Equal(t, "port = 82\r\n", user.Read("conf"))
 	assert.Len(t, model.Requests(), 1)
+}
+
+func answer(find, replace string) imitation.Reply {
+	return clitest.Say(fmt.Sprintf(`{"analysis": "", "summary": "Move the port", "operations": [{"type": "edit", "file": "conf", "find": %q, "replace": %q}]}`, find, replace))
+}
+
+func git(t *testing.T, user *clitest.User, args ...string) string {
+	out, err := exec.Command("git", append([]string{"-C", user.Dir}, args...)...).CombinedOutput()
+	require.NoError(t, err, string(out))
+	return string(out)
+}
+
+func TestCommitAndUndo(t *testing.T) {
+	user := newUser(t)
+	git(t, user, "config", "user.name", "Ada")
+	git(t, user, "config", "user.email", "ada@example.com")
+	user.Write(map[string]string{"ops.json": "the user's own work"})
+	model := user.Serve(imitation.InOrder(answer("80", "81")))
+	assert.Contains(t, user.Run(Program(), "--run-id", "r", "--commit", "--json", "Use 81.", "conf").Exits(0).Stdout, `"commit"`)
+	assert.Equal(t, "Move the port\n\nconf\n", git(t, user, "show", "--format=%s", "--name-only"))
+
+	user.Run(Program(), "--undo", "r").Exits(0)
+	assert.Equal(t, "port = 80\r\n", user.Read("conf"))
+	assert.Equal(t, "the user's own work", user.Read("ops.json"))
+	assert.Contains(t, user.Run(Program(), "--undo", "r").Exits(1).Stderr, "nothing was undone")
+	user.Run(Program(), "--undo", "unknown").Exits(2)
+	assert.Len(t, model.Requests(), 1)
+}
+
+func TestAFollowUpKeepsTheCheckAndTheProtections(t *testing.T) {
+	user := newUser(t)
+	protected := clitest.Say(`{"analysis": "", "summary": "", "operations": [{"type": "delete", "file": "ops.json"}]}`)
+	model := user.Serve(imitation.InOrder(answer("80", "81"), answer("81", "82"), protected, answer("82", "99"), answer("99", "83")))
+	user.Run(Program(), "--run-id", "a", "--check", "grep 'port = 8' conf", "--protect", "ops.json", "Use 81.", "conf").Exits(0)
+	user.Run(Program(), "--run-id", "b", "--continue", "a", "Use 82.").Exits(0)
+	out := user.Run(Program(), "--continue", "b", "--json", "Use another.").Exits(0)
+	assert.Regexp(t, "(?s)protected.*the check failed", out.Stderr)
+	assert.Contains(t, out.Stdout, `"outcome": "passed"`)
+	assert.Equal(t, "port = 83\r\n", user.Read("conf"))
+	assert.Len(t, model.Requests(), 5)
+}
+
+func TestTheAdviceAfterAConflictWorks(t *testing.T) {
+	user := newUser(t)
+	user.Serve(func(req imitation.Request) imitation.Reply {
+		if len(req.Prompts) == 1 {
+			user.Write(map[string]string{"conf": "port = 80\r\nmine = 1\r\n"})
+		}
+		return answer("80", "81")
+	})
+	_, advice, found := strings.Cut(user.Run(Program(), "--check", "grep 81 conf", "Use 81.", "conf").Exits(3).Stderr, "on top of it: ")
+	require.True(t, found)
+	assert.Equal(t, "port = 80\r\nmine = 1\r\n", user.Read("conf"))
+	advice, _, _ = strings.Cut(advice, "\n")
+	words, err := shell.Fields(advice, nil)
+	require.NoError(t, err)
+	user.Run(Program(), words[1:]...).Exits(0)
+	assert.Equal(t, "port = 81\r\nmine = 1\r\n", user.Read("conf"))
+}
+
+func TestTheProjectsTestsAreTheCheckUnlessTurnedOff(t *testing.T) {
+	user := newUser(t)
+	user.Commit(user.Dir, map[string]string{"package.json": `{"scripts": {"test": "sh ./check.sh"}}`, "check.sh": "grep -q 80 conf"})
+	user.Serve(func(imitation.Request) imitation.Reply { return answer("80", "81") })
+	assert.Contains(t, user.Run(Program(), "--dry-run", "--no-check", "Use 81.").Exits(0).Stdout, "No check ran.\n\ndiff")
+	assert.Contains(t, user.Run(Program(), "--dry-run", "--ops", "ops.json").Exits(0).Stdout, "No check ran.\n\ndiff")
+	assert.Contains(t, user.Run(Program(), "--check", "no-such-program", "Use 81.").Exits(2).Stderr, "the check cannot start")
+
+	user.Serve(func(imitation.Request) imitation.Reply { return clitest.Say(`{"analysis": "", "summary": "", "operations": []}`) })
+	assert.Regexp(t, "Not checked: .*`npm test`", user.Run(Program(), "Look.").Exits(0).Stdout)
 }
