@@ -149,14 +149,19 @@ func (c *checker) briefing() string {
 	case b == nil:
 	case b.End == project.TimedOut:
 		text += fmt.Sprintf("\nWithout any change, `%s` does not end within %v.", b.Command, c.editor.checkTimeout())
-	case b.ExitCode == 0 && len(b.Tests) > 0:
-		text += fmt.Sprintf("\nWithout any change, it passes %s.", phrase.Count(len(withStatus(b.Tests, project.Passed)), "test"))
 	case b.ExitCode == 0:
-		text += "\nWithout any change, it passes."
+		text += "\nWithout any change, it exits with 0" + passCount(b.Tests) + "."
 	default:
-		text += fmt.Sprintf("\nWithout any change, it exits with %d:\n%s", b.ExitCode, failuresOf(withStatus(b.Tests, project.Failed), b.Output))
+		text += fmt.Sprintf("\nWithout any change, it exits with %d%s:\n%s", b.ExitCode, passCount(b.Tests), failuresOf(withStatus(b.Tests, project.Failed), b.Output))
 	}
 	return "<check>\n" + strings.TrimSpace(text) + "\n</check>"
+}
+
+func passCount(tests []project.Test) string {
+	if len(tests) == 0 {
+		return ""
+	}
+	return " and passes " + phrase.Count(len(withStatus(tests, project.Passed)), "test")
 }
 
 // failuresOf shows the output of the first few tests that failed or, if none is known, that of the command.
@@ -168,7 +173,12 @@ func failuresOf(failed []project.Test, output string) string {
 	var text strings.Builder
 	shown := failed[:min(len(failed), mostShown)]
 	for _, test := range shown {
-		fmt.Fprintf(&text, "FAILED %s\n%s\n", test.ID, clip.Ends(strings.TrimSpace(test.Output), defaultCheckOutput/len(shown)))
+		how, room := "FAILED", min(defaultCheckOutput/len(shown), 2<<10)
+		if test.Broken {
+			how = "DID NOT RUN"
+		}
+		// A traceback has its cause at the end.
+		fmt.Fprintf(&text, "%s %s\n%s\n", how, test.ID, clip.Middle(strings.TrimSpace(test.Output), room/3, room-room/3, ""))
 	}
 	if rest := failed[len(shown):]; len(rest) > 0 {
 		fmt.Fprintf(&text, "These fail too: %s\n", phrase.List(idsOf(rest)))

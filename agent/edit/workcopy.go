@@ -125,7 +125,7 @@ func (c *workCopy) middleware(e *Editor) agent.Middleware {
 }
 
 // shellOutput is less than a shell's default, since every later turn pays for it again.
-const shellOutput = 12 << 10
+const shellOutput = 16 << 10
 
 // readingTools read the copy. It lacks what git ignores, such as a dependency's source, so that is read from the original.
 func (c *workCopy) readingTools() []tool.Tool {
