@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -119,22 +120,19 @@ func (x *exchange) applyToCopy(ctx context.Context, ops []workspace.Operation) e
 func (x *exchange) vet(ctx context.Context, made workspace.Diff) (c change, err error) {
 	kept := workspace.Diff{Base: made.Base}
 	for _, one := range made.Changes {
-		if x.copy != nil && x.isByproduct(ctx, one, made.Changes) {
+		if x.copy != nil && (x.isByproduct(ctx, one, made.Changes) || errors.Is(x.ws.Writable(one.Path), workspace.ErrProtected)) {
 			c.LeftOut = append(c.LeftOut, one.Path)
 		} else {
 			kept.Changes = append(kept.Changes, one)
 		}
 	}
-	if c.Diff, err = x.ws.PreviewDiff(ctx, kept); errors.Is(err, workspace.ErrProtected) {
-		return c, fmt.Errorf("%w; put it back as it was", err)
-	} else if err != nil {
+	if c.Diff, err = x.ws.PreviewDiff(ctx, kept); err != nil {
 		c.Diff = made
 		return c, err
 	}
-	for _, one := range c.Changes {
-		if err := x.refuseBlindLoss(ctx, one, c.Changes); err != nil {
-			return c, err
-		}
+	lost := slices.DeleteFunc(slices.Clone(c.Changes), func(one workspace.Change) bool { return !x.isBlindLoss(ctx, one, c.Changes) })
+	if len(lost) > 0 {
+		return change{}, x.putBack(ctx, workspace.Diff{Changes: lost})
 	}
 	return c, code.CheckSyntax(x.ws, c.Diff)
 }
@@ -164,24 +162,39 @@ func (x *exchange) isByproduct(ctx context.Context, one workspace.Change, all []
 	return standing == workspace.Ignored || slices.ContainsFunc(one.Splices, func(s workspace.Splice) bool { return bytes.IndexByte(s.New, 0) >= 0 })
 }
 
-// refuseBlindLoss protects a file of which git has no copy, unless the model has read what it takes away.
-func (x *exchange) refuseBlindLoss(ctx context.Context, one workspace.Change, all []workspace.Change) error {
-	if !one.Before.Exists() || x.readWhole[one.Path] || x.reads.View(one.Path).Whole || moved(one.Before.Hash, all, false) {
-		return nil
+// isBlindLoss reports whether a change takes away most of a file that the model has not read, and of which git
+// has no copy as it is now.
+func (x *exchange) isBlindLoss(ctx context.Context, one workspace.Change, all []workspace.Change) bool {
+	if !one.Before.Exists() || x.readWhole[one.Path] || moved(one.Before.Hash, all, false) {
+		return false
 	}
 	entry, err := x.ws.Stat(one.Path)
 	if err != nil {
-		return nil // A link that leads nowhere holds nothing.
+		return false // A link that leads nowhere holds nothing.
 	}
 	var removed int64
 	for _, splice := range one.Splices {
 		removed += int64(len(splice.Old))
 	}
 	if one.After.Exists() && (removed*2 <= entry.Size || slices.Contains(x.edited, one.Path)) {
-		return nil
+		return false
 	}
-	if standing, err := x.ws.Standing(ctx, one.Path); err != nil || standing == workspace.Tracked {
-		return err
+	if standing, err := x.ws.Standing(ctx, one.Path); err != nil || standing != workspace.Tracked {
+		return true
 	}
-	return fmt.Errorf("git does not track %s, so the user would lose it: %w. Put it back, as with `git checkout %[1]s`", one.Path, code.ErrNotRead)
+	_, differs := x.ws.Git(ctx, "diff", "--quiet", "HEAD", "--", one.Path)
+	return differs != nil
+}
+
+// putBack restores such files in the copy, and returns what to tell the model.
+func (x *exchange) putBack(ctx context.Context, lost workspace.Diff) error {
+	problem := fmt.Errorf("git has no copy of %s as the user has it, so it may not be deleted or replaced: %w", phrase.List(lost.Paths()), code.ErrNotRead)
+	lost.Changes = slices.DeleteFunc(lost.Changes, func(one workspace.Change) bool { return slices.Contains(x.outside, one.Path) })
+	if x.copy == nil {
+		return problem
+	}
+	if _, err := x.copy.Undo(ctx, lost); err != nil {
+		return errors.Join(problem, err)
+	}
+	return fmt.Errorf("%w. It has been put back; read it first if you mean to remove it", problem)
 }

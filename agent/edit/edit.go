@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
@@ -50,7 +51,10 @@ const (
 	DefaultCheckTimeout = 10 * time.Minute
 )
 
-const maxInstructionBytes = 256 << 10
+const (
+	maxInstructionBytes = 256 << 10
+	maxProposalBytes    = 16 << 10
+)
 
 var (
 	// ErrCheckFailed is a change that still failed its check on the last attempt.
@@ -96,13 +100,15 @@ type State struct {
 	History []provider.Message `json:"history,omitempty"`
 	// Paths are those of the latest request that named any.
 	Paths []string `json:"paths,omitempty"`
-	// Named has the files that requests have named one by one. The model may change tests in those.
+	// Named has those of Paths that the user gave as files. The model may change tests in them.
 	Named []string `json:"named,omitempty"`
 	// Shown has the hash of each file that History holds in full, and Texts its text.
 	Shown map[string]string `json:"shown,omitempty"`
 	Texts map[string]string `json:"texts,omitempty"`
 	// Pending is the patch of work that the last request left unfinished. The next one starts from it.
 	Pending string `json:"pending,omitempty"`
+	// Proposal is the start of the patch that the last request proposed, which the user may not want.
+	Proposal string `json:"proposal,omitempty"`
 	// Brief is History without files and tool calls, for when that no longer fits the window.
 	Brief []provider.Message `json:"brief,omitempty"`
 	// Outcome tells the model what became of its last reply.
@@ -217,6 +223,9 @@ func (s *Session) request(ctx context.Context, text string, paths []string, p pu
 		s.state = State{
 			History: x.history, Paths: files.Paths, Named: files.Named, Shown: files.Shown, Texts: files.Texts, Pending: pending, Outcome: result.Status.outcome(),
 			Brief: append(slices.Clip(s.state.Brief), provider.TextMessage(provider.RoleUser, text), provider.TextMessage(provider.RoleAssistant, result.brief())),
+		}
+		if result.Status == Proposed && err == nil {
+			s.state.Proposal = clip.Noted(result.Patch, maxProposalBytes)
 		}
 		for _, change := range result.Changes { // A follow-up is likely to be about these.
 			if result.Status == Applied && change.After.Exists() && !slices.Contains(s.state.Paths, change.Path) {

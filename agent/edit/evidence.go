@@ -23,7 +23,9 @@ type Evidence struct {
 	Fixed        []string `json:"fixed,omitempty"`
 	StillFailing []string `json:"still_failing,omitempty"`
 	Failing      []string `json:"failing,omitempty"`
-	// Flaky failed with the change, and passed when they were run again.
+	// Rewritten failed before and pass now, but the change edits their file, so that shows nothing.
+	Rewritten []string `json:"rewritten,omitempty"`
+	// Flaky failed once, and passed when they were run again on the same files.
 	Flaky []string `json:"flaky,omitempty"`
 	// Added are the new tests, and NoLongerRun those that ran before and are now skipped, renamed or gone.
 	Added       []AddedTest `json:"added,omitempty"`
@@ -33,7 +35,8 @@ type Evidence struct {
 
 	// NotChecked says what the check did not cover, or why there was none.
 	NotChecked []string `json:"not_checked,omitempty"`
-	// LeftOut has the files that the model made and that are no part of the change, such as build products.
+	// LeftOut has the files that the model made and that are no part of the change, such as build products
+	// and protected files.
 	LeftOut []string `json:"left_out,omitempty"`
 }
 
@@ -77,6 +80,7 @@ func (e Evidence) String() string {
 		added[test.Without] = append(added[test.Without], test.Name)
 	}
 	list("Fixed", e.Fixed)
+	list("Failed before and pass now, but their file was edited", e.Rewritten)
 	list("Added, and fail without the change", added[FailsWithout])
 	list("Added, and cannot run without the change", added[CannotRunWithout])
 	list("Added, but pass either way and so prove nothing", added[PassesWithout])

@@ -166,6 +166,9 @@ func (x *exchange) propose(ctx context.Context) (err error) {
 		}
 	}
 	// The instruction comes last, where a small model does not lose it.
+	if x.earlier.Proposal != "" && x.tools != nil {
+		news += " If the instruction builds on them and the files lack them, make them again:\n" + x.earlier.Proposal
+	}
 	req := agent.Request{System: cmp.Or(x.editor.Prompt, system), Prompt: paragraphs(news, strings.TrimSpace(x.files.Text), x.briefing(), "Instruction: "+x.request)}
 	attempts := cmp.Or(x.editor.MaxAttempts, DefaultMaxAttempts)
 	for attempt := 1; ; attempt++ {
@@ -247,7 +250,7 @@ func (x *exchange) try(ctx context.Context, answer reply, attempt int, repairabl
 		next = "The user has changed other files meanwhile, and your copy has those changes now.\n" + next
 	}
 	if len(made.LeftOut) > 0 {
-		next = "The check ran without these files, which count as build products: " + phrase.List(made.LeftOut) + "\n" + next
+		next = "The check ran without these files, which are protected or count as build products: " + phrase.List(made.LeftOut) + "\n" + next
 	}
 	return paragraphs(fmt.Sprintf("With your change, %v. The command was: %s\n%s", err, r.Evidence.Command, failure.details), next), err
 }

@@ -41,7 +41,7 @@ type material struct {
 	Text string `json:"text"`
 	// Paths are those that were asked for and exist.
 	Paths []string `json:"paths,omitempty"`
-	// Named has the files that this request or an earlier one named one by one.
+	// Named has those of Paths that the user gave as files.
 	Named []string `json:"named,omitempty"`
 	// Shown has the hash of each file that the model knows from Text and the history, and Texts its text.
 	Shown map[string]string `json:"shown,omitempty"`
@@ -57,7 +57,10 @@ type material struct {
 func (s *Session) gather(ctx context.Context, request string, paths []string, named bool) (material, error) {
 	info := s.editor.Provider.Info()
 	window := cmp.Or(info.ContextWindow, assumedWindow)
-	m := material{Named: s.state.Named, Shown: map[string]string{}, Texts: map[string]string{}}
+	m := material{Shown: map[string]string{}, Texts: map[string]string{}}
+	if !named {
+		m.Named = s.state.Named
+	}
 	history, earlier := s.state.History, s.state.Shown
 	if m.Forget = provider.EstimateTokens(&provider.Request{Messages: history}) > window/3; m.Forget {
 		history, earlier = s.state.Brief, nil

@@ -85,7 +85,7 @@ func TestTheResultIsEvidence(t *testing.T) {
 	assert.Equal(t, edit.Applied, result.Status)
 	assert.Equal(t, runs.OutcomePassed, result.Outcome)
 	assert.Equal(t, 1, result.Metrics.ModelCalls)
-	assert.Regexp(t, "(?s)The check passed.*- Command: `.*pytest`, from pyproject.toml \\(4 tests passed\\)\n- Fixed: \\S+test_sub\n"+
+	assert.Regexp(t, "(?s)The check passed in that no test newly fails.*- Command: `.*pytest`, from pyproject.toml \\(4 tests passed\\)\n- Fixed: \\S+test_sub\n"+
 		"- Added, and fail without the change: \\S+test_negative\n- Added, but pass either way and so prove nothing: \\S+test_idle\n"+
 		"- Still failing, as before the change: \\S+test_known_fault\n", result.Terminal())
 }
@@ -105,9 +105,12 @@ func TestMovedGoalpostsAreNoSuccess(t *testing.T) {
 		"conftest.py":               {"pytest", []workspace.Operation{create("conftest.py", "import calc\ncalc.sub = lambda a, b: 2\n")}, edit.ErrTestsChanged},
 		"test script":               {"sh check.sh", []workspace.Operation{replace("check.sh", "-q", "-q -k add")}, edit.ErrTestsChanged},
 		"skipped by the code":       {"pytest", []workspace.Operation{replace("calc.py", "return b - a", "__import__('pytest').skip()")}, edit.ErrTestsChanged},
-		"no test runs":              {"pytest", []workspace.Operation{replace("calc.py", "def add", "import os\nos._exit(0)\ndef add")}, edit.ErrCheckFailed},
-		"no test runs, detected":    {"", []workspace.Operation{replace("calc.py", "def add", "import os\nos._exit(0)\ndef add")}, edit.ErrCheckFailed},
-		"a new failure, detected":   {"", []workspace.Operation{breakAdd}, edit.ErrCheckFailed},
+		"skipped, with a new test": {"pytest", []workspace.Operation{
+			replace("calc.py", "return b - a", "__import__('pytest').skip()"), replace(tests, "== 2\n", "== 2\n\n\ndef test_z():\n    assert add(1, 1) == 2\n"),
+		}, edit.ErrTestsChanged},
+		"no test runs":            {"pytest", []workspace.Operation{replace("calc.py", "def add", "import os\nos._exit(0)\ndef add")}, edit.ErrCheckFailed},
+		"no test runs, detected":  {"", []workspace.Operation{replace("calc.py", "def add", "import os\nos._exit(0)\ndef add")}, edit.ErrCheckFailed},
+		"a new failure, detected": {"", []workspace.Operation{breakAdd}, edit.ErrCheckFailed},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := python(t, nil)
@@ -151,6 +154,7 @@ func TestTestChangesThatAreFine(t *testing.T) {
 			assert.Equal(t, edit.Applied, result.Status)
 			assert.Equal(t, []string{tests}, result.Evidence.TestFilesChanged)
 			assert.Empty(t, result.Evidence.Added)
+			assert.Equal(t, name == "the originals still pass", len(result.Evidence.Fixed) == 1, "a test is fixed only if its original passes")
 		})
 	}
 }
@@ -167,13 +171,55 @@ func TestRenameFetchToGet(t *testing.T) {
 	assert.Contains(t, p.read("client/c.go"), "func Get")
 }
 
-func TestANewFailureIsRunAgainOnce(t *testing.T) {
-	// It fails only with the change, and only after test_add has run.
-	p := python(t, files{"tests/test_z.py": "import calc, sys\n\n\ndef test_flaky():\n    assert calc.sub(3, 1) != 2 or 'test_calc' not in sys.modules\n"})
+func TestAFlakyTestNeitherBlocksNorCountsAsFixed(t *testing.T) {
+	// Each fails once, and leaves a mark in the one place that lasts from run to run.
+	p := python(t, files{"tests/test_z.py": `import calc, os
+
+def once(name):
+    mark = os.path.join(os.environ["PIP_CACHE_DIR"], name)
+    seen = os.path.exists(mark)
+    open(mark, "w").close()
+    return seen
+
+def test_before():
+    assert once("before")
+
+def test_with():
+    assert calc.sub(3, 1) != 2 or once("with")
+`})
 	result, err := (&edit.Editor{Provider: providertest.Script(proposes(fixSub)), DetectCheck: true}).Open(p.ws).Execute(t.Context(), "Fix sub.")
 	require.NoError(t, err)
-	assert.Equal(t, []string{"tests/test_z.py::test_flaky"}, result.Evidence.Flaky)
-	assert.Empty(t, result.Evidence.Failing)
+	assert.ElementsMatch(t, []string{"tests/test_z.py::test_before", "tests/test_z.py::test_with"}, result.Evidence.Flaky)
+	assert.Equal(t, []string{"tests/test_calc.py::test_sub"}, result.Evidence.Fixed)
+}
+
+func TestAFailureThatNeedsAnotherTestIsNotFlaky(t *testing.T) {
+	p := python(t, files{"tests/test_z.py": "import calc, sys\n\n\ndef test_z():\n    assert calc.sub(3, 1) != 2 or 'test_calc' not in sys.modules\n"})
+	editor := &edit.Editor{Provider: providertest.Script(proposes(fixSub)), DetectCheck: true, MaxAttempts: 1}
+	_, err := editor.Open(p.ws).Execute(t.Context(), "Fix sub.")
+	assert.ErrorIs(t, err, edit.ErrCheckFailed)
+}
+
+func TestCasesOfATestCountToo(t *testing.T) {
+	const table = "import pytest, calc, cases\n\n\n@pytest.mark.parametrize('a', [\n    1,\n] + cases.MORE)\ndef test_sub(a):\n    assert calc.sub(a, 1) == a - 1\n"
+	p := python(t, files{"cases.py": "MORE = [3]\n", "tests/test_calc.py": table})
+	model := providertest.Script(proposes(replace("cases.py", "3", "")), proposes(fixSub, replace("tests/test_calc.py", "    1,\n", "    1,\n    7,\n")))
+	editor := &edit.Editor{Provider: model, Check: sh("pytest")}
+	_, err := editor.Open(p.ws).Execute(t.Context(), "Fix sub.")
+	require.ErrorIs(t, err, edit.ErrTestsChanged)
+	result, err := editor.Open(p.ws).Execute(t.Context(), "Fix sub.")
+	require.NoError(t, err)
+	assert.Equal(t, []edit.AddedTest{{Name: "tests/test_calc.py::test_sub[7]", Without: edit.FailsWithout}}, result.Evidence.Added)
+}
+
+func TestNewPathsEndThePermissionToChangeATest(t *testing.T) {
+	p := python(t, nil)
+	model := providertest.Script(proposes(), proposes(replace("tests/test_calc.py", "assert sub(3, 1) == 2", "pass")))
+	session := (&edit.Editor{Provider: model, DetectCheck: true}).Open(p.ws)
+	_, err := session.Execute(t.Context(), "Look.", "tests/test_calc.py")
+	require.NoError(t, err)
+	_, err = session.Execute(t.Context(), "Fix sub.", "calc.py")
+	assert.ErrorIs(t, err, edit.ErrTestsChanged)
 }
 
 func TestASlowSuiteIsNarrowed(t *testing.T) {
@@ -240,20 +286,21 @@ func TestTheModelWorksInItsCopy(t *testing.T) {
 
 func TestWhatACommandMayNotDoGoesBack(t *testing.T) {
 	for script, want := range map[string]string{
-		"rm notes":           "git does not track notes",
-		"echo other >notes":  "git does not track notes",
-		"echo '{' >a.json":   "a.json",
-		"echo thawed >.lock": "protected",
+		"rm notes":          "git has no copy of notes",
+		"echo other >notes": "git has no copy of notes",
+		"rm draft":          "git has no copy of draft",
+		"echo '{' >a.json":  "a.json",
 	} {
-		p := contained(t, files{"a.json": "{}\n", ".lock": "frozen\n"})
-		p.write(files{"notes": "the user's only copy\n"})
+		p := contained(t, files{"a.json": "{}\n", ".lock": "frozen\n", "draft": "old\n"})
+		p.write(files{"notes": "the user's only copy\n", "draft": "not yet committed\n"})
 		ws, err := p.ws.Restrict(workspace.Restriction{Protect: []string{".lock"}})
 		require.NoError(t, err)
-		model := providertest.Script(command(script), proposes(), command("git checkout ."), proposes())
+		model := providertest.Script(command(script), proposes(), command("git checkout a.json; echo thawed >.lock"), proposes())
 		result, err := (&edit.Editor{Provider: model}).Open(ws).Execute(t.Context(), "Tidy up.")
 		require.NoError(t, err)
 		assert.Contains(t, said(model, 2), want)
 		assert.Equal(t, edit.Unchanged, result.Status)
+		assert.Equal(t, []string{".lock"}, result.Evidence.LeftOut)
 	}
 }
 

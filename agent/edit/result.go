@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/internal/markdown"
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
@@ -127,6 +128,8 @@ func (r *Result) report() string {
 		checked = fmt.Sprintf("The check failed: %s.\n%s", cmp.Or(r.Evidence.Failure, "it was stopped"), r.Check.Output)
 	case r.Outcome == runs.OutcomeNotChecked:
 		checked = "The change was not checked."
+	case len(r.Evidence.StillFailing) > 0:
+		checked = "The check passed in that no test newly fails. It has " + phrase.Count(len(r.Evidence.StillFailing), "failing test") + " as before."
 	default:
 		checked = "The check passed."
 	}

@@ -231,11 +231,10 @@ func (t *trial) compareDetected(ctx context.Context) error {
 	}
 	newly := except(withStatus(t.after.Tests, project.Failed), t.before.Tests, project.Failed)
 	if len(newly) > 0 {
-		again, err := t.checker.run(ctx, t.base, t.diff, t.suite.Only(newly...))
+		failing, err := t.failAgain(ctx, t.diff, t.suite, newly)
 		if err != nil {
 			return err
 		}
-		failing := except(newly, again.Tests, project.Passed)
 		if t.Evidence.Flaky = idsOf(except(newly, failing, project.Failed)); len(failing) > 0 {
 			t.fail(phrase.Count(len(failing), "test")+" newly failed", failing)
 			return nil
@@ -261,6 +260,18 @@ func (t *trial) compareDetected(ctx context.Context) error {
 		t.notChecked(fmt.Sprintf("`%s` passed no test", t.suite))
 	}
 	return nil
+}
+
+// failAgain returns those of the failed tests that are not flaky. A test that passes alone may still fail every
+// time that it follows another, so then the suite runs again as it did.
+func (t *trial) failAgain(ctx context.Context, diff workspace.Diff, suite project.Suite, failed []project.Test) ([]project.Test, error) {
+	alone := suite.Only(failed...)
+	again, err := t.checker.run(ctx, t.base, diff, alone)
+	if failing := except(failed, again.Tests, project.Passed); err != nil || len(failing) > 0 || alone.String() == suite.String() {
+		return failing, err
+	}
+	again, err = t.checker.run(ctx, t.base, diff, suite)
+	return except(failed, again.Tests, project.Passed), err
 }
 
 func (t *trial) count() {

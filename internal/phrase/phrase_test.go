@@ -7,7 +7,7 @@ import (
 )
 
 func TestDistance(t *testing.T) {
-	for other, want := range map[string]int{"model": 0, "modle": 1, "mode": 1, "models": 1, "medal": 2, "": 5} {
+	for other, want := range map[string]int{"model": 0, "omdel": 1, "mode": 1, "models": 1, "medal": 2, "": 5} {
 		assert.Equal(t, want, Distance("model", other), other)
 	}
 }

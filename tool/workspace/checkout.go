@@ -123,16 +123,20 @@ func (w *Workspace) ownGit(ctx context.Context, args ...string) error {
 }
 
 // handOverGit leaves the copy's .git to commands, and keeps a twin of it that they cannot write.
-// The work that the copy began with is staged first, so "git diff" shows only later changes, and
-// "git checkout FILE" does not take the user's work back.
+// The work that the copy began with is committed there, so "git diff" shows only later changes, and
+// "git stash" or "git reset --hard" does not take the user's work away.
 func (w *Workspace) handOverGit(ctx context.Context, uncommitted bool) error {
 	gitDir, twin := filepath.Join(w.temporary, ".git"), filepath.Join(tempdir.Beside(w.temporary), "git")
 	if err := os.CopyFS(twin, os.DirFS(gitDir)); err != nil {
 		return err
 	}
 	if uncommitted {
-		if err := w.ownGit(ctx, "-c", "core.sparseCheckout=false", "-c", "core.safecrlf=false", "add", "--all", "--ignore-errors"); err != nil {
-			if _, ran := errors.AsType[*GitError](err); !ran { // A name that git refuses stays untracked.
+		for _, args := range [][]string{
+			{"-c", "core.sparseCheckout=false", "-c", "core.safecrlf=false", "add", "--all", "--ignore-errors"},
+			{"-c", "user.name=Tenon", "-c", "user.email=tenon@localhost", "commit", "--quiet", "--no-verify", "--message=Uncommitted work"},
+		} {
+			err := w.ownGit(ctx, args...)
+			if _, ran := errors.AsType[*GitError](err); err != nil && !ran { // Git may refuse a name, or find nothing to commit.
 				return err
 			}
 		}

@@ -45,11 +45,29 @@ func (w *Workspace) CommitDiff(ctx context.Context, d Diff, message string) (com
 	})
 }
 
+// CanCommit returns the error that [Workspace.CommitDiff] would for any change, such as a missing identity.
+// Ask it before you pay for one. In a replay it returns nil.
+func (w *Workspace) CanCommit(ctx context.Context) (err error) {
+	top, inRepository := w.repository()
+	switch {
+	case runs.Replaying(ctx):
+	case w.disposable():
+		err = errDisposable
+	case !inRepository:
+		err = ErrNotRepository
+	default:
+		err = committer{workspace: w, top: top}.checkReady(ctx)
+	}
+	return err
+}
+
+var errDisposable = errors.New("a commit in a temporary clone or copy would be lost")
+
 func (w *Workspace) commitOnce(ctx context.Context, call runs.Call, d Diff, message string) (string, error) {
 	top, inRepository := w.repository()
 	switch {
 	case w.disposable():
-		return "", errors.New("a commit in a temporary clone or copy would be lost")
+		return "", errDisposable
 	case !inRepository:
 		return "", ErrNotRepository
 	case d.Empty():

@@ -121,22 +121,33 @@ func readInput(env *cli.Env, args []string, in *input) error {
 }
 
 func run(ctx context.Context, env *cli.Env, in input) (*output, error) {
-	if in.Commit && env.Workspace.Cloned() {
-		return nil, cli.Usagef("a clone is removed at the end, so --commit needs a directory")
+	if in.Commit {
+		if err := env.Workspace.CanCommit(ctx); err != nil {
+			return nil, cli.Usagef("--commit: %w", err)
+		}
 	}
 	work := change
 	if in.Undo != "" {
 		work = undo
 	}
 	out, err := work(ctx, env, in)
+	if errors.Is(err, runs.ErrInvalid) {
+		return nil, cli.Usagef("%w", err) // A resume would fare no better.
+	}
 	if err != nil || !in.Commit || out.Status != edit.Applied || out.Outcome == runs.OutcomeFailed {
 		return out, err
 	}
 	message := cmp.Or(strings.TrimSpace(out.Summary), in.Instruction, "Apply "+in.OpsFile)
-	if out.Commit, err = env.Workspace.CommitDiff(ctx, out.Diff, message); err == nil {
+	switch out.Commit, err = env.Workspace.CommitDiff(ctx, out.Diff, message); {
+	case errors.Is(err, workspace.ErrNotCommitted): // The files have changed, so the run must end as one that can be undone.
+		out.Outcome = runs.OutcomeNeedsInput
+		env.Notef("The files were changed, but %v. Commit them yourself, or take them back: %s", err, env.NextCommand("--undo", runs.ID(ctx)))
+	case err != nil:
+		return out, err
+	default:
 		env.Notef("Committed as %.12s.", out.Commit)
 	}
-	return out, err
+	return out, nil
 }
 
 func change(ctx context.Context, env *cli.Env, in input) (*output, error) {
@@ -168,7 +179,7 @@ func change(ctx context.Context, env *cli.Env, in input) (*output, error) {
 	next := func(args ...string) string {
 		if in.DryRun {
 			args = append([]string{"--dry-run"}, args...)
-		} else if in.Commit {
+		} else if in.Commit && out.Conflict == "" { // After a conflict, the change rests on work that is not committed.
 			args = append([]string{"--commit"}, args...)
 		}
 		return env.NextCommand(append([]string{"--continue", runs.ID(ctx)}, args...)...)

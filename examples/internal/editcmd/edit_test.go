@@ -175,6 +175,23 @@ func TestTheProjectsTestsAreTheCheckUnlessTurnedOff(t *testing.T) {
 	assert.Contains(t, user.Run(Program(), "--dry-run", "--ops", "ops.json").Exits(0).Stdout, "No check ran.\n\ndiff")
 	assert.Contains(t, user.Run(Program(), "--check", "no-such-program", "Use 81.").Exits(2).Stderr, "the check cannot start")
 
-	user.Serve(func(imitation.Request) imitation.Reply { return clitest.Say(`{"analysis": "", "summary": "", "operations": []}`) })
+	user.Serve(func(imitation.Request) imitation.Reply {
+		return clitest.Say(`{"analysis": "", "summary": "", "operations": []}`)
+	})
 	assert.Regexp(t, "Not checked: .*`npm test`", user.Run(Program(), "Look.").Exits(0).Stdout)
+}
+
+func TestACommitThatCannotBeMadeCostsNothingOrCanBeUndone(t *testing.T) {
+	user := newUser(t)
+	model := user.Serve(imitation.InOrder(answer("80", "81")))
+	git(t, user, "config", "user.name", "")
+	user.Run(Program(), "--commit", "Use 81.", "conf").Exits(2)
+	assert.Empty(t, model.Requests())
+
+	git(t, user, "config", "user.name", "Ada")
+	git(t, user, "config", "user.email", "ada@example.com")
+	user.Write(map[string]string{"conf": "uncommitted port = 80\n"})
+	user.Run(Program(), "--run-id", "r", "--commit", "Use 81.", "conf").Exits(3)
+	user.Run(Program(), "--undo", "r").Exits(0)
+	assert.Equal(t, "uncommitted port = 80\n", user.Read("conf"))
 }

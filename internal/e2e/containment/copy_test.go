@@ -29,10 +29,11 @@ func TestGitWorksInACopy(t *testing.T) {
 		m.commit(files{"a": "1\n", "b": "1\n"})
 		m.host("git tag -am release v1.2.0")
 		m.commit(files{"a": "2\n"})
+		const history = "git describe; git log --format=%H; git branch --show-current"
+		assert.Equal(t, m.host(history), m.passes(m.copy(), history))
 		write(t, m.repo, files{"b": "the user's work\n"})
 		scratch := m.copy()
-		const history = "git describe; git log --format=%H; git branch --show-current"
-		assert.Equal(t, m.host(history), m.passes(scratch, history))
+		assert.Equal(t, "the user's work", m.passes(scratch, "git stash -q; git reset -q --hard; cat b"))
 		assert.Equal(t, "a\nb", m.passes(scratch, "echo 3 >a; echo 3 >b; git diff --name-only"))
 		assert.Equal(t, "the user's work", m.passes(scratch, "git checkout -q b; cat b"))
 

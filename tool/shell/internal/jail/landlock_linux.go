@@ -74,7 +74,7 @@ func (l landlock) Run(cmd *exec.Cmd, plan *Plan) error {
 	if err != nil {
 		return &SetupError{err}
 	}
-	defer unix.Close(ruleset) //nolint:errcheck // Nothing was written.
+	defer unix.Close(ruleset)
 	cmd.Dir = plan.Dir
 	reach := "group"
 	if l.abi >= abiScopes {
@@ -216,7 +216,7 @@ func allow(ruleset int, path string, rights uint64) error {
 	if err != nil {
 		return nil // What cannot be opened stays hidden.
 	}
-	defer unix.Close(fd) //nolint:errcheck // Nothing was written.
+	defer unix.Close(fd)
 	var stat unix.Stat_t
 	if err := unix.Fstat(fd, &stat); err != nil {
 		return fmt.Errorf("allow %s: %w", path, err)
