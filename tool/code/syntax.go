@@ -24,8 +24,6 @@ var ErrSyntax = runs.NewError("broken_syntax", "the change would leave a file th
 var (
 	allowsComments = regexp.MustCompile(`(^|/)(\.vscode/.*|\.devcontainer/.*|\.zed/.*|([tj]sconfig|appsettings|launchsettings)[^/]*|[^/]*\.tsconfig|` +
 		`\.?(devcontainer|eslintrc|babelrc|oxlintrc|swcrc|markdownlint|cspell|deno|tslint|typedoc|turbo|nx|rush|renovate|pyrightconfig|api-extractor|language-configuration))\.json$`)
-	testDataPath = regexp.MustCompile(`(^|/)_*(test[-_]?data|test[-_]?(files|cases)|(test[-_]?)?fixtures?|snapshots|golden|corpus)_*/`)
-	testFolder   = regexp.MustCompile(`(^|/)_*(tests?|specs?)_*/`)
 	templatePath = regexp.MustCompile(`(^|[/._-])(templates?|tmpl|tpl|j2|jinja2?)[/._-]|\{\{`)
 )
 
@@ -36,19 +34,16 @@ var (
 )
 
 // CheckSyntax refuses a change that turns a JSON, notebook, YAML, TOML, XML or Go file that parses into one
-// that does not. The error matches [ErrSyntax], and names each such file and the place. A new file must
-// parse too, unless it is test data or a template. A file that did not parse before is not checked.
+// that does not. The error matches [ErrSyntax], and names each such file and the place. A file that is new, or
+// that did not parse before, is not checked: it may be a template or a test's data.
 //
 // ws must have the files as they are before the change. CheckSyntax makes no journaled call.
 func CheckSyntax(ws *workspace.Workspace, diff workspace.Diff) error {
-	// A rename is a deletion and a creation, and a file that did not parse may be renamed.
-	removedBroken := map[string]bool{}
-	var problems, newProblems []error
-	var newExtensions []string
+	var problems []error
 	for _, change := range diff.Changes {
 		name := strings.ToLower(change.Path)
 		parsers := parsersOf(name)
-		if parsers == nil || change.After.Mode&fs.ModeSymlink != 0 {
+		if parsers == nil || !change.Before.Exists() || !change.After.Exists() || change.After.Mode&fs.ModeSymlink != 0 {
 			continue
 		}
 		rawBefore, rawAfter, err := ws.Contents(change)
@@ -56,28 +51,11 @@ func CheckSyntax(ws *workspace.Workspace, diff workspace.Diff) error {
 			return err
 		}
 		before, after := asText(rawBefore), asText(rawAfter)
-		isNew := strings.TrimSpace(before) == ""
 		for _, parse := range parsers {
-			if !change.After.Exists() {
-				removedBroken[path.Ext(name)] = removedBroken[path.Ext(name)] || !isNew && parse(before) != nil
-				continue
+			if err := parse(after); err != nil && parse(before) == nil && !isTemplate(name, before, after) {
+				problems = append(problems, fmt.Errorf("%w: %s: %w", ErrSyntax, printable(change.Path), err))
+				break
 			}
-			err := parse(after)
-			if err == nil || !isNew && parse(before) != nil || isExempt(name, before, after, isNew) {
-				continue
-			}
-			err = fmt.Errorf("%w: %s: %w", ErrSyntax, printable(change.Path), err)
-			if change.Before.Exists() {
-				problems = append(problems, err)
-			} else {
-				newProblems, newExtensions = append(newProblems, err), append(newExtensions, path.Ext(name))
-			}
-			break
-		}
-	}
-	for i, err := range newProblems {
-		if !removedBroken[newExtensions[i]] {
-			problems = append(problems, err)
 		}
 	}
 	return errors.Join(problems...)
@@ -115,18 +93,10 @@ func parseNotebook(text string) error {
 	return err
 }
 
-// isExempt reports whether a file is a template, or is new test data.
-func isExempt(name, before, after string, isNew bool) bool {
-	isGo := path.Ext(name) == ".go" // Go has {{ }} of its own, and code in folders named template and test.
-	switch {
-	case isNew && (testDataPath.MatchString(name) || !isGo && testFolder.MatchString(name)):
-		return true
-	case isGo:
-		return isNew && templatePath.MatchString(name) && placeholder.MatchString(after)
-	case isNew:
-		return templatePath.MatchString(name) || placeholder.MatchString(after)
-	}
-	return templatePath.MatchString(name) && placeholder.MatchString(after) || placeholder.MatchString(before) && directive.MatchString(after)
+// isTemplate reports whether a file parsed only by luck. Go has {{ }} of its own, and code in folders named template.
+func isTemplate(name, before, after string) bool {
+	return path.Ext(name) != ".go" &&
+		(templatePath.MatchString(name) && placeholder.MatchString(after) || placeholder.MatchString(before) && directive.MatchString(after))
 }
 
 // asText decodes a file as ReadText does, but with a letter for bytes that are not UTF-8, which may be in a name.

@@ -41,7 +41,7 @@ func TestAChangeMustLeaveFilesThatParse(t *testing.T) {
 		{"a.yml", "a: 1\n", "a: 1\nb: *c\n", "line 2, column 5"},
 		{"a.yml", "a: 1\n", "a: !Ref b\nc: &c {d: 1}\ne:\n  <<: *c\n---\ntext\n", ""},
 		{"play.yml", "a: \"{{ b }}\"\n", "a: {{ b }}\n", "line 1, column 4"},
-		{"ci.yml", "", "a: ${{ b }}\n c: d\n", "line 2, column 3"},
+		{"ci.yml", "a: ${{ b }}\n", "a: ${{ b }}\n c: d\n", "line 2, column 3"},
 		{"chart/templates/a.yaml", "a: 1\n", "{{- if .Values.a }}\na: 1\n{{- end }}\n", ""},
 		{"chart/templates/a.yaml", "a: 1\n", "a: b: c\n", "line 1, column 5"},
 		{"helm.yaml", "a: {{ .A }}\n", "a: {{ .A }}\n{{ end }}\n", ""},
@@ -56,8 +56,8 @@ func TestAChangeMustLeaveFilesThatParse(t *testing.T) {
 		{"a.xml", "<a/>", "<a>&nbsp;</a>", "line 1, column 9"},
 		{"a.xml", "<a/>", "<?xml version='1.1' encoding='UTF-16'?>\n<!DOCTYPE a [<!ENTITY b 'c'>]>\n<a>&b;</a>", ""},
 		{"a.go", "package a\n", "package a\n\nfunc f( {}\n", "line 3, column 9"},
-		{"template/new.go", "", "package a\nfunc {", "line 2, column 6"},
-		{"new.json", "", "{]", "line 1, column 2"},
+		{"template/a.go", "package a\n", "package a\nfunc {", "line 2, column 6"},
+		{"new.json", "", "{]", ""},
 		{"testdata/bad.go", "", "func {", ""},
 		{"tests/bad.json", "", "{]", ""},
 		{"new.yaml", "", "{{- if .A }}\na: 1\n{{- end }}\n", ""},
@@ -82,10 +82,9 @@ func TestAChangeMustLeaveFilesThatParse(t *testing.T) {
 }
 
 func TestAFileThatNeverParsedCanBeRenamedAndDeleted(t *testing.T) {
-	f := setup(t, files{"a.json": "// why\n{}", "b.yaml": "b: 1\n"})
+	f := setup(t, files{"a.json": "// why\n{}"})
 	require.NoError(t, f.checkSyntax(workspace.Operation{Type: workspace.OpRename, File: "a.json", To: "c.json"}))
 	require.NoError(t, f.checkSyntax(workspace.Operation{Type: workspace.OpDelete, File: "a.json"}))
-	require.ErrorIs(t, f.checkSyntax(workspace.Operation{Type: workspace.OpRename, File: "b.yaml", To: "b.json"}), code.ErrSyntax)
 }
 
 func TestTheToolsWriteNoBrokenFile(t *testing.T) {
@@ -93,8 +92,6 @@ func TestTheToolsWriteNoBrokenFile(t *testing.T) {
 	m.read("a.json")
 	require.ErrorIs(t, m.edit("a.json", "1", "1,"), code.ErrSyntax)
 	require.ErrorIs(t, m.write("a.json", "{"), code.ErrSyntax)
-	require.ErrorIs(t, m.write("b.go", "func"), code.ErrSyntax)
 	assert.Equal(t, `{"a": 1}`, m.content("a.json"))
-	assert.NoFileExists(t, m.ws.Dir()+"/b.go")
 	require.NoError(t, m.edit("a.json", "1", "2"))
 }
