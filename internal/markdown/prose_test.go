@@ -1,0 +1,46 @@
+package markdown
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	"pgregory.net/rapid"
+)
+
+func TestProseKeepsListsAndCode(t *testing.T) {
+	for _, kept := range []string{
+		"Call `a_b[0] < c`, then `` `x` ``.", "1. One\n2. Two\n   \n   ```go\n   x := <-c\n   ```", "- a\n- b", "```solidity\n# a\n\n<b>\n```", "**Impact**: loss",
+	} {
+		assert.Equal(t, kept, Prose(kept))
+		assert.Equal(t, kept, Prose(strings.ReplaceAll(kept, "\n", "\r\n")))
+	}
+	for typed, want := range map[string]string{
+		"# Fixed": `\# Fixed`, "<img src=x>": `\<img src=x\>`, "![a](b)": `!\[a\](b)`, "@all": `\@all`, "a**bc**d __init__": `a\*\*bc\*\*d \_\_init\_\_`,
+		"```mermaid\nopen": "```\nopen\n```", "[a]: b": `\[a\]: b`,
+	} {
+		assert.Equal(t, want, Prose(typed))
+	}
+	assert.Equal(t, "1\\. a `b` - c", Line("1. a `b`\n- c"))
+}
+
+func TestProseCannotForgeOrReachPastItsEnd(t *testing.T) {
+	pieces := []string{
+		"\n", "\n\n", "\r", " ", "    ", "\t", "```", "~~~", "`", "``", "# x", "- ", "* ", "1. ", "-", "---", "===", "> ", "<img src=x>", "<!--", "![a](b)",
+		"[a]: b", "[a]", "a|b", "-|-", "\\", "x", "\u00a0",
+	}
+	texts := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 12), func(parts []string) string { return strings.Join(parts, "") })
+	allowed, reader := regexp.MustCompile(`</?(p|ul|ol|li|pre|code)\b[^>]*>`), goldmark.New(goldmark.WithExtensions(extension.Table))
+	for seed := range 3000 {
+		typed := texts.Example(seed)
+		var page strings.Builder
+		require.NoError(t, reader.Convert([]byte(Prose(typed)+"\n\n"+Line(typed)+"\n\n# End"), &page))
+		before, ended := strings.CutSuffix(page.String(), "<h1>End</h1>\n")
+		require.True(t, ended, "%q", typed)
+		require.NotContains(t, allowed.ReplaceAllString(before, ""), "<", "%q", typed)
+	}
+}
