@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -57,93 +56,6 @@ func runAnalyzer(ctx context.Context, ws *workspace.Workspace, cmd shell.Command
 func withoutDir(ctx context.Context, ws *workspace.Workspace, output string) string {
 	containment, _ := ws.Containment(ctx) // With an error, no command has run.
 	return strings.NewReplacer(ws.Dir(), ".", cmp.Or(containment.Dir, ws.Dir()), ".").Replace(output)
-}
-
-// Slither runs slither, with the solc on the PATH. It compiles the files itself, since the project's
-// build and its slither.config.json could run any program. Imports are found through remappings.txt,
-// node_modules and lib. For another build, run Slither yourself and use [ParseLeads].
-func Slither() Analyzer {
-	return Analyzer{Name: "Slither", Files: []string{"*.sol"}, Run: runSlither, copies: true}
-}
-
-func runSlither(ctx context.Context, ws *workspace.Workspace, files []string) ([]Lead, error) {
-	type source struct {
-		Content string `json:"content"`
-	}
-	var input struct {
-		Language string            `json:"language"`
-		Sources  map[string]source `json:"sources"`
-		Settings struct {
-			Remappings []string `json:"remappings"`
-		} `json:"settings"`
-	}
-	input.Language, input.Sources, input.Settings.Remappings = "Solidity", map[string]source{}, []string{}
-	for _, file := range files {
-		content, err := ws.ReadFile(file) // Slither reads the file too, and needs the same offsets.
-		if err != nil {
-			return nil, err
-		}
-		if rest, marked := bytes.CutPrefix(content, []byte("\ufeff")); marked {
-			content = append([]byte("   "), rest...)
-		}
-		input.Sources[file] = source{string(content)}
-	}
-	input.Settings.Remappings = append(input.Settings.Remappings, remappings(ctx, ws)...)
-	compilation, err := json.Marshal(input)
-	if err != nil {
-		return nil, err
-	}
-	dir, err := os.MkdirTemp("", "tenon-slither-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	target, config := filepath.Join(dir, "input.json"), filepath.Join(dir, "config.json")
-	if err := errors.Join(os.WriteFile(target, compilation, 0o600), os.WriteFile(config, []byte("{}"), 0o600)); err != nil {
-		return nil, err
-	}
-	scratch, err := copyWith(ctx, ws, files)
-	if err != nil {
-		return nil, err
-	}
-	defer scratch.Close()
-	out, err := runAnalyzer(ctx, scratch, shell.Command{Shares: []string{dir}, Args: []string{
-		"slither", target, "--compile-force-framework", "solc-json", "--config-file", config, "--triage-database", filepath.Join(dir, "none.json"),
-		"--exclude-informational", "--exclude-optimization", "--fail-none", "--disable-color", "--sarif", filepath.Join(dir, "out.sarif"),
-	}})
-	if err != nil {
-		return nil, err
-	}
-	results, err := os.ReadFile(filepath.Join(dir, "out.sarif"))
-	if err != nil {
-		return nil, fmt.Errorf("it wrote no results: %s", out)
-	}
-	return ParseLeads(string(results))
-}
-
-// remappings go by the customs of Hardhat and Foundry. Of two for one prefix, solc takes the later.
-func remappings(ctx context.Context, ws *workspace.Workspace) (list []string) {
-	for _, dir := range []string{"node_modules", "lib"} {
-		// Either may be missing.
-		_, _ = ws.Walk(ctx, workspace.WalkOptions{Path: dir, Depth: 1, Ignored: true}, func(entry workspace.Entry) error {
-			name, target := path.Base(entry.Path), entry.Path
-			if _, err := ws.Stat(target + "/src"); err == nil && dir == "lib" {
-				target += "/src"
-			}
-			// A package must not stand in for one of the project's own folders.
-			if _, err := ws.Stat(name); err != nil && entry.Kind != workspace.File {
-				list = append(list, name+"/="+target+"/")
-			}
-			return nil
-		})
-	}
-	text, _ := ws.ReadText("remappings.txt")
-	for _, line := range text.Lines() {
-		if line = strings.TrimSpace(line); strings.Contains(line, "=") && line[0] != '#' {
-			list = append(list, line)
-		}
-	}
-	return list
 }
 
 // GoVet runs go vet on the packages of the files, without cgo, downloads or another toolchain.

@@ -27,7 +27,11 @@ func TestATrueFinding(t *testing.T) {
 	found := report.Findings[0]
 	assert.Equal(t, audit.Finding{
 		ID: found.ID, Title: "Late write", Severity: audit.High, Confidence: audit.MediumConfidence, Category: "same-function", Detector: "reentrancy",
-		Location:    audit.Location{File: "Vault.sol", Start: 13, End: 13, Symbol: "Vault.withdraw", Snippet: "        " + send},
+		Location: audit.Location{
+			File: "Vault.sol", Start: 13, End: 13, Symbol: "Vault.withdraw", Snippet: "        " + send,
+			Before: "\n    function withdraw() external {\n        uint256 amount = balances[msg.sender];\n",
+			After:  "        require(ok, \"send failed\");\n        balances[msg.sender] = 0;\n    }\n",
+		},
 		Description: "State is written late.", Scenario: "A receiver calls back.", Recommendation: "Write first.",
 	}, found)
 	assert.True(t, report.Complete())

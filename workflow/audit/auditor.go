@@ -38,6 +38,8 @@ type Auditor struct {
 	Detector Detector
 	// ContextWindow sizes the parts in which source is shown. An *agent.Loop's is taken from its provider.
 	ContextWindow int
+	// Model is the name that the report gives. An *agent.Loop's is taken from its provider.
+	Model string
 	// Analyzers give leads. Nil means [Slither] and [GoVet].
 	Analyzers []Analyzer
 	Limits    Limits
@@ -123,6 +125,9 @@ func (f *Flow) Run(ctx context.Context, req Request) (Report, error) {
 	}
 	if err := req.Check(); err != nil {
 		return Report{}, err
+	}
+	if req.DryRun {
+		return observe(ctx, "estimate", func(ctx context.Context) (Report, error) { return f.estimate(ctx, req) })
 	}
 	if req.Reproduce && !runs.Replaying(ctx) {
 		if _, err := f.ws.Containment(ctx); err != nil {

@@ -100,7 +100,7 @@ func matchBaseline(suspicions []Suspicion, baseline []Finding) (entries []*Findi
 // requotes reports a quotation of more or fewer whole lines, since a model does not choose the same
 // ones each time. An equal snippet under another id is another place.
 func requotes(s Suspicion, known Finding) bool {
-	if s.Category != known.Category || s.Location.File != known.Location.File || s.Location.Symbol != known.Location.Symbol {
+	if !s.resembles(known) {
 		return false
 	}
 	ours, theirs := squeezeLines(s.Location.Snippet), squeezeLines(known.Location.Snippet)

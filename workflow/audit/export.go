@@ -36,6 +36,9 @@ func (Report) ExportFormats() []string {
 
 // Export writes the report in the format of a file's extension.
 func (r Report) Export(w io.Writer, ext string) (err error) {
+	if r.Estimate != nil { // It would empty a baseline, or close every alert.
+		return fmt.Errorf("%w: a dry run has no findings to export", ErrInvalid)
+	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	switch strings.ToLower(ext) {

@@ -64,7 +64,7 @@ func TestSARIFValidatesAgainstItsSchema(t *testing.T) {
 	assert.Equal(t, "a%3Ab/gr%C3%B6%C3%9Fe%201%23.sol", *result.Locations[0].PhysicalLocation.ArtifactLocation.URI)
 	assert.Equal(t, "0123456789abcdef:1", result.PartialFingerprints["primaryLocationLineHash"])
 	assert.NotContains(t, *result.Message.Text, "](")
-	assert.False(t, *log.Runs[0].Invocations[0].ExecutionSuccessful)
+	assert.True(t, *log.Runs[0].Invocations[0].ExecutionSuccessful)
 
 	leads, err := audit.ParseLeads(odd)
 	require.NoError(t, err)
@@ -78,16 +78,17 @@ func TestTextStaysText(t *testing.T) {
 	}
 	texts := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 6), func(parts []string) string { return strings.Join(parts, "") })
 	for seed := range 300 {
-		report := saying(texts.Example(seed))
+		report := saying(texts.Example(seed) + "x")
 		assert.False(t, strings.ContainsAny(report.Terminal()+report.Markdown(), "\x1b\r\u202e\u0085"))
 
 		var page strings.Builder
 		require.NoError(t, goldmark.Convert([]byte(report.Markdown()), &page))
-		for _, tag := range []string{"<img", "<a ", "<strong", "<hr", "raw HTML"} {
+		for _, tag := range []string{"<img", "<a href=\"b", "<hr", "raw HTML"} {
 			require.NotContains(t, page.String(), tag, "%q", report.Summary)
 		}
 		require.Equal(t, 1, strings.Count(page.String(), "<h1>"))
-		require.Equal(t, 2, strings.Count(page.String(), "<pre>"))
+		require.Equal(t, strings.Count(saying("x").Markdown(), "\n## "), strings.Count(page.String(), "<h2>"), "%q", report.Summary)
+		require.Equal(t, 1, strings.Count(page.String(), "<h3>"))
 
 		var tree map[string]any
 		require.NoError(t, yaml.Unmarshal([]byte(export(t, report, ".yaml")), &tree), "%q", report.Summary)

@@ -57,6 +57,9 @@ type Location struct {
 	Symbol string `json:"symbol,omitempty"`
 	// Snippet is those lines as the file has them. In [Report.Unverified] it is what the model quoted.
 	Snippet string `json:"snippet"`
+	// Before and After are a few lines around a finding's snippet, each with its line end.
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
 }
 
 // String returns "file:start-end", or "file:line" for one line.
@@ -82,7 +85,9 @@ type Suspicion struct {
 type Finding struct {
 	// ID depends on the category, the file, the symbol and the snippet without its white space. It
 	// stays when lines move or are indented anew.
-	ID          string     `json:"id"`
+	ID string `json:"id"`
+	// FirstID is the id under which a known finding was first reported, if it is now quoted at other lines.
+	FirstID     string     `json:"first_id,omitempty"`
 	Title       string     `json:"title"`
 	Severity    Severity   `json:"severity"`
 	Confidence  Confidence `json:"confidence"`

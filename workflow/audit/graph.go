@@ -13,6 +13,8 @@ type progress struct {
 	Request Request `json:"request,omitzero"`
 	Report  Report  `json:"report"`
 	Survey  survey  `json:"survey"`
+	// Unmatched are the entries of the baseline that no suspicion has quoted, but that one resembles.
+	Unmatched []Finding `json:"unmatched,omitempty"`
 }
 
 // build declares the graph. Three times, a step lists work, an Each holds one conversation for each item,
@@ -34,7 +36,7 @@ func (f *Flow) build(request workflow.Node[Request]) workflow.Node[progress] {
 	merged := workflow.Join2(prepared, plans, "merge", infallible(progress.withSuspicions))
 
 	suspicions := workflow.Then(merged, "list-suspicions", listSuspicions)
-	reviews := workflow.EachWith(merged, suspicions, "review", f.review).With(conversations).Uses(f.part("review"))
+	reviews := workflow.EachWith(merged, suspicions, "review", f.review).With(conversations).Uses(f.part("review"), f.part("compare"))
 	ranked := workflow.Join2(merged, reviews, "rank", infallible(progress.withVerdicts))
 
 	var tests workflow.Node[[]Finding]

@@ -53,13 +53,17 @@ func decides(verdict string) pt.Reply {
 	}))
 }
 
+func sameAs(id string) pt.Reply {
+	return pt.Say(encode(map[string]string{"reason": "I compared the causes.", "same_as": id}))
+}
+
 // script has the replies of each kind of conversation, by turn. The last is repeated.
 type script map[string][]pt.Reply
 
 func stepOf(req provider.Request) string {
 	for step, words := range map[string]string{
 		"overview": "Describe this project", "plan": "List the suspected", "review": "Try to refute",
-		"reproduce": "Write a regression", "summary": "Write the executive",
+		"compare": "Compare the suspicion", "reproduce": "Write a regression", "summary": "Write the executive",
 	} {
 		if strings.HasPrefix(req.Messages[0].Text(), "# Task\n\n"+words) {
 			return step
@@ -70,6 +74,7 @@ func stepOf(req provider.Request) string {
 
 func (s script) model() *pt.Scripted {
 	usual := script{"plan": {suspects(at("Vault.sol", sendLine, send))}, "review": {decides("confirmed")}, "summary": {pt.Say("Repair the vault.")}}
+	usual["compare"] = []pt.Reply{sameAs("")}
 	return pt.Always(func(ctx context.Context, req *provider.Request) (*provider.Response, error) {
 		replies := s[stepOf(*req)]
 		if replies == nil {

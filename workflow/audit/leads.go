@@ -55,6 +55,11 @@ func (a Analyzer) runOnCopy(ctx context.Context, ws *workspace.Workspace, files 
 	return a.Run(ctx, scratch, files)
 }
 
+// A remark is what an analyser that did not fail has to add to its note.
+type remark string
+
+func (r remark) Error() string { return string(r) }
+
 type analysed struct {
 	Leads []Lead `json:"leads,omitempty"`
 	Note  string `json:"note"`
@@ -83,6 +88,9 @@ func (f *Flow) gatherLeads(ctx context.Context, p *progress) error {
 		result, err := observe(ctx, "analyzer", func(ctx context.Context) (analysed, error) {
 			leads, err := analyzer.runOnCopy(ctx, f.ws, files)
 			result := f.sift(p, analyzer.Name, leads)
+			if said, ok := err.(remark); ok { //nolint:errorlint // One that is joined with a failure is a failure.
+				result.Note, err = result.Note+" "+string(said), nil
+			}
 			switch {
 			case errors.Is(err, shell.ErrNoSandbox):
 				result.Note = analyzer.Name + " was skipped, since there is no sandbox to run it in. --no-sandbox runs it with your rights."

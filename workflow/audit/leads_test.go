@@ -80,13 +80,14 @@ func TestLeadsFromTheRealSlither(t *testing.T) {
 		"src/Vault.sol":               "\ufeff" + strings.ReplaceAll(strings.Replace(vault(t), "contract Vault", `import "@base/Base.sol"; contract Vault is Base`, 1), "\n", "\r\n"),
 		"src/Repaired.sol":            strings.Replace(fixture(t, "reentrancy/repaired/Vault.sol"), "Vault", "Repaired", 1),
 		"node_modules/@base/Base.sol": "// SPDX-License-Identifier: MIT\npragma solidity ^0.8.20;\ncontract Base {}\n",
-		// Were either used, there would be no lead.
+		// The first would hide the lead, and the second is a build that fails.
 		"slither.config.json": `{"detectors_to_exclude":"reentrancy-eth"}`, "hardhat.config.js": "process.exit(1)",
 	})
 	ws := open(t, dir, "PATH="+filepath.Dir(solc(t))+string(os.PathListSeparator)+os.Getenv("PATH"))
 	model := script{"plan": {pt.Say(nothing)}}.model()
 	report := run(t, ws, model, audit.Request{}, stockAnalyzers)
-	assert.Equal(t, []string{"Slither gave 1 lead, 1 of them for this scope and detector."}, report.Notes)
+	require.Len(t, report.Notes, 1)
+	assert.Regexp(t, `^Slither gave 1 lead, 1 of them for this scope and detector. It called solc directly`, report.Notes[0])
 	assert.Contains(t, lastMessage(model.Requests()[0]), "src/Vault.sol:11: Slither 0-1-reentrancy-eth: Reentrancy in Vault.withdraw()")
 	entries, err := os.ReadDir(dir)
 	require.NoError(t, err)

@@ -1,18 +1,23 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/internal/clip"
-	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/tool/code"
 )
 
-const maxOverviewBytes = 4 << 10
+const (
+	maxOverviewBytes = 4 << 10
+	maxMapBytes      = 6000
+)
 
 // Overview is a model's description of the project. Only its paths are checked.
 type Overview struct {
@@ -54,7 +59,7 @@ func (f *Flow) describe(ctx context.Context, p progress) (progress, error) {
 	}
 	material, err := observe(ctx, "map", func(ctx context.Context) (string, error) {
 		half := p.Survey.Room / 2
-		symbols, err := code.Map(ctx, f.ws, code.MapOptions{MaxTokens: min(code.DefaultMapTokens, half/provider.BytesPerToken)})
+		symbols, err := f.mapOf(ctx, &p, min(maxMapBytes, half))
 		return fmt.Sprintf("Built with: %s\nIn scope:\n%s\n\n%v",
 			strings.Join(p.Report.Stack, ", "), clip.Noted(strings.Join(p.Report.Files, "\n"), half/2), symbols), err
 	})
@@ -71,6 +76,39 @@ func (f *Flow) describe(ctx context.Context, p progress) (progress, error) {
 		p.Report.Overview = &overview
 	}
 	return p, err
+}
+
+// mapOf shows the definitions in scope and then, while there is room, those of the project's other files.
+func (f *Flow) mapOf(ctx context.Context, p *progress, room int) (string, error) {
+	whole, err := code.Map(ctx, f.ws, code.MapOptions{MaxTokens: math.MaxInt})
+	if err != nil {
+		return "", err
+	}
+	var inScope, others []code.MapFile
+	for _, file := range whole.Files {
+		if p.Survey.Hashes[file.Path] != "" {
+			inScope = append(inScope, file)
+		} else if below(p.Survey.Dependencies, file.Path) == "" && !inDirectory(dependencyFolders, file.Path) {
+			others = append(others, file)
+		}
+	}
+	whole.Files = mostUsed(inScope, 64)
+	for each := 32; each > 0 && len(whole.String()) > room; each /= 2 {
+		whole.Files = mostUsed(inScope, each)
+	}
+	whole.Files = append(whole.Files, mostUsed(others, 4)...)
+	return clip.Noted(whole.String(), room), nil
+}
+
+// mostUsed keeps at most so many symbols of each file.
+func mostUsed(files []code.MapFile, each int) (kept []code.MapFile) {
+	for _, file := range files {
+		ranked := slices.SortedStableFunc(slices.Values(file.Symbols), func(a, b code.MapSymbol) int { return cmp.Compare(b.References, a.References) })
+		file.Symbols = ranked[:min(each, len(ranked))]
+		slices.SortStableFunc(file.Symbols, func(a, b code.MapSymbol) int { return a.Line - b.Line })
+		kept = append(kept, file)
+	}
+	return kept
 }
 
 func (f *Flow) checkOverview(_ context.Context, o Overview) error {

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -69,10 +68,12 @@ func (p progress) withSuspicions(results []planned) progress {
 			r.Unreviewed = append(r.Unreviewed, s)
 			continue
 		}
-		known := *entries[i]
-		known.ID, known.Title, known.Category, known.Location = s.ID, cmp.Or(known.Title, s.Title), s.Category, s.Location
-		known.Detector = cmp.Or(known.Detector, r.Detector)
-		r.Known = append(r.Known, known)
+		r.hide(s, *entries[i])
+	}
+	for _, known := range unmatched {
+		if p.Survey.Edition > 0 && slices.ContainsFunc(r.Unreviewed, func(s Suspicion) bool { return s.resembles(known) }) {
+			p.Unmatched = append(p.Unmatched, known)
+		}
 	}
 	r.Carried = slices.DeleteFunc(unmatched, p.lookedFor)
 	return p

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/code/analysis"
@@ -28,6 +30,9 @@ const (
 // survey is what the first step has worked out for the others. It is journaled, so a resume with
 // another model keeps the parts.
 type survey struct {
+	// Edition keeps a stored run to the questions that its journal answers. From 1, a review asks for
+	// numbered steps, and a finding is compared with the baseline.
+	Edition int `json:"edition,omitempty"`
 	// Room is how many bytes of source one conversation is shown.
 	Room  int    `json:"room"`
 	Parts []part `json:"parts,omitempty"`
@@ -38,6 +43,8 @@ type survey struct {
 	Tests   []testCommand          `json:"tests,omitempty"`
 	// BaselineFiles are those that the baseline names and that exist, in scope or not.
 	BaselineFiles []string `json:"baseline_files,omitempty"`
+	// Dependencies are the folders of other people's code that their names do not give away.
+	Dependencies []string `json:"dependencies,omitempty"`
 	// Conventions is nil if the model gets none.
 	Conventions *conventions `json:"conventions,omitempty"`
 }
@@ -82,11 +89,20 @@ func (f *Flow) survey(ctx context.Context, req Request) (p progress, err error) 
 	r.Stack = append(r.Stack, env.Frameworks...)
 	// Outside a repository there is neither.
 	r.Commit, _ = f.ws.Commit(ctx)
+	r.Date, r.Model, r.Scope = time.Now().UTC().Format(time.DateOnly), cmp.Or(f.auditor.Model, f.model.Model), req.Scope
+	if r.Commit != "" {
+		_, edited, _ := changesSince(ctx, f.ws, "HEAD")
+		r.Uncommitted = slices.ContainsFunc(s.files, func(file string) bool { _, is := edited[file]; return is })
+	}
 	prefix, _ := f.ws.Git(ctx, "rev-parse", "--show-prefix")
 	r.Prefix = strings.TrimRight(string(prefix), "\r\n")
 	if skipped := s.skipped.String(); skipped != "" {
 		r.note("Never in scope: %s.", skipped)
 	}
+	if s.leftOut != nil {
+		r.note("Left out as dependencies: %s. A scope that names one includes it.", clip.Short(strings.Join(s.leftOut, ", "), 400))
+	}
+	p.Survey.Edition, p.Survey.Dependencies = 1, s.dependencies
 	for _, glob := range s.idle {
 		r.note("The scope %q left nothing out.", "!"+glob)
 	}
@@ -101,20 +117,24 @@ func (f *Flow) measure(req Request) (survey, error) {
 	if window == 0 {
 		return survey{Room: maxPartBytes}, nil
 	}
-	var specs provider.Request
-	for _, offered := range f.tools {
-		spec := offered.Spec()
-		specs.Tools = append(specs.Tools, provider.Tool{Name: spec.Name, Description: spec.Description, Schema: spec.Schema})
-	}
 	// At least half is left for the tools, their results and the replies.
 	reply := min(cmp.Or(f.model.MaxTokens, window), window/8)
-	tokens := min(window/2, window-provider.EstimateTokens(&specs)-2*reply)
+	tokens := min(window/2, window-f.toolTokens()-2*reply)
 	briefing := req.briefingBytes() + len(f.auditor.Detector.Task)
 	s := survey{Room: min(maxPartBytes, tokens*provider.BytesPerToken-framingBytes-briefing)}
 	if s.Room < minPartBytes {
 		return s, fmt.Errorf("%w: a window of %d tokens has no room for source beside the tools and %d bytes of task, context and focus", ErrInvalid, window, briefing)
 	}
 	return s, nil
+}
+
+func (f *Flow) toolTokens() int {
+	var specs provider.Request
+	for _, offered := range f.tools {
+		spec := offered.Spec()
+		specs.Tools = append(specs.Tools, provider.Tool{Name: spec.Name, Description: spec.Description, Schema: spec.Schema})
+	}
+	return provider.EstimateTokens(&specs)
 }
 
 // divide puts every line in scope into one part, and lists them all as unread.

@@ -2,12 +2,10 @@ package audit
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/tenon-go/tenon/internal/markdown"
 	"github.com/tenon-go/tenon/internal/phrase"
 )
 
@@ -15,6 +13,9 @@ const checkedNote = "Code has checked each finding's lines. The rest is a model'
 
 // headline is the one line that must not mislead.
 func (r Report) headline() string {
+	if r.Estimate != nil {
+		return fmt.Sprintf("%s: a dry run, so nothing was audited. %s in scope. %v", r.Detector, phrase.Count(len(r.Files), "file"), r.Estimate)
+	}
 	text := fmt.Sprintf("%s: %s in %s", r.Detector, phrase.Count(len(r.Findings), "finding"), phrase.Count(len(r.Files), "file"))
 	if r.Since != "" {
 		text += " changed since " + r.Since
@@ -38,6 +39,8 @@ func (r Report) headline() string {
 type list struct {
 	title string
 	items []string
+	// gap marks a list that makes the report incomplete.
+	gap bool
 }
 
 // lists has all that a report says besides its findings, gaps first.
@@ -63,8 +66,8 @@ func (r Report) lists() []list {
 		notes = append(notes, checkedNote)
 	}
 	return slices.DeleteFunc([]list{
-		{"Not read", unread}, {"Not reviewed", describe(r.Unreviewed)}, {"Unverified", describe(r.Unverified)},
-		{"Rejected", describe(r.Rejected)}, {"Notes", notes},
+		{"Not read", unread, true}, {"Not reviewed", describe(r.Unreviewed), true}, {"Unverified", describe(r.Unverified), true},
+		{"Rejected", describe(r.Rejected), false}, {"Notes", notes, false},
 	}, func(l list) bool { return len(l.items) == 0 })
 }
 
@@ -76,30 +79,55 @@ func (f Finding) facts() string {
 	return fmt.Sprintf("%s; %s; %s confidence; id %s", place, f.Category, f.Confidence, f.ID)
 }
 
-func (f Finding) paragraphs() []string {
-	texts := []string{f.Description, "How it could go wrong: " + f.Scenario, "Recommendation: " + f.Recommendation}
-	switch r := f.Reproduction; {
-	case r == nil:
-	case r.Outcome == Reproduced:
-		texts = append(texts, fmt.Sprintf("Reproduced: with %s added, %q fails at the flaw.", r.File, r.Command))
-	case r.Outcome == NotReproduced:
-		texts = append(texts, fmt.Sprintf("Not reproduced: with %s added, %q still passes.", r.File, r.Command))
-	default:
-		texts = append(texts, "Reproduction was inconclusive: "+r.Reason)
+func (f Finding) paragraphs() (texts []string) {
+	for _, p := range f.passages() {
+		if p.label != "" {
+			p.text = p.label + ": " + p.text
+		}
+		texts = append(texts, p.text)
+	}
+	if f.Reproduction != nil {
+		texts = append(texts, f.Reproduction.sentence())
 	}
 	return texts
+}
+
+type passage struct{ label, text string }
+
+// passages are the model's texts. A finding that is known only by its id has none.
+func (f Finding) passages() []passage {
+	all := []passage{{"", f.Description}, {"How it could go wrong", f.Scenario}, {"Recommendation", f.Recommendation}}
+	return slices.DeleteFunc(all, func(p passage) bool { return blank(p.text) })
+}
+
+func (r *Reproduction) sentence() string {
+	switch r.Outcome {
+	case Reproduced:
+		return fmt.Sprintf("Reproduced: with %s added, %q fails at the flaw.", r.File, r.Command)
+	case NotReproduced:
+		return fmt.Sprintf("Not reproduced: with %s added, %q still passes.", r.File, r.Command)
+	default:
+		return "Reproduction was inconclusive: " + r.Reason
+	}
 }
 
 // Terminal returns the report as plain text, with the verdict last. Control characters are escaped.
 func (r Report) Terminal() string {
 	var text strings.Builder
+	if r.Estimate != nil {
+		text.WriteString("In scope:\n")
+		for _, file := range r.Files {
+			fmt.Fprintf(&text, "  %s\n", phrase.OneLine(file))
+		}
+		text.WriteString("\n")
+	}
 	for _, f := range r.Findings {
 		fmt.Fprintf(&text, "%s  %s\n  %s\n", strings.ToUpper(string(f.Severity)), phrase.OneLine(f.Title), phrase.OneLine(f.facts()))
 		for i, line := range strings.Split(f.Location.Snippet, "\n") {
 			fmt.Fprintf(&text, "  %5d | %s\n", f.Location.Start+i, line)
 		}
 		for _, paragraph := range f.paragraphs() {
-			fmt.Fprintf(&text, "  %s\n", phrase.OneLine(paragraph))
+			fmt.Fprintf(&text, "  %s\n", indented(paragraph))
 		}
 		text.WriteString("\n")
 	}
@@ -123,6 +151,11 @@ func (r Report) Terminal() string {
 	return visible(text.String() + phrase.OneLine(r.headline()) + "\n")
 }
 
+// indented keeps the lines of a list or of code. The later ones are set in, so that none can pass for the report's own.
+func indented(text string) string {
+	return strings.ReplaceAll(strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), "\n", "\n    ")
+}
+
 func visible(text string) string {
 	var out strings.Builder
 	for _, r := range text {
@@ -133,46 +166,4 @@ func visible(text string) string {
 		}
 	}
 	return out.String()
-}
-
-// mentionOrList matches what markdown.Text leaves, but would notify a user or start a list or a heading.
-var mentionOrList = regexp.MustCompile(`@|^[-+=]`)
-
-// plain keeps text from a model or a repository from becoming a link, an image, a tag or a heading.
-func plain(text string) string { return mentionOrList.ReplaceAllString(markdown.Text(text), `\$0`) }
-
-// Markdown returns the report as a page, with the verdict first.
-func (r Report) Markdown() string {
-	blocks := []string{"# Audit report", plain(r.headline())}
-	if r.Summary != "" {
-		blocks = append(blocks, plain(r.Summary))
-	}
-	if len(r.Findings) > 0 {
-		table := "| Severity | High confidence | Medium | Low |\n|---|---|---|---|"
-		for _, row := range r.counts() {
-			table += fmt.Sprintf("\n| %s | %d | %d | %d |", row.Severity, row.High, row.Medium, row.Low)
-		}
-		blocks = append(blocks, table, "## Findings")
-	}
-	for _, f := range r.Findings {
-		blocks = append(blocks, "### "+plain(strings.ToUpper(string(f.Severity))+": "+f.Title), plain(f.facts()), markdown.Fence("", f.Location.Snippet))
-		for _, paragraph := range f.paragraphs() {
-			blocks = append(blocks, plain(paragraph))
-		}
-		if f.Reproduction != nil && f.Reproduction.Test != "" {
-			blocks = append(blocks, markdown.Fence("", f.Reproduction.Test))
-		}
-	}
-	lists := r.lists()
-	if r.Overview != nil {
-		lists = append(lists, list{"Overview", slices.DeleteFunc(strings.Split(r.Overview.text(), "\n"), blank)})
-	}
-	for _, l := range lists {
-		items := make([]string, len(l.items))
-		for i, item := range l.items {
-			items[i] = "- " + plain(item)
-		}
-		blocks = append(blocks, "## "+l.title, strings.Join(items, "\n"))
-	}
-	return visible(strings.Join(blocks, "\n\n") + "\n")
 }

@@ -11,6 +11,15 @@ import (
 type Report struct {
 	Detector string `json:"detector"`
 	Commit   string `json:"commit,omitempty"`
+	// Uncommitted says that a file in scope differed from the commit.
+	Uncommitted bool `json:"uncommitted,omitempty"`
+	// Date is the day, in UTC, on which the audit began, and Model the one that it began with.
+	Date  string `json:"date,omitempty"`
+	Model string `json:"model,omitempty"`
+	// Scope is that of the request.
+	Scope []string `json:"scope,omitempty"`
+	// Estimate is set only by a dry run.
+	Estimate *Estimate `json:"estimate,omitempty"`
 	// Prefix is the workspace's place in its repository, such as "contracts/".
 	Prefix string   `json:"prefix,omitempty"`
 	Since  string   `json:"since,omitempty"`
@@ -67,12 +76,15 @@ func (r *Report) note(format string, args ...any) {
 
 // Complete reports whether the audit ran to its end, read all its scope and reviewed every suspicion.
 func (r Report) Complete() bool {
-	return r.Detector != "" && r.Stopped == "" && len(r.Unread) == 0 && len(r.Unreviewed) == 0 && len(r.Unverified) == 0
+	return r.Detector != "" && r.Estimate == nil && r.Stopped == "" && len(r.Unread) == 0 && len(r.Unreviewed) == 0 && len(r.Unverified) == 0
 }
 
 // Found reports whether a release should wait: a finding is at least as severe as [Request.FailOn], or
-// the audit is not complete.
+// the audit is not complete. It is false for a dry run.
 func (r Report) Found() bool {
+	if r.Estimate != nil {
+		return false
+	}
 	return !r.Complete() || r.FailOn != "" && slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity.atLeast(r.FailOn) })
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -185,7 +186,7 @@ func (f *Flow) runTests(ctx context.Context, command testCommand, test regressio
 	case ran.End == project.TimedOut:
 		r.Reason = fmt.Sprintf("they timed out after %v", testTimeout)
 	case ran.End == project.NotStarted:
-		r.Reason = "they could not start"
+		r.Reason = "they could not start" + causeOf(ran)
 	case ran.ExitCode == 0:
 		r.Outcome = NotReproduced
 	case adding && strings.Contains(ran.Output, failureMark):
@@ -193,7 +194,35 @@ func (f *Flow) runTests(ctx context.Context, command testCommand, test regressio
 	case adding:
 		r.Reason = fmt.Sprintf("the tests exited with %d, but not at the assertion for the flaw", ran.ExitCode)
 	default:
-		r.Reason = fmt.Sprintf("they exited with %d", ran.ExitCode)
+		r.Reason = fmt.Sprintf("they exited with %d%s", ran.ExitCode, causeOf(ran))
 	}
 	return r, nil
+}
+
+var complaint = regexp.MustCompile(`(?i)error|fatal|fail|not found|no such|denied|cannot|can't|could not|missing`)
+
+// causeOf says, after a colon, why a suite did not pass: the first failed test, or else the lines that complain.
+func causeOf(ran project.Report) string {
+	lines := slices.DeleteFunc(strings.Split(ran.Output, "\n"), blank)
+	if len(lines) == 0 {
+		return ", and printed nothing"
+	}
+	var causes, advice []string
+	if last := len(lines) - 1; last > 0 && strings.HasPrefix(lines[last], "[The sandbox") { // It names the flag that helps.
+		lines, advice = lines[:last], lines[last:]
+	}
+	complaints := slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return !complaint.MatchString(line) })
+	switch at := slices.IndexFunc(ran.Tests, func(test project.Test) bool { return test.Status == project.Failed }); {
+	case at >= 0:
+		causes = []string{ran.Tests[at].ID + " failed", ran.Tests[at].Output}
+	case len(complaints) > 0: // Some programs begin with the cause, and others end with it.
+		causes = slices.Compact([]string{complaints[0], complaints[len(complaints)-1]})
+	default:
+		causes = []string{lines[len(lines)-1]}
+	}
+	causes = append(causes, advice...)
+	for i, cause := range causes {
+		causes[i] = clip.Line(cause, 300)
+	}
+	return ": " + strings.Join(slices.DeleteFunc(causes, blank), "; ")
 }

@@ -34,7 +34,7 @@ type Request struct {
 	Leads []Lead `json:"leads,omitempty"`
 	// NoAnalyzers runs none of [Auditor.Analyzers].
 	NoAnalyzers bool `json:"no_analyzers,omitempty"`
-	// Baseline has the findings that are neither reviewed nor reported again. See [ParseBaseline].
+	// Baseline has the findings that are already known, and do not count again. See [ParseBaseline].
 	Baseline []Finding `json:"baseline,omitempty"`
 	// FailOn is the least severity for which [Report.Found] is true.
 	FailOn Severity `json:"fail_on,omitempty"`
@@ -45,6 +45,8 @@ type Request struct {
 	Reproduce bool `json:"reproduce,omitempty"`
 	// TestCommand is the program and arguments that run the tests. By default the manifests tell.
 	TestCommand []string `json:"test_command,omitempty"`
+	// DryRun calls no model and runs no code. The report has only the scope and [Report.Estimate].
+	DryRun bool `json:"dry_run,omitempty"`
 }
 
 // A Document is background for the model, such as a specification.

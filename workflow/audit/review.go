@@ -28,6 +28,8 @@ const (
 	confirmed = "confirmed"
 	rejected  = "rejected"
 	undecided = "undecided"
+
+	textForm = "\n\nWrite the scenario as a numbered list, one step on each line. Put names in `backticks`, and a fix in a fenced code block."
 )
 
 func blank(text string) bool { return strings.TrimSpace(text) == "" }
@@ -53,6 +55,8 @@ type spot struct {
 type reviewed struct {
 	Of      spot    `json:"of"`
 	Verdict verdict `json:"verdict"`
+	// SameAs is the id of the baseline's entry that is the same flaw.
+	SameAs string `json:"same_as,omitempty"`
 }
 
 func (r Request) maxReviews() int { return cmp.Or(r.MaxReviews, defaultMaxReviews) }
@@ -65,15 +69,22 @@ func listSuspicions(_ context.Context, p progress) ([]Suspicion, error) {
 // withVerdicts sorts the suspicions into findings, most severe first, and rejections. One that has no
 // verdict stays unreviewed.
 func (p progress) withVerdicts(results []reviewed) progress {
-	verdicts := map[spot]verdict{}
+	verdicts := map[spot]reviewed{}
 	for _, result := range results {
-		verdicts[result.Of] = result.Verdict
+		verdicts[result.Of] = result
 	}
 	r, most := &p.Report, p.Request.maxReviews()
 	suspicions := r.Unreviewed
-	r.Unreviewed = nil
+	r.Unreviewed, p.Unmatched = nil, slices.Clone(p.Unmatched)
 	for i, s := range suspicions {
-		v, finished := verdicts[spot{s.Category, s.Location}]
+		result, finished := verdicts[spot{s.Category, s.Location}]
+		if at := slices.IndexFunc(p.Unmatched, func(known Finding) bool { return known.ID == result.SameAs }); at >= 0 && result.SameAs != "" {
+			r.hide(s, p.Unmatched[at])
+			r.Carried = slices.DeleteFunc(slices.Clone(r.Carried), func(known Finding) bool { return known.ID == result.SameAs })
+			p.Unmatched = slices.Delete(p.Unmatched, at, at+1)
+			continue
+		}
+		v := result.Verdict
 		if i >= most {
 			v.Reason = fmt.Sprintf("the limit of %s was reached", phrase.Count(most, "review"))
 		} else if !finished {
@@ -91,6 +102,11 @@ func (p progress) withVerdicts(results []reviewed) progress {
 			r.Unreviewed = append(r.Unreviewed, s)
 		}
 	}
+	for _, known := range p.Unmatched { // One that may be an unreviewed suspicion is not yet known to be repaired.
+		if p.lookedFor(known) && slices.ContainsFunc(r.Unreviewed, func(s Suspicion) bool { return s.resembles(known) }) {
+			r.Carried = append(slices.Clip(r.Carried), known)
+		}
+	}
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
 		return cmp.Or(b.Severity.rank()-a.Severity.rank(), cmp.Compare(a.Location.File, b.Location.File), a.Location.Start-b.Location.Start)
 	})
@@ -98,16 +114,23 @@ func (p progress) withVerdicts(results []reviewed) progress {
 }
 
 func (f *Flow) review(ctx context.Context, p progress, s Suspicion) (reviewed, error) {
-	v, err := f.refute(ctx, p, s)
-	return reviewed{spot{s.Category, s.Location}, v}, err
-}
-
-func (f *Flow) refute(ctx context.Context, p progress, s Suspicion) (verdict, error) {
+	result := reviewed{Of: spot{s.Category, s.Location}}
 	source, err := f.surroundings(ctx, &p.Survey, s.Location)
 	if err != nil || source == "" {
-		return verdict{Reason: "its file changed during the audit"}, err
+		result.Verdict.Reason = "its file changed during the audit"
+		return result, err
 	}
 	material := fmt.Sprintf("%s\n<suspicion at=%q category=%q>\n%s\n%s\n</suspicion>", source, s.Location, s.Category, s.Title, s.Claim)
+	if result.Verdict, err = f.refute(ctx, p, s, material); err == nil && result.Verdict.Verdict != rejected {
+		result.SameAs, err = f.compare(ctx, p, s, material)
+	}
+	return result, err
+}
+
+func (f *Flow) refute(ctx context.Context, p progress, s Suspicion, material string) (verdict, error) {
+	if p.Survey.Edition > 0 {
+		material += textForm
+	}
 	c := conversation{prompt: "review", limit: f.auditor.Limits.Review, material: material, files: []string{s.Location.File}}
 	v, hurried, err := converse(ctx, f, p, c, checkVerdict)
 	switch {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent/validate"
+	"github.com/tenon-go/tenon/internal/markdown"
 )
 
 // The part of SARIF 2.1.0 that is written and read.
@@ -40,6 +41,11 @@ type (
 		ShortDescription sarifText `json:"shortDescription"`
 		FullDescription  sarifText `json:"fullDescription"`
 		Help             sarifText `json:"help"`
+		Properties       struct {
+			Tags []string `json:"tags,omitempty"`
+			// Score is written as a string, but other tools' files have numbers too.
+			Score any `json:"security-severity,omitempty"`
+		} `json:"properties"`
 	}
 	sarifInvocation struct {
 		Successful    bool          `json:"executionSuccessful"`
@@ -50,14 +56,15 @@ type (
 		Message sarifText `json:"message"`
 	}
 	sarifResult struct {
-		RuleID       string            `json:"ruleId"`
-		RuleIndex    *int              `json:"ruleIndex,omitempty"`
-		Kind         string            `json:"kind,omitempty"`
-		Level        string            `json:"level"`
-		Message      sarifText         `json:"message"`
-		Locations    []sarifLocation   `json:"locations"`
-		Fingerprints map[string]string `json:"partialFingerprints"`
-		Properties   map[string]any    `json:"properties"`
+		RuleID        string            `json:"ruleId"`
+		RuleIndex     *int              `json:"ruleIndex,omitempty"`
+		Kind          string            `json:"kind,omitempty"`
+		Level         string            `json:"level"`
+		BaselineState string            `json:"baselineState,omitempty"`
+		Message       sarifText         `json:"message"`
+		Locations     []sarifLocation   `json:"locations"`
+		Fingerprints  map[string]string `json:"partialFingerprints"`
+		Properties    map[string]any    `json:"properties"`
 	}
 	sarifLocation struct {
 		Physical struct {
@@ -78,12 +85,13 @@ type (
 		Name string `json:"fullyQualifiedName"`
 	}
 	sarifText struct {
-		Text string `json:"text"`
+		Text     string `json:"text"`
+		Markdown string `json:"markdown,omitempty"`
 	}
 )
 
 // message breaks what SARIF would take for an embedded link.
-func message(text string) sarifText { return sarifText{strings.ReplaceAll(text, "](", "] (")} }
+func message(text string) sarifText { return sarifText{Text: strings.ReplaceAll(text, "](", "] (")} }
 
 func (s Severity) sarifLevel() string {
 	switch {
@@ -95,16 +103,33 @@ func (s Severity) sarifLevel() string {
 	return "warning"
 }
 
+func (f Finding) sarifMessage() sarifText {
+	title := fmt.Sprintf("%s (%s).", f.Title, cmp.Or(string(f.Severity), "known"))
+	text := message(strings.Join(append([]string{title}, f.paragraphs()...), "\n\n"))
+	text.Markdown = visible(strings.Join(append([]string{markdown.Line(title)}, f.markdownTexts()...), "\n\n"))
+	return text
+}
+
 func (r Report) sarif() sarifLog {
-	run := sarifRun{Results: []sarifResult{}, Invocations: []sarifInvocation{{Successful: r.Complete()}}}
+	// GitHub refuses a run that was not successful, so a gap is only a notification.
+	run := sarifRun{Results: []sarifResult{}, Invocations: []sarifInvocation{{Successful: r.Detector != "" && r.Stopped == ""}}}
 	run.AutomationDetails.ID = "tenon/" + r.Detector + "/"
 	driver := &run.Tool.Driver
 	driver.Name, driver.InformationURI, driver.Rules = "Tenon", "https://github.com/tenon-go/tenon", []sarifRule{}
-	for _, f := range r.Findings {
-		id := f.Detector + "/" + f.Category
+	// An alert that is missing from an upload is closed as fixed. Another detector's are in its own uploads.
+	all := slices.Concat(r.Findings, r.Known)
+	for _, f := range r.Carried {
+		if f.Detector = cmp.Or(f.Detector, r.Detector); f.Detector == r.Detector && f.Location.Start > 0 {
+			all = append(all, f)
+		}
+	}
+	for i, f := range all {
+		id, state := f.ruleID(), "new"
+		if i >= len(r.Findings) {
+			state = "unchanged"
+		}
 		if !slices.ContainsFunc(driver.Rules, func(rule sarifRule) bool { return rule.ID == id }) {
-			about := fmt.Sprintf("A flaw of the category %s, found by the detector %s.", f.Category, f.Detector)
-			driver.Rules = append(driver.Rules, sarifRule{id, message(f.Detector + ": " + f.Category), message(about), message(checkedNote)})
+			driver.Rules = append(driver.Rules, ruleOf(f, all))
 		}
 		var place sarifLocation
 		place.Physical.Artifact.URI = strings.ReplaceAll((&url.URL{Path: r.Prefix + f.Location.File}).EscapedPath(), ":", "%3A")
@@ -119,15 +144,15 @@ func (r Report) sarif() sarifLog {
 		}
 		run.Results = append(run.Results, sarifResult{
 			RuleID: id, Level: f.Severity.sarifLevel(), Locations: []sarifLocation{place}, Properties: properties,
-			Message: message(fmt.Sprintf("%s (%s).\n\n%s", f.Title, f.Severity, strings.Join(f.paragraphs(), "\n\n"))),
+			Message: f.sarifMessage(), BaselineState: state,
 			// It is the only fingerprint by which GitHub follows an alert.
-			Fingerprints: map[string]string{"primaryLocationLineHash": f.ID + ":1"},
+			Fingerprints: map[string]string{"primaryLocationLineHash": cmp.Or(f.FirstID, f.ID) + ":1"},
 		})
 	}
 	for _, l := range r.lists() {
 		level := "note"
-		if strings.HasPrefix(l.title, "Not ") {
-			level = "error"
+		if l.gap {
+			level = "warning"
 		}
 		for _, item := range l.items {
 			run.Invocations[0].Notifications = append(run.Invocations[0].Notifications, sarifNotice{level, message(l.title + ": " + item)})

@@ -82,6 +82,8 @@ type scope struct {
 	// others counts the files that are not.
 	others  int
 	skipped workspace.Skipped
+	// dependencies are the folders of [installedIn], and leftOut those that would have been in scope.
+	dependencies, leftOut []string
 	// idle are the exclusions that matched no file.
 	idle []string
 	// changed is nil without a revision. A new file has no spans.
@@ -115,16 +117,17 @@ func (f *Flow) globs(scope []string) (wanted, unwanted []string) {
 func (f *Flow) listScope(ctx context.Context, req Request) (s scope, err error) {
 	wanted, unwanted := f.globs(req.Scope)
 	s.idle = slices.Clone(unwanted)
-	var submodules []string
+	var submodules, all []string
 	only, used := f.auditor.Detector.Files, map[string]bool{}
 	inScope := func(entry workspace.Entry) bool {
 		file := entry.Path
+		all = append(all, file)
 		s.idle = slices.DeleteFunc(s.idle, func(glob string) bool { return matches(glob, file) })
 		if len(only) > 0 && !matchesAny(only, file) {
 			return false
 		}
 		source := sync.OnceValue(func() bool { return len(only) > 0 || isSource(entry) })
-		in := wanted == nil && !isTest(file) && !inDirectory("node_modules vendor third_party testdata", file) &&
+		in := wanted == nil && !isTest(file) && !inDirectory(dependencyFolders+" testdata", file) &&
 			!slices.ContainsFunc(submodules, func(dir string) bool { return strings.HasPrefix(file, dir) }) && source()
 		for _, glob := range wanted {
 			// A file of data counts if the glob asks for it by name or kind, and not just for its directory.
@@ -148,6 +151,16 @@ func (f *Flow) listScope(ctx context.Context, req Request) (s scope, err error) 
 	})
 	if err != nil {
 		return s, err
+	}
+	if s.dependencies = installedIn(f.ws, all); wanted == nil {
+		s.files = slices.DeleteFunc(s.files, func(file string) bool {
+			dir := below(s.dependencies, file)
+			if dir != "" {
+				s.others, s.leftOut = s.others+1, append(s.leftOut, dir)
+			}
+			return dir != ""
+		})
+		s.leftOut = slices.Compact(s.leftOut)
 	}
 	kind := "source file"
 	if len(only) > 0 {

@@ -15,7 +15,11 @@ import (
 	"github.com/tenon-go/tenon/workflow"
 )
 
-const maxSummaryLength = 1500
+const (
+	maxSummaryLength    = 1500
+	contextLines        = 3
+	maxContextLineBytes = 200
+)
 
 var statedCount = regexp.MustCompile(`(?i)\b(\d+|two|three|four|five|six|seven|eight|nine|ten) ` +
 	`(?:(critical|high|medium|low)(?:[- ](?:severity|risk))? )?(?:findings?|issues?|flaws?|bugs?|vulnerabilit(?:y|ies))\b`)
@@ -56,9 +60,25 @@ func (f *Flow) placesOf(p *progress) (places []Location) {
 	l := locator{f.ws, p.Survey.Hashes}
 	for _, finding := range p.Report.Findings {
 		place, _ := l.locate(finding.Location.File, finding.Location.Start, finding.Location.Snippet)
-		places = append(places, place)
+		places = append(places, f.withContext(place))
 	}
 	return places
+}
+
+func (f *Flow) withContext(at Location) Location {
+	text, err := f.ws.ReadText(at.File)
+	lines := text.Lines()
+	if at.File == "" || err != nil || at.End > len(lines) {
+		return at
+	}
+	join := func(lines []string) (joined string) {
+		for _, line := range lines {
+			joined += clip.Short(line, maxContextLineBytes) + "\n"
+		}
+		return joined
+	}
+	at.Before, at.After = join(lines[max(0, at.Start-1-contextLines):at.Start-1]), join(lines[at.End:min(len(lines), at.End+contextLines)])
+	return at
 }
 
 func (r *Report) moveFindings(places []Location) {

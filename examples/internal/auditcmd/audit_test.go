@@ -105,3 +105,14 @@ func TestWithNoSandboxAnAuditNamesWhatItSkipped(t *testing.T) {
 	assert.Contains(t, out.Stdout, "Off by one")
 	assert.Contains(t, out.Stdout, "Slither was skipped")
 }
+
+func TestADryRunCallsNoModelAndKeepsTheBaseline(t *testing.T) {
+	user, prompts := userWithABug(t)
+	out := user.Run(Program(), "--dry-run", "--fail-on", "low").Exits(0)
+	assert.Regexp(t, `(?s)In scope:\n  Pool.sol\n  last.py\n.*Estimate for 3 lines in 1 part: \d+ to \d+ tokens`, out.Stdout)
+	assert.Contains(t, user.Run(Program(), "--dry-run", "--json").Exits(0).Stdout, `"estimate"`)
+	user.Write(map[string]string{"known.yaml": "kept"})
+	assert.Contains(t, user.Run(Program(), "--dry-run", "--export", "known.yaml").Stderr, "a dry run has no findings")
+	assert.Equal(t, "kept", user.Read("known.yaml"))
+	assert.Empty(t, *prompts)
+}

@@ -59,6 +59,8 @@ func CommandWith[Options any](detector func(Options) (audit.Detector, error), fl
 // sandboxFor lets an audit go on without its analysers, but not without the tests that were asked for.
 func sandboxFor(req audit.Request) cli.Need {
 	switch {
+	case req.DryRun:
+		return cli.Unused
 	case req.Reproduce:
 		return cli.Required
 	case req.NoAnalyzers:
@@ -93,6 +95,7 @@ func (in *common) declare(flags *cli.FlagSet) {
 	flags.IntVar(&r.MaxReviews, "max-reviews", 0, "review at most `N` suspicions (default 100)")
 	flags.BoolVar(&r.Reproduce, "reproduce", false, "have a regression test written for each finding, and run it in a copy of the repository")
 	flags.StringVar(&in.testCommand, "test-command", "", "with --reproduce, run the tests with this shell `COMMAND`")
+	flags.BoolVar(&r.DryRun, "dry-run", false, "only print the scope and an estimate of the cost")
 	flags.StringArrayVar(&in.promptFiles, "prompt", nil, "replace a prompt with `[NAME=]FILE`, such as review.md; may be repeated")
 }
 
