@@ -39,6 +39,12 @@ func conversation(ctx context.Context, env *cli.Env, in input) (edit.State, guar
 	}
 	earlier, err := runs.Do(ctx, runs.Call{Name: "continue", Input: in.Continue, Effect: runs.Idempotent}, func(ctx context.Context) (start, error) {
 		out, err := load(ctx, env, "--continue", in.Continue)
+		if err == nil && out.Status == edit.Applied {
+			var stands bool
+			if stands, err = env.Workspace.Applied(ctx, out.Diff); !stands {
+				out.Conversation.Outcome = "Your last changes were applied, but the user has since undone or edited some of them."
+			}
+		}
 		return start{out.Conversation, *cmp.Or(out.Guards, &guards{})}, err
 	})
 	kept := earlier.Guards

@@ -136,6 +136,17 @@ func TestCommitAndUndo(t *testing.T) {
 	assert.Len(t, model.Requests(), 1)
 }
 
+func TestAFollowUpIsToldOfAnUndo(t *testing.T) {
+	user := newUser(t)
+	model := user.Serve(imitation.InOrder(answer("80", "81"), answer("80", "82")))
+	user.Run(Program(), "--run-id", "r", "Use 81.", "conf").Exits(0)
+	user.Run(Program(), "--undo", "r").Exits(0)
+	user.Run(Program(), "--continue", "r", "Use 82.").Exits(0)
+	prompts := model.Requests()[1].Prompts
+	assert.Contains(t, prompts[len(prompts)-1], "has since undone")
+	assert.Equal(t, "port = 82\r\n", user.Read("conf"))
+}
+
 func TestAFollowUpKeepsTheCheckAndTheProtections(t *testing.T) {
 	user := newUser(t)
 	protected := clitest.Say(`{"analysis": "", "summary": "", "operations": [{"type": "delete", "file": "ops.json"}]}`)
