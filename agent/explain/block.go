@@ -4,14 +4,19 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tenon-go/tenon/tool/code"
 )
 
 // A setting is what an answer says around a code block or a block quotation.
 type setting struct {
-	// lead is the sentence that introduces it, and afterSource the part of that after its last file.
-	lead, afterSource string
-	// sources are the files that are cited or named around it.
+	// lead is the sentence that introduces it.
+	lead string
+	// sources are the files that are cited or named around it, and lines what is cited of them.
 	sources []string
+	lines   []code.Span
+	// named says that the paragraph before it has one of them, and cited that lead has a citation, or that one labels it.
+	named, cited bool
 	// tight says that one of them is the last thing before it, or stands alone after it.
 	tight bool
 }
@@ -24,9 +29,9 @@ func (c *checker) settingOf(i int) (s setting) {
 		previous := c.passages[i-1]
 		last := c.sentence(previous.end - 1)
 		s.lead, s.sources = c.masked[last.start:last.end], pathsOf(c.mentionsIn(previous.extent))
-		s.afterSource = s.lead
+		s.lines, s.named = linesOf(c.mentionsIn(previous.extent)), len(s.sources) > 0
 		if near := c.mentionsIn(last); len(near) > 0 {
-			s.afterSource = c.masked[min(near[len(near)-1].end, last.end):last.end]
+			s.cited = linesOf(near) != nil
 			if s.tight = endsSentence(near[len(near)-1], last); s.tight {
 				s.sources = pathsOf(near)
 			}
@@ -39,6 +44,8 @@ func (c *checker) settingOf(i int) (s setting) {
 		if len(near) > 0 && near[0].start >= next.start && afterQuote.MatchString(c.text[next.start:near[0].start]) &&
 			(!introducesAnother || len(s.sources) == 0 && !strings.HasSuffix(strings.TrimRight(c.at(next), "* \r\n"), ":")) {
 			s.sources, s.tight = distinct(append(s.sources, near[0].path)), s.tight || endsSentence(near[0], next)
+			s.lines = append(s.lines, linesOf(near[:1])...)
+			s.cited = s.cited || near[0].ranges != nil && endsSentence(near[0], next)
 		}
 	}
 	return s
@@ -48,8 +55,11 @@ var (
 	// notSource are the languages of blocks that hold commands, output, data or drawings.
 	notSource = []string{"", "sh", "bash", "shell", "zsh", "console", "powershell", "text", "txt", "plain", "plaintext", "output", "log",
 		"mermaid", "diff", "http", "json", "xml", "pycon", "pseudo", "pseudocode"}
+	// plainText are those among them that may hold anything.
+	plainText      = []string{"text", "txt", "plain", "plaintext"}
+	surelyCode     = regexp.MustCompile(`(?m)\w.*(?:[^:] \{|\);)\s*$|\s:=\s|^\s*(?:def|func|fn|function) \w+\(`)
 	commentEnd     = regexp.MustCompile(`(?:^|\s)(?://|#|--|/\*|<!--)\s*(?:(?i:file|from|in|see|source):? )?\(?$`)
-	exampleComment = regexp.MustCompile(`(?i)^\s*(?://|#|/\*)\s*(?:example|usage|pseudo-?code|your )`)
+	exampleComment = regexp.MustCompile(`(?i)^\s*(?://|#|/\*)\s*(?:example|usage|pseudo-?code)(?: usage)?(?::|\s*\n)`)
 	looksLikeCode  = regexp.MustCompile(`(?m)[{};:)]\s*$|\s:?=\s`)
 	drawing        = regexp.MustCompile(`[→←│└├]|(?m)^\s*(?:->|\$ |>>> )`)
 )
@@ -58,7 +68,8 @@ var (
 // on a line of its own it starts another quotation.
 func (c *checker) block(i int) []candidate {
 	p, around := c.passages[i], c.settingOf(i)
-	labels := pathsOf(c.mentionsIn(extent{p.start, p.lines[0].start}))
+	onFence := c.mentionsIn(extent{p.start, p.lines[0].start})
+	labels, labelled := pathsOf(onFence), linesOf(onFence)
 	var parts []candidate
 	var body strings.Builder
 	endPart := func() {
@@ -66,8 +77,12 @@ func (c *checker) block(i int) []candidate {
 		setting := around
 		if len(labels) > 0 {
 			part.sources, setting.sources, setting.tight = labels, labels, true
+			setting.cited, setting.lines = setting.cited || labelled != nil, slices.Concat(labelled, setting.lines)
 		}
-		part.claimed = setting.claims(part.text, p.language)
+		part.claimed = c.claims(setting, p, part.text)
+		if setting.cited && setting.tight {
+			part.lines = setting.lines
+		}
 		parts = append(parts, part)
 		body.Reset()
 	}
@@ -75,10 +90,10 @@ func (c *checker) block(i int) []candidate {
 		rest, paths := c.withoutLabel(line)
 		if len(paths) > 0 && strings.TrimSpace(rest) == "" {
 			endPart()
-			labels = paths
+			labels, labelled = paths, linesOf(c.mentionsIn(line))
 			continue
 		}
-		around.sources = append(around.sources, paths...)
+		around.sources, around.lines = append(around.sources, paths...), append(around.lines, linesOf(c.mentionsIn(line))...)
 		body.WriteString(rest)
 	}
 	endPart()
@@ -109,22 +124,64 @@ func (c *checker) withoutLabel(line extent) (rest string, paths []string) {
 	return text, nil
 }
 
-// claims reports whether the answer presents a block as the repository's.
-func (s setting) claims(code, language string) bool {
-	namesSource := s.afterSource != s.lead
+// claims reports whether the answer presents a block as the repository's. No wording outweighs a citation.
+func (c *checker) claims(s setting, p passage, text string) bool {
 	switch {
-	case proposes.MatchString(s.lead) || rewords.MatchString(s.lead) || exampleComment.MatchString(code):
+	case !s.mayBeSource(text, p.language):
 		return false
-	case slices.Contains(notSource, language):
-		inThatLanguage := slices.ContainsFunc(s.sources, func(path string) bool { return strings.HasSuffix(path, "."+language) })
-		isCode := language == "" && len(s.sources) > 0 && looksLikeCode.MatchString(code) && !drawing.MatchString(code)
-		return (inThatLanguage || isCode || s.tight && quotes.MatchString(s.lead)) && (s.tight || !illustrates.MatchString(s.lead))
-	case s.tight:
+	case s.cited && (s.tight || !p.tagged):
 		return true
-	case namesSource:
-		return !offers.MatchString(s.afterSource)
+	case p.tagged || invents.MatchString(s.lead) || exampleComment.MatchString(text):
+		return false
 	}
-	return !offers.MatchString(s.lead) && !addressesReader.MatchString(s.lead) && !drawing.MatchString(code)
+	return s.tight || s.named && !drawing.MatchString(text) || c.declaresOwn(text)
+}
+
+// mayBeSource tells the text of a file from commands, output, data and drawings.
+func (s setting) mayBeSource(text, language string) bool {
+	switch {
+	case !slices.Contains(notSource, language), s.tight && quotes.MatchString(s.lead):
+		return true
+	case language == "":
+		return looksLikeCode.MatchString(text) && !drawing.MatchString(text) || s.tight && surelyCode.MatchString(text)
+	case slices.Contains(plainText, language) && surelyCode.MatchString(text) && !drawing.MatchString(text):
+		return true
+	}
+	return (s.tight || !illustrates.MatchString(s.lead)) && slices.ContainsFunc(s.sources, func(path string) bool { return strings.HasSuffix(path, "."+language) })
+}
+
+var (
+	// methodOf finds the type that a method is declared on, in Go, Rust, C++ and JavaScript.
+	methodOf = regexp.MustCompile(`(?m)^\s*func \((?:\w+ )?\*?(\w+)[^)]*\) \w+\(|^impl(?:<.*?>)? (?:.* for )?(\w+)|^\w.* [*&]?(\w+)::\w+\(.*\{|^(\w+)\.prototype\.\w+ =`)
+	// looseMethod is one that is shown without its class, in Python and Rust.
+	looseMethod = regexp.MustCompile(`(?m)^\s*(?:pub )?(?:async )?(?:def|fn) \w+\(\s*(?:&|&mut )?(?:self|cls)\b`)
+	// definition finds a type or a function that is not indented.
+	definition = regexp.MustCompile(`(?m)^(?:\w+ ){0,3}(?:type|class|struct|enum|trait|interface|func|def|fn|function) (\w+)`)
+)
+
+// declaresOwn reports whether code declares a method on one of the repository's types, or declares again
+// what a known file does. Someone who uses the repository would write neither.
+func (c *checker) declaresOwn(text string) bool {
+	inKnownFile := func(has func(content string) bool) bool {
+		return slices.ContainsFunc(c.known(), func(path string) bool { return !strings.HasSuffix(path, ".md") && has(c.read(path).Content) })
+	}
+	declared := map[string]bool{}
+	for _, match := range definition.FindAllStringSubmatch(text, -1) {
+		declared[match[1]] = true
+	}
+	for _, match := range methodOf.FindAllStringSubmatch(text, -1) {
+		name := strings.Join(match[1:], "")
+		if !declared[name] && inKnownFile(func(content string) bool { return hasWord([]byte(content), name) }) {
+			return true
+		}
+	}
+	if looseMethod.MatchString(text) && !typeDefinition.MatchString(text) && !methodOf.MatchString(text) {
+		return true
+	}
+	// A whole program may well have the names that the repository's examples have.
+	return len(declared) > 0 && !declared["main"] && inKnownFile(func(content string) bool {
+		return slices.ContainsFunc(definition.FindAllStringSubmatch(content, -1), func(match []string) bool { return declared[match[1]] })
+	})
 }
 
 func (c *checker) blockQuote(i int) []candidate {
@@ -143,7 +200,7 @@ func (c *checker) blockQuote(i int) []candidate {
 		text.WriteString(c.text[min(line.start, end):min(line.end, end)])
 	}
 	claimed := tight || attributes.MatchString(lead) || len(sources) > 0 && !illustrates.MatchString(lead)
-	return []candidate{{extent: p.extent, text: strings.TrimRight(text.String(), "`([—–- \r\n"), sources: sources, isProse: true, claimed: claimed && !proposes.MatchString(lead)}}
+	return []candidate{{extent: p.extent, text: strings.TrimRight(text.String(), "`([—–- \r\n"), sources: sources, isProse: true, claimed: claimed && (tight || around.cited || !proposes.MatchString(lead))}}
 }
 
 // aside starts a remark of the answer's own that is set like a quotation.

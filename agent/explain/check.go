@@ -116,11 +116,7 @@ type verdict struct {
 
 // checkSightings is CheckAnswer that counts only what was shown of a file as it is now.
 func checkSightings(ctx context.Context, ws *workspace.Workspace, question, text string, seen []sighting) (verdict, error) {
-	var shown []code.Span
-	for _, s := range seen {
-		shown = append(shown, s.Span)
-	}
-	c := newChecker(ws, text, shown)
+	c := newChecker(ws, text, spansOf(seen))
 	c.current = func(cited code.Span, f file) bool {
 		var current []code.Span
 		for _, s := range seen {

@@ -96,6 +96,19 @@ func TestNothingThatLooksLikeACitationIsPassedOver(t *testing.T) {
 		"https://github.com/o/pool/blob/main/fake.go#L3":                   "fake.go:3!",
 		"https://github.com/o/pool/blob/0123abc/tree.go#L3":                "tree.go:3!",
 
+		"See tree.go:63 and 9000 for the rest.": "tree.go:63 tree.go:9000!",
+		"See tree.go:63 and 9000":               "tree.go:63 tree.go:9000!",
+		"See tree.go (9000-9010).":              "tree.go:9000-9010!",
+		"| File | Lines |\n|---|---|\n| tree.go | 9000-9010 |\n| 'pool.go' | '3-4' |": "tree.go:9000-9010! pool.go:3-4",
+		"See tree.go:3. It is freed at ':9000'.":                                      "tree.go:3 tree.go:9000!",
+		"See net/http/server.go:2220.":                                                "net/http/server.go:2220!",
+		"It wraps the standard library in wrap/fake.go:3.":                            "wrap/fake.go:3!",
+
+		"It gives 404 at tree.go:3 and 905 for the rest.":                            "tree.go:3",
+		"See tree.go:3, tree.go (904) and pool.go (20-30 workers).":                  "tree.go:3",
+		"See tree.go:3. Start it on ':8080'. It runs at ':3000'. Run it on ':9000'.": "tree.go:3",
+		"See tree.go:3. net/http/server.go:2220 is the standard library~s.":          "tree.go:3",
+
 		"tree.go:3 - 12 times": "tree.go:3",
 		"tree.go:3 listens on ':8080', at 10:30, and takes 's[:5]'.": "tree.go:3",
 		"tree.go:3 fills the L2 cache. In tree.go: 3 retries.":       "tree.go:3",
@@ -110,6 +123,7 @@ func TestNothingThatLooksLikeACitationIsPassedOver(t *testing.T) {
 		assert.Equal(t, want, places(checked), text)
 		assert.Equal(t, strings.Contains(want, "!"), strings.Contains(checked.Text, "[unverified]"), text)
 	}
+	assert.Equal(t, "tree.go:9000! pool.go:3", places(explain.Check(ws, "See tree.go:~9000 and pool.go, line ~3.", shown)))
 	assert.Equal(t, []string{"line 3-4: no file is named for these lines"}, checkAnswer(t, ws, shown, "See lines 3-4.").Misses())
 }
 
@@ -141,36 +155,36 @@ func TestQuotationsMustBeInTheCitedFile(t *testing.T) {
 		`Callers wait "in the order in which they came", so none starves (pool.go:3).`:                "miss",
 		"For example, 'Acquire' (pool.go:5) does this instead:\n'''go\nlimit := 5\n'''":               "miss",
 		"As you see at pool.go:9, it is low:\n'''go\nlimit := 5\n'''":                                 "miss",
-		"See pool.go:5. To get a connection:\n'''go\nc := p.Acquire(name) // pool.go:5\n'''":          "",
-		"'Acquire' (pool.go:5) is called like this:\n'''go\nc := p.Acquire(name)\n'''":                "",
+		"See pool.go:5. To get a connection:\n'''go example\nc := p.Acquire(name) // pool.go:5\n'''":  "",
+		"'Acquire' (pool.go:5) is called like this:\n'''go example\nc := p.Acquire(name)\n'''":        "",
 		"The calls:\n'''\npool.go:5 Acquire()\n  -> pool.go:10 waitForSlot()\n'''":                    "",
 		"It prints this error (pool.go:7):\n'''text\npanic: pool: cannot acquire\nexit status 2\n'''": "",
 		"In a.ipynb:\n'''python\nx = load(\"a\")\nplot(x)\n'''":                                       "a.ipynb:1",
 		"In pool.go:9:\n'''go\nlimit := [REDACTED]\n'''":                                              "pool.go:9",
 		"It sets 'limit := 50' (pool.go:9).":                                                          "pool.go:9",
 
-		"In pool.go:9:\n'''go\nlimit := 5\n'''":                                "miss",
-		"In pool.go:9:\n\n    limit := 5\n":                                    "miss",
-		"In pool.go:9:\n'''\nlimit := 5\n'''":                                  "miss",
-		"For example, in pool.go:9:\n'''go\nlimit := 5\n'''":                   "miss",
-		"You can see it in pool.go:9:\n'''go\nlimit := 5\n'''":                 "miss",
-		"If it is full, the caller would wait:\n'''go\nlimit := 5\n'''":        "miss",
-		"'''go\nlimit := 5\n'''\n(pool.go:9)":                                  "miss",
-		"It grows:\n'''go\nfunc (p *Pool) Grow() {}\n'''":                      "miss",
-		"In tree.go:9:\n'''go\nlimit := 50\n'''":                               "miss",
-		"In pool.go:9-11:\n'''go\nlimit := 50\nreturn p.idle.pop()\n'''":       "miss",
-		`The comment says "connections are reused in order" (pool.go:3).`:      "miss",
-		"Sie sind “always reused in their order” (pool.go:3).":                 "miss",
-		"The docs put it so:\n\n> Connections are reused in order.":            "miss",
-		"> Connections are reused in order.\n> — pool.go:3":                    "miss",
-		"It panics with 'pool: the queue is too long' (pool.go:7).":            "miss",
-		"It checks 'if p.closed && limit > 0' (pool.go:6).":                    "miss",
-		"See pool.go:5. Example:\n'''go\nc := p.Acquire(\"db\")\n'''":          "",
-		"To change pool.go:9, you could write:\n'''go\nlimit := 5\n'''":        "",
-		"See pool.go:5.\n'''sh\ngo test ./...\n'''":                            "",
-		`This is "first come, first served", in short (pool.go:10).`:           "",
-		`No error says "the pool is quite full" (pool.go:7).`:                  "",
-		"See pool.go:5.\n\n> **Note:** a closed pool is of no use any longer.": "",
+		"In pool.go:9:\n'''go\nlimit := 5\n'''":                                     "miss",
+		"In pool.go:9:\n\n    limit := 5\n":                                         "miss",
+		"In pool.go:9:\n'''\nlimit := 5\n'''":                                       "miss",
+		"For example, in pool.go:9:\n'''go\nlimit := 5\n'''":                        "miss",
+		"You can see it in pool.go:9:\n'''go\nlimit := 5\n'''":                      "miss",
+		"If it is full, the caller (pool.go:9) would wait:\n'''go\nlimit := 5\n'''": "miss",
+		"'''go\nlimit := 5\n'''\n(pool.go:9)":                                       "miss",
+		"It grows:\n'''go\nfunc (p *Pool) Grow() {}\n'''":                           "miss",
+		"In tree.go:9:\n'''go\nlimit := 50\n'''":                                    "miss",
+		"In pool.go:9-11:\n'''go\nlimit := 50\nreturn p.idle.pop()\n'''":            "miss",
+		`The comment says "connections are reused in order" (pool.go:3).`:           "miss",
+		"Sie sind “always reused in their order” (pool.go:3).":                      "miss",
+		"The docs put it so:\n\n> Connections are reused in order.":                 "miss",
+		"> Connections are reused in order.\n> — pool.go:3":                         "miss",
+		"It panics with 'pool: the queue is too long' (pool.go:7).":                 "miss",
+		"It checks 'if p.closed && limit > 0' (pool.go:6).":                         "miss",
+		"See pool.go:5. Example:\n'''go\nc := p.Acquire(\"db\")\n'''":               "",
+		"To change pool.go:9, you could write:\n'''go example\nlimit := 5\n'''":     "",
+		"See pool.go:5.\n'''sh\ngo test ./...\n'''":                                 "",
+		`This is "first come, first served", in short (pool.go:10).`:                "",
+		`No error says "the pool is quite full" (pool.go:7).`:                       "",
+		"See pool.go:5.\n\n> **Note:** a closed pool is of no use any longer.":      "",
 	} {
 		checked := checkAnswer(t, ws, shown, text)
 		var got []string
@@ -182,6 +196,65 @@ func TestQuotationsMustBeInTheCitedFile(t *testing.T) {
 		assert.Equal(t, want, strings.Join(got, " "), text)
 		assert.Equal(t, want == "miss", strings.Contains(checked.Text, "[unverified]"), text)
 	}
+}
+
+func TestABlockIsJudgedByItsPlaceAndNotByItsWording(t *testing.T) {
+	ws, shown := pool(t)
+	const method, call = "\nfunc (p *Pool) growFast() {\n\tp.cache.Fill()\n}\n'''", "\np := pool.New()\np.Acquire(\"db\")\n'''"
+	for _, text := range []string{
+		"As its name suggests, it grows (pool.go:5-12):\n'''go" + call,
+		"pool.go:5-12 effectively does this:\n'''go" + call,
+		"You can call it directly, here is its definition from pool.go:5-12:\n'''go" + call,
+		"Here is pool.go:5-12:\n'''text" + method,
+		"Here is pool.go:5-12:\n'''go example" + call,
+		"Example:\n'''go\n// pool.go:5" + call,
+		"It grows (pool.go:5). Your request goes here:\n'''go" + call,
+		"Internally the pools use this method:\n'''go" + method,
+		"This is the code that handles your request:\n'''go" + method,
+		"### Usage of the pool\n'''go" + method,
+		"It converts:\n'''python\ndef to_bool(text):\n    return True\n'''",
+		"It converts:\n'''python\ndef to_int(self):\n    return 1\n'''",
+	} {
+		checked := checkAnswer(t, ws, shown, text)
+		assert.Len(t, checked.Misses(), 1, text)
+		assert.Zero(t, checked.Examples, text)
+	}
+	for _, text := range []string{
+		"It waits (pool.go:5).\n\nA minimal program that shows this:\n'''go" + call,
+		"Zum Beispiel:\n'''go" + call,
+		"It could grow:\n'''go example" + method,
+		"You could add this:\n'''go" + method,
+		"A wrapper:\n'''go\ntype Conn struct{}\nfunc (c *Conn) Ping() {}\n'''",
+	} {
+		checked := checkAnswer(t, ws, shown, text)
+		assert.Empty(t, checked.Misses(), text)
+		assert.Equal(t, 1, checked.Examples, text)
+	}
+}
+
+func TestABlockMustBeInTheLinesThatIntroduceIt(t *testing.T) {
+	ws, shown := pool(t)
+	const miss = "'limit := 50': that is not in the cited lines, but at pool.go:9"
+	for lead, want := range map[string]string{
+		"At pool.go:5-7:\n'''go":                  miss,
+		"At pool.go:2:\n'''go":                    miss,
+		"At pool.go:11:\n'''go":                   miss,
+		"'''go\n// pool.go:1-3":                   miss,
+		"At pool.go:1-3, 9:\n'''go":               "",
+		"In 'Acquire' (pool.go:5):\n'''go":        "",
+		"After pool.go:6-8, it does this:\n'''go": "",
+	} {
+		assert.Equal(t, fenced(want), strings.Join(checkAnswer(t, ws, shown, lead+"\nlimit := 50\n'''").Misses(), "\n"), lead)
+	}
+}
+
+func TestDroppingEveryCitationIsNoCorrection(t *testing.T) {
+	answer, err := ask(t, pt.Script(pt.Say("It doubles (net/retry.go:9000)."), pt.Say("It doubles.")), "backoff")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"The first answer failed its check, and the correction dropped every citation."}, answer.Misses())
+	assert.Equal(t, runs.OutcomeFailed, answer.RunOutcome())
+	assert.True(t, explain.Dialogue{answer}.Found())
+	assert.Equal(t, "It doubles.\n\n[citations dropped]", answer.Text)
 }
 
 func TestNamesMustOccurInTheRepository(t *testing.T) {
@@ -199,6 +272,16 @@ func TestNamesMustOccurInTheRepository(t *testing.T) {
 		"'strings.Cut', 'ServeHTTP', 'os.path.join', 'len()'":                  "",
 		"'KeyError' and 'TryAcquire'":                                          "",
 		"'nil', 'GET', '/users/{userID}', '--dry-run', '0xFF', '\"someText\"'": "",
+
+		"You can call 'Pool.EnableCache()' (pool.go:5).":                    "Pool.EnableCache!",
+		"You can call 'Pool.EnableCache()'.":                                "Pool.EnableCache!",
+		"It has helpers such as 'growFast' and 'lookUpIdle' (pool.go:5-9).": "growFast! lookUpIdle!",
+		"You can call 'growFast'. 'growFast' locks (pool.go:5).":            "growFast!",
+		"Pool~s 'growFast', the manager~s 'growSlow', and it~s 'growNow'.":  "growFast! growSlow! growNow!",
+		"'findIdle' returns nothing if the pool is closed.":                 "findIdle!",
+		"I searched for 'routeCache' and found nothing.":                    "",
+		"It is stricter than gorilla~s 'StrictSlash' (pool.go:5).":          "",
+		"You could add a 'Pool.Resize' method after pool.go:12.":            "",
 
 		"There is no 'Resize' or 'Shrink', and 'Grow' does not exist.": "",
 		"You could add a 'Resize' method. 'Resize' then locks.":        "",

@@ -36,8 +36,18 @@ func Shown(messages []provider.Message) []code.Span {
 // A mention is a file that an answer names or cites.
 type mention struct {
 	extent
-	path  string
-	cited bool
+	path string
+	// ranges are the lines that are cited, if any.
+	ranges [][2]int
+}
+
+func linesOf(mentions []mention) (spans []code.Span) {
+	for _, m := range mentions {
+		for _, lines := range m.ranges {
+			spans = append(spans, code.Span{Path: m.path, Start: lines[0], End: lines[1]})
+		}
+	}
+	return spans
 }
 
 // fileName finds what may be a file that is named without lines.
@@ -62,7 +72,7 @@ func (c *checker) checkCitations(ctx context.Context) {
 		}
 		if ok {
 			all = append(all, cited{ref, path, problem})
-			c.mentions = append(c.mentions, mention{extent{ref.at - len(written), ref.end}, path, true})
+			c.mentions = append(c.mentions, mention{extent{ref.at - len(written), ref.end}, path, ref.ranges})
 		} else if ref.alone {
 			pathless = append(pathless, ref)
 		}
@@ -74,7 +84,7 @@ func (c *checker) checkCitations(ctx context.Context) {
 		if found.path == "" {
 			found.problem = "no file is named for these lines"
 		}
-		all, implied = append(all, found), append(implied, mention{extent{ref.at, ref.end}, found.path, true})
+		all, implied = append(all, found), append(implied, mention{extent{ref.at, ref.end}, found.path, ref.ranges})
 	}
 	c.addMentions(implied)
 	slices.SortFunc(all, func(a, b cited) int { return a.at - b.at })
@@ -168,8 +178,7 @@ func (c *checker) pathOf(ref reference) (written, path string, ok bool) {
 
 // invented reports whether a word that names no file was meant as one.
 func (c *checker) invented(ref reference, word string) bool {
-
-	return !ref.inCode && looksLikeFile(word) && (!ref.inProse || strings.Contains(word, "/") || c.sameKind(word))
+	return !ref.inCode && looksLikeFile(word) && (!ref.inProse || strings.Contains(word, "/") || c.sameKind(word)) && !c.isStandardFile(ref, word)
 }
 
 func (c *checker) verify(span code.Span) Citation {

@@ -56,7 +56,7 @@ func (o ConverseOptions) next(ctx context.Context) ([]string, error) {
 	})
 }
 
-// Found reports whether any citation, quotation or name is unverified.
+// Found reports whether any answer has [Answer.Misses].
 func (d Dialogue) Found() bool {
 	return slices.ContainsFunc(d, func(a *Answer) bool { return len(a.Misses()) > 0 })
 }

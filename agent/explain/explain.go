@@ -55,6 +55,8 @@ const (
 	maxQuestionBytes = 64 << 10
 	// todoTool is that of middleware.TodoList, which changes nothing but the conversation.
 	todoTool = "write_todos"
+	// droppedMark ends an answer whose correction took out every citation.
+	droppedMark = "\n\n[citations dropped]"
 )
 
 // Explainer is the declaration of the agent. One value serves any number of sessions.
@@ -86,7 +88,8 @@ type Answer struct {
 	// NoModel says that there was no model to ask, so the evidence is the result.
 	NoModel bool `json:"no_model,omitempty"`
 	// Text is the model's answer, with "[unverified]" after each citation, quotation or name that is, and
-	// "[cut off]" at its end if it is unfinished. It is empty if no model wrote one.
+	// "[cut off]" at its end if it is unfinished, or "[citations dropped]" if its correction took out every
+	// citation. It is empty if no model wrote one.
 	Text string `json:"answer"`
 	// Citations are those in Text, in order and each once.
 	Citations []Citation `json:"citations"`
@@ -126,7 +129,14 @@ func (a *Answer) Markdown() string {
 }
 
 // Misses describes each citation, quotation and name that failed its check, in one line of Markdown.
-func (a *Answer) Misses() []string { return a.checked().Misses() }
+// A correction that dropped every citation is a miss too.
+func (a *Answer) Misses() []string {
+	misses := a.checked().Misses()
+	if strings.HasSuffix(a.Text, droppedMark) {
+		misses = append(misses, "The first answer failed its check, and the correction dropped every citation.")
+	}
+	return misses
+}
 
 func (a *Answer) checked() Checked {
 	return Checked{Text: a.Text, Citations: a.Citations, Quotes: a.Quotes, Names: a.Names, Examples: a.Examples}
@@ -235,7 +245,16 @@ func (s *Session) answer(ctx context.Context, question string, found evidence, a
 		}
 		return correction(v.Checked, len(shown) > 0)
 	}
-	typed := agent.Typed[string]{Agent: s.answerer(found), Validators: []agent.Validator[string]{holdsUp}, MaxAttempts: 2}
+	var first string // Noted here because a resume does not run the validator again.
+	answerer := s.answerer(found)
+	noting := agent.Func(func(ctx context.Context, req agent.Request) (*agent.Result, error) {
+		res, err := answerer.Run(ctx, req)
+		if res != nil {
+			first = cmp.Or(first, res.Text)
+		}
+		return res, err
+	})
+	typed := agent.Typed[string]{Agent: noting, Validators: []agent.Validator[string]{holdsUp}, MaxAttempts: 2}
 	text, res, err := typed.Ask(ctx, req)
 	answer.Summary, answer.Concluded = res.Summary, res.Concluded
 	if text != "" && agent.FellShort(ctx, err) {
@@ -256,6 +275,9 @@ func (s *Session) answer(ctx context.Context, question string, found evidence, a
 		return err
 	}
 	answer.take(v.Checked)
+	if len(v.Citations) == 0 && len(shown) > 0 && len(Check(s.ws, first, spansOf(shown)).Citations) > 0 {
+		answer.Text = strings.TrimSpace(answer.Text) + droppedMark
+	}
 	s.history, s.shown = res.History, shown
 	s.exchanges = append(slices.Clip(s.exchanges), provider.TextMessage(provider.RoleUser, question), provider.TextMessage(provider.RoleAssistant, text))
 	return nil
@@ -331,7 +353,8 @@ func correction(checked Checked, hadEvidence bool) error {
 		advice = append(advice, "these failed their check; read the lines, cite and copy what you were shown, or drop the claim:\n- "+strings.Join(misses, "\n- "))
 	}
 	if slices.ContainsFunc(checked.Quotes, func(q Quote) bool { return !q.Verified }) {
-		advice = append(advice, `Copy code exactly, with ... for what you leave out. Introduce code of your own with "Example:".`)
+		advice = append(advice, "Copy code exactly, with ... for what you leave out, and cite the lines that hold it. Mark code of your own "+
+			"with the word example after the language of its fence, as in \"```go example\", and put no citation right before or after it.")
 	}
 	if len(checked.Citations) == 0 && hadEvidence {
 		advice = append(advice, "The answer cites no lines. After each claim, cite its source as path:start-end. If nothing that you read bears on the question, say so.")

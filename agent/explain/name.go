@@ -6,9 +6,11 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -31,6 +33,9 @@ type use struct {
 	parts   []string
 	// excused says that the answer offers the name as its own, or says that there is no such thing.
 	excused bool
+	// hedged says that it may be an example: it follows words such as "you can call" or "such as".
+	// asserted says that it is the repository's all the same: its sentence has a citation.
+	hedged, asserted bool
 }
 
 const identifier = `[\pL_$][\pL\d_$]*`
@@ -56,9 +61,11 @@ func (c *checker) uses() (uses []use) {
 			continue
 		}
 		before, after := c.around(span)
-		excused := proposes.MatchString(before) || instance.MatchString(before) || denies.MatchString(before) || denied.MatchString(after)
+		excused := inventsName.MatchString(before) || denies.MatchString(before) || denied.MatchString(after) ||
+			searched.MatchString(before) && notFound.MatchString(after) || c.ofAnotherProject(before)
+		hedged, asserted := proposes.MatchString(before) || instance.MatchString(before), linesOf(c.mentionsIn(c.sentence(span.start))) != nil
 		if file := strings.TrimPrefix(c.code(span), "./"); fileName.FindString(file) == file && c.sameKind(file) && !strings.HasPrefix(file, "/") {
-			uses = append(uses, use{span, file, []string{file}, excused})
+			uses = append(uses, use{span, file, []string{file}, excused, hedged, asserted})
 			continue
 		}
 		text := strings.TrimPrefix(receiver.ReplaceAllString(c.code(span), "$1."), "@")
@@ -73,11 +80,24 @@ func (c *checker) uses() (uses []use) {
 			// The arguments of a call are often the answer's own variables.
 			isArgument := strings.Count(text[:match[0]], "(") > strings.Count(text[:match[0]], ")") && !strings.HasPrefix(rest, "(")
 			if isName {
-				uses = append(uses, use{span, name, parts, excused || isArgument || madeUp.MatchString(parts[len(parts)-1])})
+				uses = append(uses, use{span, name, parts, excused || isArgument || madeUp.MatchString(parts[len(parts)-1]), hedged, asserted})
 			}
 		}
 	}
 	return uses
+}
+
+// ofAnotherProject reports whether the words before a name give it to an owner, as "gorilla's" does, that
+// the known source files and their paths do not mention.
+func (c *checker) ofAnotherProject(before string) bool {
+	match := owner.FindStringSubmatch(before)
+	if match == nil || match[1] != "" || match[3] == "" {
+		return false
+	}
+	mentions := func(text string) bool { return hasWord([]byte(strings.ToLower(text)), strings.ToLower(match[3])) }
+	return !mentions(filepath.Base(c.ws.Dir())) && !slices.ContainsFunc(c.known(), func(known string) bool {
+		return mentions(known) || !slices.Contains([]string{".md", ".rst", ".txt"}, path.Ext(known)) && mentions(c.read(known).Content)
+	})
 }
 
 func (c *checker) checkNames(ctx context.Context) error {
@@ -99,7 +119,7 @@ func (c *checker) checkNames(ctx context.Context) error {
 	standard := c.standardNames()
 	own := []byte(c.question + "\n" + c.examples.String())
 	// What the answer has once offered as its own stays its own.
-	excused, listed := map[string]bool{}, map[string]bool{}
+	excused, hedged, listed := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, u := range uses {
 		absent := slices.DeleteFunc(slices.Clone(u.parts), func(part string) bool { return !missing[part] })
 		name := Name{Name: u.written, Verified: len(absent) == 0}
@@ -108,9 +128,12 @@ func (c *checker) checkNames(ctx context.Context) error {
 				absent = absent[1:] // A variable of the answer's own, as in "router.Use".
 			}
 			for _, part := range absent {
-				excused[part] = excused[part] || u.excused
+				excused[part], hedged[part] = excused[part] || u.excused, hedged[part] || u.hedged
 			}
-			absent = slices.DeleteFunc(absent, func(part string) bool { return excused[part] || hasWord(own, part) || standard.has(u.parts, part) })
+			isMember := slices.ContainsFunc(u.parts[:len(u.parts)-1], func(part string) bool { return !missing[part] && unicode.IsUpper([]rune(part)[0]) })
+			absent = slices.DeleteFunc(absent, func(part string) bool {
+				return excused[part] || hedged[part] && !u.asserted && !isMember || hasWord(own, part) || standard.has(u.parts, part)
+			})
 			if len(absent) == 0 {
 				continue
 			}

@@ -37,6 +37,8 @@ type passage struct {
 	extent
 	kind     passageKind
 	language string
+	// tagged says that the opening fence has the word "example", with which an answer marks its own code.
+	tagged bool
 	// lines are without the indentation of a list, the ">" of a quotation and the fences.
 	lines []extent
 }
@@ -103,7 +105,8 @@ func (p *page) add(node ast.Node, quoted bool) {
 	case isFenced:
 		found.kind = codeBlock
 		if fenced.Info != nil {
-			found.language = strings.ToLower(strings.Fields(p.text[fenced.Info.Segment.Start:fenced.Info.Segment.Stop] + " -")[0])
+			info := strings.Fields(strings.ToLower(p.text[fenced.Info.Segment.Start:fenced.Info.Segment.Stop]) + " -")
+			found.language, found.tagged = info[0], slices.Contains(info, "example")
 		}
 		opening := max(strings.LastIndexByte(p.text[:found.start], '\n'), 0)
 		found.start = strings.LastIndexByte(p.text[:opening], '\n') + 1

@@ -29,6 +29,8 @@ type candidate struct {
 	text string
 	// sources are the files that are cited beside it.
 	sources []string
+	// lines, if it has some of a file, are where the answer says that it is in that file.
+	lines []code.Span
 	// claimed says that the answer presents it as the repository's. Any other counts only if it is found.
 	claimed bool
 	// isProse has only its words compared, since a comment or a message is broken over lines in a file.
@@ -89,7 +91,7 @@ const maxAttributionBytes = 90
 func (c *checker) beside(e extent) (sources []string, tight bool) {
 	if later := c.mentionsIn(extent{e.end, min(e.end+maxCueBytes, len(c.text))}); len(later) > 0 && later[0].start >= e.end {
 		if between := c.text[e.end:later[0].start]; afterQuote.MatchString(between) && !strings.Contains(between, "\n") {
-			sources, tight = []string{later[0].path}, later[0].cited
+			sources, tight = []string{later[0].path}, later[0].ranges != nil
 		}
 	}
 	return distinct(append(sources, pathsOf(c.mentionsIn(extent{c.sentence(e.start).start, c.sentence(e.end - 1).end}))...)), tight
@@ -145,7 +147,13 @@ func (c *checker) checkQuote(q candidate) {
 		if len(q.sources) > 0 {
 			quote.Path, quote.Problem = q.sources[0], "that is not in "+strings.Join(q.sources, " or ")
 		}
-		quote.Problem += c.hint(q, sources)
+		anywhere := q
+		anywhere.lines = nil
+		if place, ok := c.locate(anywhere, sources); ok {
+			quote.Path, quote.Problem = place.Path, fmt.Sprintf("that is not in the cited lines, but at %v", place)
+		} else {
+			quote.Problem += c.hint(anywhere, sources)
+		}
 		for _, path := range sources {
 			c.restsOn[path] = true
 		}
@@ -199,7 +207,7 @@ func (c *checker) locate(q candidate, paths []string) (code.Span, bool) {
 				places = code.FindQuote(plain, words(filledIn.ReplaceAllString(q.text, " … ")), opts)
 			}
 		}
-		if places != nil {
+		if places = slices.DeleteFunc(places, func(p code.Span) bool { return !q.mayBeAt(p, f) }); len(places) > 0 {
 			cited := slices.IndexFunc(places, func(p code.Span) bool {
 				return slices.ContainsFunc(c.checked.Citations, func(c Citation) bool { return c.Path == p.Path && c.Start <= p.Start && p.Start <= c.End })
 			})
@@ -207,6 +215,21 @@ func (c *checker) locate(q candidate, paths []string) (code.Span, bool) {
 		}
 	}
 	return code.Span{}, false
+}
+
+// mayBeAt reports whether a place overlaps the lines that are cited of its file, or is in the body that
+// follows one cited line, such as the first of a function.
+func (q candidate) mayBeAt(place code.Span, f file) bool {
+	indent := func(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
+	cited := slices.DeleteFunc(slices.Clone(q.lines), func(s code.Span) bool { return s.Path != place.Path })
+	return len(cited) == 0 || slices.ContainsFunc(cited, func(s code.Span) bool {
+		if s.Start != s.End || s.Start < 1 || s.Start >= place.Start || place.Start > len(f.lines) {
+			return s.Start <= place.End && place.Start <= s.End
+		}
+		return !slices.ContainsFunc(f.lines[s.Start:place.Start], func(line string) bool {
+			return strings.TrimSpace(line) != "" && indent(line) <= indent(f.lines[s.Start-1]) && !strings.HasPrefix(strings.TrimSpace(line), ")")
+		})
+	})
 }
 
 var (

@@ -15,16 +15,20 @@ const maxPathBytes = 512
 const (
 	dash      = `(?:\p{Zs}?(?:[\p{Pd}−~～]+|\.{2,3}=?|…)\p{Zs}?| (?:to|through) )`
 	lineSpan  = `(\d+)(?:C\d+|:\d+)?(?:` + "`?" + dash + "`?" + `:?L?(\d+)(?:C\d+|:\d+)?)?`
-	afterPath = `:L?|：|#L|#lines-`
-	spelled   = `,? ?\(?(?:at |on )?(?:\b(?:[Ll]ines?:? ?|ll?\. ?)` + "`?" + `L?|\bL)`
+	afterPath = `:[L~]?|：|#L|#lines-`
+	spelled   = `,? ?\(?(?:at |on )?(?:\b(?:[Ll]ines?:? ?|ll?\. ?)` + "`?" + `[L~]?|\bL)`
 )
 
 var (
-	firstLines = regexp.MustCompile("`?(?:" + afterPath + "|(: )|(" + spelled + "))" + lineSpan)
+	firstLines = regexp.MustCompile("`?(?:" + afterPath + "|(: | \\(`?| *\\| *`?)|(" + spelled + "))" + lineSpan)
 	moreLines  = regexp.MustCompile("^`?(,? and |, ?|、| & |; )`?(L?)" + lineSpan)
 	// quantity follows a number that starts a clause, as in "a.go:3, 12 times".
 	quantity = regexp.MustCompile(`^(?:[\pL%]|\.\d|-\pL| (?:times|bytes|bits|lines|items|retries|attempts|characters|entries|levels|digits|` +
 		`cases|calls|files|tests|ms|seconds|minutes|hours|days|[KMG]i?B|of|more|other|is returned|by default)\b)`)
+	// goesOn follows a number that counts nothing, as in "a.go:3 and 12 for the rest".
+	goesOn      = regexp.MustCompile("^`? (?:for|in|where|which|both|respectively|show|are|do|have|handle)\\b")
+	bareNumber  = regexp.MustCompile(`(?:^|\s)\d+\b`)
+	closesRange = regexp.MustCompile("^`? *(?:[,)|]|\\s*$)")
 	// ofFile is the rest of "lines 3-9 of `a.go`".
 	ofFile = regexp.MustCompile("^`? (?:of|in) (?:the file )?`?([\\w./@+-]*[./][\\w@+-]+)`?")
 	// ofData follows a line number that is no place in the repository.
@@ -83,7 +87,12 @@ func (p *page) referenceAt(line string, offset int, match []int) (reference, boo
 	if spaced && (first[0] == first[1] && !strings.HasPrefix(line[end:], ")") || quantity.MatchString(line[end:])) {
 		return ref, false // "In a.go: 3 retries".
 	}
+	if spaced && line[match[2]] != ':' && (first[0] == first[1] || !closesRange.MatchString(line[end:])) {
+		return ref, false // "errors.go (404)" and "a.go (2-3 workers)".
+	}
 	ref.ranges = [][2]int{first}
+	before, _ := p.around(extent{offset + at, offset + end})
+	hasValue := bareNumber.MatchString(before) // "It gives 404 at a.go:3 and 405 for the rest".
 	for {
 		more := moreLines.FindStringSubmatchIndex(line[end:])
 		if more == nil {
@@ -92,6 +101,7 @@ func (p *page) referenceAt(line string, offset int, match []int) (reference, boo
 		rest := line[end:]
 		lines, length := lineRange(rest, more[6:], more[1])
 		listed := isSpelled || strings.Trim(rest[more[2]:more[3]], ",、 ") == "" || more[5] > more[4] || lines[0] != lines[1]
+		listed = listed || !hasValue && goesOn.MatchString(rest[length:])
 		if quantity.MatchString(rest[length:]) || !listed && startsWithWord(strings.TrimPrefix(rest[length:], "`")) {
 			break
 		}
@@ -140,16 +150,25 @@ func (p *page) standsAlone(e extent, digits int, isSpelled bool) bool {
 		inMessage := strings.Count(before, `"`)%2 == 1
 		return !isLevel && !inMessage && !ofData.MatchString(after) && !gluedOn.MatchString(after)
 	}
-	if strings.Trim(written, "`:0123456789") == "" && ofPort.MatchString(before) && usualPort.MatchString(written) {
+	if strings.Trim(written, "`:0123456789") == "" && isPort(before, written) {
 		return false
 	}
 	opensSpan := find(p.spans, e.start) >= 0 && find(p.spans, e.start) == find(p.spans, digits) && written[0] == '`'
 	return opensSpan || e.start == 0 || strings.ContainsRune(" \n\t(,;*/", rune(p.text[e.start-1]))
 }
 
+// isPort judges a colon and a number by the words before them. The most common ports need only be no item of a list.
+func isPort(before, written string) bool {
+	return usualPort.MatchString(written) && (ofPort.MatchString(before) || runsOn.MatchString(before)) ||
+		commonPort.MatchString(written) && afterWord.MatchString(before)
+}
+
 var (
-	gluedOn   = regexp.MustCompile(`^\w`)
-	usualPort = regexp.MustCompile(`:(?:0|80|443|\d{4,5})$`)
+	runsOn     = regexp.MustCompile(`(?i)\b(?:run|start)\w* (?:\w+ ){0,2}on $`)
+	commonPort = regexp.MustCompile(`:(?:3000|3333|5000|5173|5432|6379|8000|808\d|8443|8888)$`)
+	afterWord  = regexp.MustCompile(`\pL $`)
+	gluedOn    = regexp.MustCompile(`^\w`)
+	usualPort  = regexp.MustCompile(`:(?:0|80|443|\d{4,5})$`)
 )
 
 // isLineList reports whether text starts with the numbers of a path:line.

@@ -33,6 +33,13 @@ func sightings(spans []code.Span, hashes map[string]string, text string) (seen [
 	return seen
 }
 
+func spansOf(seen []sighting) (spans []code.Span) {
+	for _, s := range seen {
+		spans = append(spans, s.Span)
+	}
+	return spans
+}
+
 func sightingsIn(messages []provider.Message) (seen []sighting) {
 	for _, message := range messages {
 		for _, result := range message.Results() {

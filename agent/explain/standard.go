@@ -57,6 +57,19 @@ func (c *checker) standardNames() standard {
 	return names
 }
 
+// isStandardFile reports whether a path is in a package of the standard library, and its sentence says so.
+func (c *checker) isStandardFile(ref reference, file string) bool {
+	if sentence := c.sentence(ref.at); !saysStandard.MatchString(c.masked[sentence.start:sentence.end]) {
+		return false
+	}
+	top, _, _ := strings.Cut(file, "/")
+	if slices.ContainsFunc(c.paths, func(known string) bool { return strings.HasPrefix(known, top+"/") }) {
+		return false
+	}
+	names := c.standardNames()
+	return names[path.Base(path.Dir(file))+"."] || path.Ext(file) == ".py" && names[strings.TrimSuffix(file, "py")]
+}
+
 // has reports whether one part of a qualified name is the standard library's.
 func (s standard) has(parts []string, part string) bool {
 	at := slices.Index(parts, part)
