@@ -189,7 +189,7 @@ func TestQuotationsMustBeInTheCitedFile(t *testing.T) {
 		checked := checkAnswer(t, ws, shown, text)
 		var got []string
 		for _, quote := range checked.Quotes {
-			if got = append(got, quote.Span.String()); !quote.Verified {
+			if got = append(got, quote.String()); !quote.Verified {
 				got[len(got)-1] = "miss"
 			}
 		}
