@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -55,7 +56,7 @@ func SymbolTool(ws *workspace.Workspace) tool.Tool {
 		if err != nil {
 			return tool.Result{}, err
 		}
-		result, err := all.show(p, skipped)
+		result, err := all.show(s, p, skipped)
 		result.Text = withoutSecrets(ctx, ws, result.Text)
 		return result, err
 	})
@@ -80,7 +81,7 @@ func parseSymbol(text string) (symbol, error) {
 
 // The kinds of occurrence, in the order in which they are shown.
 const (
-	askedDefinition = iota // in the type that the name was qualified with
+	askedDefinition = iota // in the type or module that the name was qualified with
 	otherDefinition
 	inCode
 	inText
@@ -127,7 +128,7 @@ func (s symbol) in(path string, text []byte) (found occurrences) {
 	for _, def := range defined.Definitions {
 		if strings.TrimPrefix(def.Name, "#") == s.name && def.Kind != outline.Impl && def.End <= len(lines) {
 			kind := otherDefinition
-			if def.Parent == s.parent {
+			if def.Parent == s.parent || def.Parent == "" && s.isModuleOf(path, text) {
 				kind = askedDefinition
 			}
 			found[kind].add(s.definition(path, def, lines))
@@ -150,6 +151,17 @@ func (s symbol) in(path string, text []byte) (found occurrences) {
 		found[kind].add(place+":"+validText(window(string(line), at, s.width)), span)
 	}
 	return found
+}
+
+var packageClause = regexp.MustCompile(`(?m)^\x{FEFF}?package +(?:\w+\.)*(\w+)`)
+
+// isModuleOf is true if the qualifier names a file, a directory above it or its package.
+func (s symbol) isModuleOf(file string, text []byte) bool {
+	if slices.Contains(strings.Split(strings.TrimSuffix(file, path.Ext(file)), "/"), s.parent) {
+		return true
+	}
+	clause := packageClause.FindSubmatch(text)
+	return clause != nil && string(clause[1]) == s.parent
 }
 
 // index returns where the name first stands as a whole word, or -1.
@@ -192,8 +204,15 @@ func (s symbol) definition(path string, def outline.Definition, lines [][]byte) 
 	return text, span
 }
 
-func (all occurrences) show(p *page, skipped workspace.Skipped) (tool.Result, error) {
+func (all occurrences) show(s symbol, p *page, skipped workspace.Skipped) (tool.Result, error) {
 	headings := [len(all)]string{inCode: "Uses:\n", inText: "In comments, strings and other text:\n"}
+	definitions := phrase.Count(all[askedDefinition].count+all[otherDefinition].count, "definition")
+	// Without any definition the name may be a field, which outlines do not list.
+	if s.parent != "" && all[askedDefinition].count == 0 && all[otherDefinition].count > 0 {
+		headings[otherDefinition] = "Other definitions of the name:\n"
+		definitions = fmt.Sprintf("%s defines no %s in the files searched. %s", validText(window(s.parent, 0, s.width)),
+			validText(window(s.name, 0, s.width)), phrase.Count(all[otherDefinition].count, "other definition"))
+	}
 	var spans []Span
 	for kind, g := range all {
 		heading := headings[kind]
@@ -206,8 +225,7 @@ func (all occurrences) show(p *page, skipped workspace.Skipped) (tool.Result, er
 	}
 	if p.total > 0 {
 		p.note = strings.Join([]string{
-			phrase.Count(all[askedDefinition].count+all[otherDefinition].count, "definition"),
-			phrase.Count(all[inCode].count, "use"), phrase.Count(all[inText].count, "mention"),
+			definitions, phrase.Count(all[inCode].count, "use"), phrase.Count(all[inText].count, "mention"),
 		}, ", ") + "."
 	}
 	text, shown, err := p.list("matches", skipped)

@@ -33,6 +33,16 @@ func TestFindSymbol(t *testing.T) {
 	assert.Equal(t, "[No matches.]", f.call("find_symbol", args{"name": "close"}).Text)
 }
 
+func TestFindSymbolSaysThatATypeHasNoSuchMember(t *testing.T) {
+	f := setup(t, files{"mux/tree.go": "package chi\n\nfunc (n *node) isLeaf() {}\n\nfunc Walk() {}\n"})
+	assert.Equal(t, "Other definitions of the name:\nmethod node.isLeaf: mux/tree.go:3\n3\tfunc (n *node) isLeaf() {}\n"+
+		"[Nope defines no isLeaf in the files searched. 1 other definition, 0 uses, 0 mentions.]", f.call("find_symbol", args{"name": "Nope.isLeaf"}).Text)
+	assert.Contains(t, f.call("find_symbol", args{"name": "node.Walk"}).Text, "[node defines no Walk ")
+	for _, name := range []string{"isLeaf", "node.isLeaf", "Walk", "mux.Walk", "chi.Walk", "tree::Walk"} {
+		assert.Contains(t, f.call("find_symbol", args{"name": name}).Text, "[1 definition, 0 uses, 0 mentions.]", name)
+	}
+}
+
 func TestOnlyTheShownPartOfALongDefinitionCounts(t *testing.T) {
 	res := setup(t, files{"a.py": "def long() -> None:\n" + strings.Repeat("    pass\n", 99)}).call("find_symbol", args{"name": "long"})
 	assert.Contains(t, res.Text, "30\t    pass\n[It ends at line 100.]")
