@@ -1,7 +1,9 @@
 package search
 
 import (
+	"cmp"
 	"math"
+	"slices"
 )
 
 // How the evidence of a report is weighed. Each kind is first scaled to about 1 for the best file or chunk, so
@@ -76,8 +78,9 @@ func (v *view) rankReport(r report, weights []float64, limit int) []Ranked[int] 
 	}
 	sum.addScaled(fileNames, namesForFile, namesDamping)
 	sum.addScaled(v.bestChunks(chunkWords), chunksForFile, wordsDamping)
+	var paths resolver
 	if len(r.frames)+len(r.paths) > 0 {
-		paths := newResolver(v)
+		paths = newResolver(v)
 		sum.addFrames(r.frames, paths)
 		sum.addPaths(r.paths, paths)
 	}
@@ -91,7 +94,40 @@ func (v *view) rankReport(r report, weights []float64, limit int) []Ranked[int] 
 	for _, file := range top(sum.byFile, limit) {
 		sum.scoreChunks(&v.files[file.ID], chunkWords, chunkNames)
 	}
-	return v.spread(sum.byFile, sum.byChunk, limit)
+	ranking := v.spread(sum.byFile, sum.byChunk, limit)
+	if r.besideTrace <= traceWords { // So few words say less than the stack does, however well they match.
+		ranking = lead(sum.stack(r.frames, paths), ranking, limit)
+	}
+	return ranking
+}
+
+// stack returns the chunks of source that the frames point at, from the failure outwards.
+// Of several files that a frame may mean, it takes the one with the best score.
+func (v *verdict) stack(frames []mention, paths resolver) (chunks []int) {
+	for _, frame := range frames {
+		files := slices.DeleteFunc(paths.resolve(frame), func(file int) bool { return v.weights[file] < sourceWeight })
+		if len(files) == 0 {
+			continue
+		}
+		file := slices.MaxFunc(files, func(a, b int) int { return cmp.Compare(v.byFile[a], v.byFile[b]) })
+		if chunk, ok := v.chunkOf(frame, file); ok && !slices.Contains(chunks, chunk) {
+			chunks = append(chunks, chunk)
+		}
+	}
+	return chunks
+}
+
+// lead puts chunks at the head of a ranking, in their order.
+func lead(chunks []int, ranking []Ranked[int], limit int) []Ranked[int] {
+	if len(chunks) == 0 || len(ranking) == 0 {
+		return ranking
+	}
+	highest := ranking[0].Score
+	ranking = slices.DeleteFunc(ranking, func(chunk Ranked[int]) bool { return slices.Contains(chunks, chunk.ID) })
+	for i, chunk := range chunks {
+		ranking = append(ranking, Ranked[int]{chunk, highest * (1 + 1/float64(i+1))})
+	}
+	return best(ranking, limit)
 }
 
 // addScaled adds a score for each file, as a share of the best.

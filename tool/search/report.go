@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// A phrasing is a report from this many words on, or from this many bytes if it has several lines.
+	// A phrasing is a report from this many words on, or from this many bytes if it is laid out as one.
 	reportWords, reportBytes = 40, 80
+	// traceWords is the most that a report may say beside its stack trace for the frames to lead.
+	traceWords = 20
 	// titleWords is the longest title. A first line with more words is cut after its first sentence.
 	titleWords = 30
 	// maxMessages bounds the files that are read to find where a message comes from.
@@ -29,6 +31,8 @@ type report struct {
 	frames, paths []mention
 	// messages are the errors and quotations that the source may hold as literals.
 	messages []string
+	// besideTrace counts the words that belong to no stack trace or error.
+	besideTrace int
 }
 
 // A mention is a file as a report spells it, which may be by a path on another machine.
@@ -56,6 +60,9 @@ var (
 	codeSpan    = pattern("`[^`\n]+`|(?:\\.|::)\\w+|\\w+\\(")
 	failure     = pattern(`(?i)(?:error|exception|warning|panic|fatal)\w*(?:\[\w+\])?: +(.+)`)
 	quotation   = pattern("\"([^\"]+)\"|`([^`]+)`|“([^”]+)”|panicked at '(.+)',")
+	// titled is a first line without a full stop, which the second does not continue.
+	titled  = pattern(`^.*[^.,\s] *\n\s*[^\p{Ll}\s]`)
+	request = pattern(`[?？]$|^(Which|Where|What|How|Show|Find|List) `)
 
 	// These frames come outermost first: Python's own, then IPython's and pytest's.
 	pythonFrame = pattern(`^(?:E +)?(?:File "(?P<path>[^"]+\.py)"|(?:File )?(?P<path>\S+\.py))(?:(?:, line |:)(?P<line>\d+)(?:[,:]? in (?P<function>[\w<>.]+)|: \w*$|:$)| in (?P<function>[\w<>]+)\()`)
@@ -67,9 +74,30 @@ var (
 	closure    = pattern(`\.func\d+(\.\d+)*|::\{\{closure\}\}|::h[0-9a-f]{16}$`)
 )
 
+// isReport is true for a long text, and for a short one that has the parts of a report. A line break alone is none.
 func isReport(text string) bool {
 	text = strings.TrimSpace(strings.ReplaceAll(text, "\r", ""))
-	return len(text) >= reportBytes && (strings.Contains(text, "\n") || len(strings.Fields(text)) >= reportWords)
+	switch {
+	case len(text) < reportBytes:
+		return false
+	case len(strings.Fields(text)) >= reportWords:
+		return true
+	case !strings.Contains(text, "\n"):
+		return false
+	}
+	hasBody, asks := titled().MatchString(text), false
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		if isFence(line) || prompt().MatchString(line) || failure().MatchString(line) || templateLine().MatchString(line) {
+			return true
+		}
+		hasBody, asks = hasBody || line == "", asks || request().MatchString(line)
+	}
+	return hasBody && !asks || len(parseReport(text).frames) > 0
+}
+
+func isFence(line string) bool {
+	return (strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")) && strings.Count(line, "```") < 2
 }
 
 func parseReport(text string) report {
@@ -77,19 +105,25 @@ func parseReport(text string) report {
 	var prose, code strings.Builder
 	var outermostFirst []mention
 	fenced, previous := false, ""
+	inPythonFrame, counted := false, 0 // counted is what the previous line added to besideTrace.
 	for raw := range strings.Lines(strings.TrimSpace(markup().ReplaceAllString(strings.TrimPrefix(text, "\uFEFF"), ""))) {
 		line, before := strings.TrimSpace(raw), previous
-		previous = line
+		countedBefore := counted
+		previous, counted = line, 0
 		r.addMessages(line, before)
 		if frame, ok := parseFrame(line, "", pythonFrame()); ok {
-			outermostFirst = append(outermostFirst, frame)
+			outermostFirst, inPythonFrame = append(outermostFirst, frame), true
 			continue
 		}
 		if frame, ok := parseFrame(line, before, javaFrame(), placeFrame(), goFrame()); ok {
 			r.frames = append(r.frames, frame)
+			if callLine().MatchString(closure().ReplaceAllString(before, "")) {
+				r.besideTrace -= countedBefore
+			}
 			continue
 		}
-		if (strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")) && strings.Count(line, "```") < 2 {
+		inPythonFrame = inPythonFrame && (raw[0] == ' ' || raw[0] == '\t') // Its source is indented below it.
+		if isFence(line) {
 			fenced = !fenced
 			continue
 		}
@@ -97,6 +131,10 @@ func parseReport(text string) report {
 		isTitle := r.title == "" && !isCode
 		if isNoise(line, isCode, isTitle) {
 			continue
+		}
+		if !inPythonFrame && !failure().MatchString(line) {
+			counted = len(strings.Fields(line))
+			r.besideTrace += counted
 		}
 		for _, match := range filePath().FindAllStringSubmatch(line, -1) {
 			number, _ := strconv.Atoi(match[2]) // Zero if there is none.

@@ -80,6 +80,42 @@ func TestAStackTraceLeadsToItsInnermostFunction(t *testing.T) {
 	}
 }
 
+func TestTheFramesLeadAReportThatSaysLittleElse(t *testing.T) {
+	for name, c := range map[string]struct{ ext, head, tail, trace string }{
+		"Java": {".java", "class %s {", "}", "java.lang.NullPointerException\n\tat core.two.beta(two.java:40)\n" +
+			"\tat core.one.alpha(one.java:5)\n\tat com.acme.Export.run(Export.java:16)"},
+		"Python": {".py", "def %s():", "", "Traceback (most recent call last):\n" +
+			strings.Repeat("  File \"/srv/core/one.py\", line 5, in alpha\n    app = crashes(on, start)\n", 12) +
+			"  File \"/srv/core/two.py\", line 40, in beta\n    step()\nTypeError: 'NoneType' object is not iterable"},
+		"Go": {".go", "func %s() {", "}", "panic: nil map\n\ngoroutine 1 [running]:\ncore.beta()\n\t/srv/core/two.go:40 +0x1d\n" +
+			strings.Repeat("core.alpha({0x1, 0x2}, 0x3)\n\t/srv/core/one.go:5 +0x2f\n", 12)},
+	} {
+		text := functions(c.head, c.tail, "alpha", "beta", "gamma")
+		decoy := functions(c.head, c.tail, "app", "crashes", "NullPointerException", "TypeError", "NoneType", "goroutine")
+		x := reportIndex(t, files{"core/one" + c.ext: text, "core/two" + c.ext: text, "app/crashes" + c.ext: decoy})
+		for _, title := range []string{"", "App crashes\n"} {
+			assert.Regexp(t, `^core/two\`+c.ext+`:31-\d+ core/one\`+c.ext+":1-", places(t, x, title+c.trace), name)
+		}
+		assert.Regexp(t, "^app/crashes", places(t, x, "App crashes\n"+vague+"See `crashes`.\n"+c.trace), "%s with prose", name)
+	}
+}
+
+func TestALineBreakDoesNotMakeAQuestionAReport(t *testing.T) {
+	x := reportIndex(t, files{
+		"throttle.go":      "package p\n// The middleware sets a header.\nfunc Throttle() {}",
+		"throttle_test.go": "package p\n// The middleware sets the Retry-After header.\nfunc TestThrottleRetryAfter() {}",
+	})
+	const first, second = "Which tests cover the throttle middleware", "Show me the test for the retry-after header please."
+	want := places(t, x, first+"? "+second)
+	require.Regexp(t, "^throttle_test.go:", want)
+	for _, between := range []string{"?\n", "?\r\n", "?\n\n", "?\n    ", "\n"} {
+		assert.Equal(t, want, places(t, x, first+between+second), "%q", between)
+	}
+	const wrapped = "tests of the throttle middleware, and above all the one test that\nchecks the retry-after header"
+	assert.Equal(t, places(t, x, strings.ReplaceAll(wrapped, "\n", " ")), places(t, x, wrapped))
+	assert.Regexp(t, "^throttle.go:", places(t, x, "The throttle middleware sets no header\nMy test of it fails since the last release."), "a title")
+}
+
 func TestALibrarysFrameIsNotTheRepositorys(t *testing.T) {
 	x := reportIndex(t, files{"server.go": "package p\nfunc listen() {}", "mux.go": "package p\nfunc route() {}"})
 	assert.Regexp(t, "^mux.go:", places(t, x, vague+"```\nnet.serve()\n\t/go/src/net/server.go:2 +0x1\np.route()\n\t/srv/p/mux.go:2 +0x1\n```"))
