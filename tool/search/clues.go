@@ -84,7 +84,10 @@ func (v *view) chunkOf(m mention, file int) (int, bool) {
 // phrases yields each run of phraseWords words of a text, with the place of its first.
 func phrases(all []string) iter.Seq2[int, [phraseWords]string] {
 	return func(yield func(int, [phraseWords]string) bool) {
-		for i := 0; i+phraseWords <= len(all) && yield(i, [phraseWords]string(all[i:])); i++ {
+		for i := range len(all) - phraseWords + 1 {
+			if !yield(i, [phraseWords]string(all[i:])) {
+				return
+			}
 		}
 	}
 }
