@@ -61,6 +61,7 @@ var (
 	commentEnd     = regexp.MustCompile(`(?:^|\s)(?://|#|--|/\*|<!--)\s*(?:(?i:file|from|in|see|source):? )?\(?$`)
 	exampleComment = regexp.MustCompile(`(?i)^\s*(?://|#|/\*)\s*(?:example|usage|pseudo-?code)(?: usage)?(?::|\s*\n)`)
 	looksLikeCode  = regexp.MustCompile(`(?m)[{};:)]\s*$|\s:?=\s`)
+	wholeProgram   = regexp.MustCompile(`(?m)^(?:import|from \S+ import|use|#include) |\bmain\(`)
 	drawing        = regexp.MustCompile(`[→←│└├]|(?m)^\s*(?:->|\$ |>>> )`)
 )
 
@@ -134,7 +135,12 @@ func (c *checker) claims(s setting, p passage, text string) bool {
 	case p.tagged || invents.MatchString(s.lead) || exampleComment.MatchString(text):
 		return false
 	}
-	return s.tight || s.named && !drawing.MatchString(text) || c.declaresOwn(text)
+	if s.tight || c.declaresOwn(text) {
+		return true
+	}
+	// In doubt it is checked: the model can then tag an example, whereas an invention would stand.
+	ownCode := offers.MatchString(s.lead) || proposes.MatchString(s.lead) || rewords.MatchString(s.lead) || wholeProgram.MatchString(text)
+	return !drawing.MatchString(text) && (s.named || !ownCode)
 }
 
 // mayBeSource tells the text of a file from commands, output, data and drawings.

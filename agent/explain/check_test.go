@@ -211,6 +211,7 @@ func TestABlockIsJudgedByItsPlaceAndNotByItsWording(t *testing.T) {
 		"It grows (pool.go:5). Your request goes here:\n'''go" + call,
 		"Internally the pools use this method:\n'''go" + method,
 		"This is the code that handles your request:\n'''go" + method,
+		"Hex is refused early:\n'''go\nif isHex(name) {\n\treturn nil\n}\n'''",
 		"### Usage of the pool\n'''go" + method,
 		"It converts:\n'''python\ndef to_bool(text):\n    return True\n'''",
 		"It converts:\n'''python\ndef to_int(self):\n    return 1\n'''",
@@ -221,10 +222,11 @@ func TestABlockIsJudgedByItsPlaceAndNotByItsWording(t *testing.T) {
 	}
 	for _, text := range []string{
 		"It waits (pool.go:5).\n\nA minimal program that shows this:\n'''go" + call,
-		"Zum Beispiel:\n'''go" + call,
+		"Zum Beispiel:\n'''go example" + call,
+		"Zum Beispiel:\n'''go\nimport \"pool\"" + call,
 		"It could grow:\n'''go example" + method,
 		"You could add this:\n'''go" + method,
-		"A wrapper:\n'''go\ntype Conn struct{}\nfunc (c *Conn) Ping() {}\n'''",
+		"Try a wrapper:\n'''go\ntype Conn struct{}\nfunc (c *Conn) Ping() {}\n'''",
 	} {
 		checked := checkAnswer(t, ws, shown, text)
 		assert.Empty(t, checked.Misses(), text)

@@ -20,6 +20,8 @@ var (
 	rewords = regexp.MustCompile(`(?i)\b(?:simplified|paraphras\w+|equivalent to|roughly|in effect|effectively|conceptually|would (?:be|become|look))\b`)
 	// illustrates may introduce the repository's code as well as the answer's own.
 	illustrates = regexp.MustCompile(`(?i)\b(?:examples?|for instance|such as|like|say|usage|try|given|instead|outputs?|prints?|results?|gives|yields|produces|returns|becomes)\b|\be\.g\.`)
+	// offers introduces a block as the answer's own, where no file is named.
+	offers = regexp.MustCompile(`(?i)\b(?:examples?|for instance|such as|like|usage|use|try|consider|given|instead|minimal|reproduce|your?)\b|\be\.g\.|^\W*(?:to|with|say) `)
 	// instance directly precedes a made-up value or name.
 	instance = regexp.MustCompile("(?i)(?:\\b(?:for example|for instance|such as|like|say|your|your own)|\\be\\.g\\.),? (?:an? |the )?(?:`~*`(?:,| or| and|, or|, and) )*$")
 	// quotes introduces the repository's words, and attributes also its messages.
