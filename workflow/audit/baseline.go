@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -124,6 +125,12 @@ func (p *progress) lookedFor(known Finding) bool {
 	file := known.Location.File
 	if !slices.Contains(p.Survey.BaselineFiles, file) {
 		return true
+	}
+	// A misquoted suspicion may be this entry, and its path may be shortened.
+	if slices.ContainsFunc(p.Report.Unverified, func(s Suspicion) bool {
+		return s.Category == known.Category && path.Base(s.Location.File) == path.Base(file)
+	}) {
+		return false
 	}
 	return cmp.Or(known.Detector, p.Report.Detector) == p.Report.Detector && p.Survey.Hashes[file] != "" &&
 		!slices.ContainsFunc(p.Report.Unread, func(gap Gap) bool { return gap.File == file })

@@ -41,11 +41,17 @@ func below(dirs []string, file string) string {
 	return ""
 }
 
+// dependencyFolder returns the outermost folder above a file whose name is that of dependencies, or "".
+func dependencyFolder(file string) string {
+	dirs := strings.Split(path.Dir(file), "/")
+	return path.Join(dirs[:1+slices.IndexFunc(dirs, func(dir string) bool { return among(dependencyFolders, strings.ToLower(dir)) })]...)
+}
+
 // installedIn returns the folders that a package manager has filled, but whose names do not tell. Many projects
 // keep their own code in lib, so it takes a manifest beside it and, for Foundry, Solidity in it.
 func installedIn(ws *workspace.Workspace, files []string) []string {
-	found := map[string]bool{}
-	var libs, sources []string
+	found, sources := map[string]bool{}, map[string]string{}
+	var libs []string
 	for _, file := range files {
 		switch dir := path.Dir(file); path.Base(file) {
 		case "foundry.toml", "remappings.txt", ".dapprc":
@@ -53,16 +59,23 @@ func installedIn(ws *workspace.Workspace, files []string) []string {
 			if profile.Libs == nil {
 				profile.Libs = []string{"lib"}
 			}
+			// A folder that holds the project itself is a monorepo's, and not a package manager's.
 			for _, lib := range append(profile.Libs, "dependencies") {
-				libs = append(libs, path.Join(dir, lib))
+				if lib = path.Join(dir, lib); !strings.HasPrefix(file, lib+"/") {
+					libs = append(libs, lib)
+				}
 			}
-			sources = append(sources, path.Join(dir, cmp.Or(profile.Src, "src")))
+			sources[file] = path.Join(dir, cmp.Or(profile.Src, "src"))
 		case "mix.exs":
 			found[path.Join(dir, "deps")] = true
 		case "Podfile":
 			found[path.Join(dir, "Pods")] = true
 		case "pyvenv.cfg":
-			found[dir] = true
+			if dir != "." { // An environment may be made in a folder of source. Its packages are in site-packages.
+				for _, name := range strings.Fields("bin Scripts include Include share") {
+					found[path.Join(dir, name)] = true
+				}
+			}
 		}
 	}
 	slices.Sort(libs) // The outermost comes first.
@@ -73,8 +86,13 @@ func installedIn(ws *workspace.Workspace, files []string) []string {
 			}
 		}
 	}
-	// A project may say that its source is there. That of a dependency is deeper, and has its manifest inside.
+	// A project may say that its source is there. A dependency says so too, but has its manifest inside.
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(dir string) bool {
-		return slices.Contains(sources, dir) || slices.Contains(sources, path.Dir(dir))
+		for manifest, source := range sources {
+			if source == dir || source == path.Dir(dir) || strings.HasPrefix(source, dir+"/") && !strings.HasPrefix(manifest, dir+"/") {
+				return true
+			}
+		}
+		return false
 	})
 }

@@ -229,3 +229,33 @@ func TestASuiteThatCannotRunGivesTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestOwnSourceIsNotTakenForADependency(t *testing.T) {
+	for own, others := range map[string]map[string]string{
+		"lib/core/src/A.sol":   {"foundry.toml": "[profile.default]\nsrc = 'lib/core/src'\n", "lib/oz/foundry.toml": "", "lib/oz/src/B.sol": "x\n"},
+		"packages/a/src/A.sol": {"packages/a/foundry.toml": "[profile.default]\nlibs = ['..', 'lib']\n", "packages/a/lib/oz/B.sol": "x\n"},
+		"packages/b/src/A.sol": {"packages/a/foundry.toml": "[profile.default]\nlibs = ['..']\n"},
+		"backend/app.py":       {"backend/pyvenv.cfg": "", "backend/bin/activate_this.py": "x\n", "backend/lib/python3.12/site-packages/a.py": "x\n"},
+		"lib/shop/cart.rb":     {"Gemfile": ""},
+		"deps/own/a.js":        {"package.json": "{}"},
+	} {
+		others[own], others["main.go"] = "x\n", "x\n"
+		report := run(t, project(t, others), script{}.model(), audit.Request{DryRun: true}, using(audit.General()))
+		assert.ElementsMatch(t, []string{own, "main.go"}, report.Files)
+	}
+}
+
+func TestAFolderLeftOutForItsNameIsNamed(t *testing.T) {
+	ws := project(t, map[string]string{"main.rb": "x\n", "app/Vendor/orders.rb": "x\n", "app/Vendor/vendor/a.rb": "x\n", "third_party/NOTICE.md": "x\n"})
+	report := run(t, ws, script{}.model(), audit.Request{DryRun: true}, using(audit.General()))
+	assert.Contains(t, report.Terminal(), "Left out as dependencies: app/Vendor. ")
+}
+
+func TestAMisquotedKnownFindingIsNotTakenForRepaired(t *testing.T) {
+	ws := vaultProject(t)
+	known := run(t, ws, script{}.model(), audit.Request{}).Findings
+	report := run(t, ws, script{"plan": {suspects(at("Vault.sol", sendLine, "no such line"))}}.model(), audit.Request{Baseline: known})
+	require.Len(t, report.Unverified, 1)
+	assert.Len(t, report.Carried, 1)
+	assert.Len(t, uploadOf(t, report).Results, 1, "its alert stays open")
+}

@@ -99,7 +99,7 @@ func (f *Flow) survey(ctx context.Context, req Request) (p progress, err error) 
 	if skipped := s.skipped.String(); skipped != "" {
 		r.note("Never in scope: %s.", skipped)
 	}
-	if s.leftOut != nil {
+	if len(s.leftOut) > 0 {
 		r.note("Left out as dependencies: %s. A scope that names one includes it.", clip.Short(strings.Join(s.leftOut, ", "), 400))
 	}
 	p.Survey.Edition, p.Survey.Dependencies = 1, s.dependencies

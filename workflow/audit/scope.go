@@ -82,7 +82,7 @@ type scope struct {
 	// others counts the files that are not.
 	others  int
 	skipped workspace.Skipped
-	// dependencies are the folders of [installedIn], and leftOut those that would have been in scope.
+	// dependencies are the folders of [installedIn]. leftOut has those, and those known by name, that hold source.
 	dependencies, leftOut []string
 	// idle are the exclusions that matched no file.
 	idle []string
@@ -129,6 +129,10 @@ func (f *Flow) listScope(ctx context.Context, req Request) (s scope, err error) 
 		source := sync.OnceValue(func() bool { return len(only) > 0 || isSource(entry) })
 		in := wanted == nil && !isTest(file) && !inDirectory(dependencyFolders+" testdata", file) &&
 			!slices.ContainsFunc(submodules, func(dir string) bool { return strings.HasPrefix(file, dir) }) && source()
+		// A shop's app/vendor may be its own code, so the report names each such folder.
+		if dir := dependencyFolder(file); wanted == nil && dir != "" && !slices.Contains(s.leftOut, dir) && !isTest(file) && source() {
+			s.leftOut = append(s.leftOut, dir)
+		}
 		for _, glob := range wanted {
 			// A file of data counts if the glob asks for it by name or kind, and not just for its directory.
 			if matches(glob, file) && (source() || glob == file || path.Ext(glob) != "" && !matches(glob, path.Dir(file))) {
@@ -160,6 +164,8 @@ func (f *Flow) listScope(ctx context.Context, req Request) (s scope, err error) 
 			}
 			return dir != ""
 		})
+		s.leftOut = slices.DeleteFunc(s.leftOut, func(dir string) bool { return below(s.dependencies, dir) != "" })
+		slices.Sort(s.leftOut)
 		s.leftOut = slices.Compact(s.leftOut)
 	}
 	kind := "source file"
