@@ -21,6 +21,8 @@ var (
 	// drawn matches the languages that GitHub shows as something other than code.
 	drawn    = regexp.MustCompile(`^(mermaid|math|geojson|topojson|stl|suggestion)$`)
 	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	// unlinked escapes what GitHub would link although it has no brackets.
+	unlinked = strings.NewReplacer("@", `\@`, "://", `\://`, "www.", `www\.`)
 )
 
 // Prose returns s with its paragraphs, lists, inline code, bold words and code blocks. All else, such as HTML,
@@ -98,8 +100,8 @@ func items(list *ast.List, source []byte) string {
 func inline(paragraph ast.Node, source []byte) string {
 	var line, words strings.Builder
 	flush := func() {
-		// The dots keep the spaces beside inline code, which Text would trim.
-		escaped := strings.ReplaceAll(Text("."+words.String()+"."), "@", `\@`)
+		// The commas keep the spaces beside inline code, which Text would trim.
+		escaped := unlinked.Replace(Text("," + words.String() + ","))
 		line.WriteString(bold.ReplaceAllString(escaped[1:len(escaped)-1], "$1**$2**$3$4"))
 		words.Reset()
 	}

@@ -44,3 +44,10 @@ func TestProseCannotForgeOrReachPastItsEnd(t *testing.T) {
 		require.NotContains(t, allowed.ReplaceAllString(before, ""), "<", "%q", typed)
 	}
 }
+
+func TestAnAddressDoesNotBecomeALink(t *testing.T) {
+	const typed = "[Fix](https://example.com/a) or www.example.com and `http://b`"
+	var page strings.Builder
+	require.NoError(t, goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(Prose(typed)), &page))
+	assert.Equal(t, "<p>[Fix](https://example.com/a) or www.example.com and <code>http://b</code></p>\n", page.String())
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/xeipuuv/gojsonschema"
 	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
 
 	"github.com/tenon-go/tenon/provider"
 	pt "github.com/tenon-go/tenon/provider/providertest"
@@ -258,4 +259,11 @@ func TestAMisquotedKnownFindingIsNotTakenForRepaired(t *testing.T) {
 	require.Len(t, report.Unverified, 1)
 	assert.Len(t, report.Carried, 1)
 	assert.Len(t, uploadOf(t, report).Results, 1, "its alert stays open")
+}
+
+func TestATitleMakesNoLinkInTheIndex(t *testing.T) {
+	report := audit.Report{Findings: []audit.Finding{{Title: "a || b, see https://example.com or www.example.com", Severity: audit.High}}}
+	var page strings.Builder
+	require.NoError(t, goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(report.Markdown()), &page))
+	assert.Contains(t, page.String(), "<td>"+report.Findings[0].Title+"</td>")
 }

@@ -90,7 +90,7 @@ func (r Report) markdownFindings() []string {
 // cell escapes all of a text that has a bar, which would end the cell even inside code.
 func cell(text string) string {
 	if strings.Contains(text, "|") {
-		return strings.ReplaceAll(markdown.Text(text), "@", `\@`)
+		return strings.NewReplacer("@", `\@`, "://", `\://`, "www.", `www\.`).Replace(markdown.Text(text))
 	}
 	return markdown.Line(text)
 }
