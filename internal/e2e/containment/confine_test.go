@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -140,7 +141,7 @@ func TestNothingOutlivesAKilledTenon(t *testing.T) {
 	kill := func(t *testing.T, m *machine, backend string) {
 		script := "sleep 600 & echo started; sleep 600"
 		if backend != "none" && !slices.Contains(m.box.Backend.Gaps(false), "a child that starts its own session") {
-			script = "setsid sh -c 'echo started; exec sleep 600' & sleep 600"
+			script = testenv.Program(t, "setsid") + " sh -c 'echo started; exec sleep 600' & sleep 600"
 		}
 		// Every process of the command holds this pipe open.
 		pipe := filepath.Join(m.repo, "..", "pipe")
