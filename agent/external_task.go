@@ -143,7 +143,7 @@ func (t taskTool) Call(ctx context.Context, args json.RawMessage) (tool.Result, 
 	result, err := t.task.journal(ctx, name, args, func(ctx context.Context) (tool.Result, error) {
 		result, err := t.Tool.Call(ctx, args)
 		if result.Text = runs.Redact(ctx, result.Text); len(result.Text) > limit {
-			runs.Emit(ctx, metrics.Event{Kind: metrics.Warning, Name: name, Text: fmt.Sprintf("the result of %s was clipped from %d bytes to %d", name, len(result.Text), limit)})
+			warn(ctx, name, "the result of %s was clipped from %d bytes to %d", name, len(result.Text), limit)
 			result = tool.Result{Text: clip.Start(result.Text, limit) + "\n[the rest is left out: ask for less at a time]"}
 		}
 		return result, err

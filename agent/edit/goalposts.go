@@ -193,10 +193,11 @@ func lastWord(test project.Test) string {
 
 // takesOut matches an edit that removes a word of the test's name: its own, or that of its class or group.
 func takesOut(test project.Test) func(workspace.Splice) bool {
+	own := wordsOf(strings.TrimPrefix(test.Name, test.Path))
 	return func(s workspace.Splice) bool {
 		kept := wordsOf(string(s.New))
 		return slices.ContainsFunc(wordsOf(string(s.Old)), func(word string) bool {
-			return slices.Contains(wordsOf(strings.TrimPrefix(test.Name, test.Path)), word) && !slices.Contains(kept, word)
+			return slices.Contains(own, word) && !slices.Contains(kept, word)
 		})
 	}
 }

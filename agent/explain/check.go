@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/markdown"
 	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -55,12 +56,7 @@ func (c Checked) Misses() (misses []string) {
 // inBackticks returns the start of a text as inline code, which needs no escapes that a model might copy.
 func inBackticks(text string) string {
 	const shownBytes = 80
-	text = clip.Short(phrase.OneLine(text), shownBytes)
-	ticks, space := "`", ""
-	for strings.Contains(text, ticks) {
-		ticks, space = ticks+"`", " "
-	}
-	return ticks + space + text + space + ticks
+	return markdown.Code(clip.Short(phrase.OneLine(text), shownBytes))
 }
 
 // closingLine says what was checked, and what was not.

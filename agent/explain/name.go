@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -116,7 +117,7 @@ func (c *checker) checkNames(ctx context.Context) error {
 	if err := c.scan(ctx, missing); err != nil {
 		return err
 	}
-	standard := c.standardNames()
+	standard := sync.OnceValue(c.standardNames)
 	own := []byte(c.question + "\n" + c.examples.String())
 	// What the answer has once offered as its own stays its own.
 	excused, hedged, listed := map[string]bool{}, map[string]bool{}, map[string]bool{}
@@ -132,7 +133,7 @@ func (c *checker) checkNames(ctx context.Context) error {
 			}
 			isMember := slices.ContainsFunc(u.parts[:len(u.parts)-1], func(part string) bool { return !missing[part] && unicode.IsUpper([]rune(part)[0]) })
 			absent = slices.DeleteFunc(absent, func(part string) bool {
-				return excused[part] || hedged[part] && !u.asserted && !isMember || hasWord(own, part) || standard.has(u.parts, part)
+				return excused[part] || hedged[part] && !u.asserted && !isMember || hasWord(own, part) || standard().has(u.parts, part)
 			})
 			if len(absent) == 0 {
 				continue

@@ -150,7 +150,7 @@ func (p *project) skills(ctx context.Context, room int) (set skillSet) {
 		}
 		front, body := parseSkill(content)
 		opening, _, _ := strings.Cut(body, "\n")
-		one := skill{Name: clip.Start(oneLine(cmp.Or(front.Name, path.Base(folder))), maxSkillNameBytes), Dir: folder, description: oneLine(cmp.Or(front.Description, opening))}
+		one := skill{Name: clip.Start(phrase.OneLine(cmp.Or(front.Name, path.Base(folder))), maxSkillNameBytes), Dir: folder, description: phrase.OneLine(cmp.Or(front.Description, opening))}
 		if !strings.EqualFold(front.UserOnly, "true") && !slices.ContainsFunc(set.Skills, func(other skill) bool { return strings.EqualFold(other.Name, one.Name) }) {
 			set.Skills = append(set.Skills, one)
 		}
@@ -185,8 +185,6 @@ func (s *skillSet) describe(room, unread int) {
 func (s *skillSet) note(problem string) {
 	s.Problems, s.List = append(s.Problems, problem), s.List+"\n["+problem+"]"
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 type frontMatter struct {
 	Name        string `yaml:"name"`

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -100,12 +99,8 @@ func (s squeezed) index(piece string, from int, wholeWords bool) int {
 }
 
 func (s squeezed) insideWord(offset int) bool {
-	// Scripts that have no case, such as Chinese, often have no spaces between words either.
-	inWord := func(r rune) bool { return unicode.IsUpper(r) || unicode.IsLower(r) || unicode.IsDigit(r) || r == '_' }
-	before, _ := utf8.DecodeLastRuneInString(s.text[:offset])
-	after, _ := utf8.DecodeRuneInString(s.text[offset:])
 	_, gap := slices.BinarySearch(s.gaps, offset)
-	return !gap && inWord(before) && inWord(after)
+	return !gap && continuesWord(utf8.DecodeLastRuneInString(s.text[:offset])) && continuesWord(utf8.DecodeRuneInString(s.text[offset:]))
 }
 
 func (s squeezed) lineAt(offset int) int {

@@ -200,8 +200,7 @@ func neededByFollowers(files []*changedFile) map[string]bool {
 			if f.verdict != extended || f.mixed != nil || needed[f.Path] {
 				continue
 			}
-			stem, _, _ := strings.Cut(path.Base(f.Path), ".")
-			names := []string{stem}
+			names := []string{stem(f.Path)}
 			for _, d := range declarationsOf(f.Path, f.after) {
 				if d.parent == "" && !bytes.Contains(f.before, []byte(d.name)) {
 					names = append(names, d.name)

@@ -32,14 +32,16 @@ func (c *cell) explain(output string) string {
 	var notes []string
 	words := 0
 	for line := range strings.Lines(output) {
-		if !refused.MatchString(line) && !missing.MatchString(line) {
+		isRefused := refused.MatchString(line)
+		if !isRefused && !missing.MatchString(line) {
 			continue
 		}
+		isWriting := writing.MatchString(line)
 		for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return r <= ' ' || strings.ContainsRune("'\"`‘’:,()[]<>", r) }) {
 			if words++; words > maxDenialWords || len(notes) == maxDenials {
 				break
 			}
-			if note := c.denial(word, refused.MatchString(line), writing.MatchString(line)); note != "" && !slices.Contains(notes, note) {
+			if note := c.denial(word, isRefused, isWriting); note != "" && !slices.Contains(notes, note) {
 				notes = append(notes, note)
 			}
 		}

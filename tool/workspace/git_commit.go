@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -228,8 +227,8 @@ func (c committer) checkReady(ctx context.Context) error {
 func commitNotes(ctx context.Context) (notes []commitNote, err error) {
 	for _, recorded := range driver.Notes(ctx, commitTopic) {
 		var n commitNote
-		if err := json.Unmarshal(recorded.Data, &n); err != nil {
-			return nil, fmt.Errorf("%w: the workspace note at %s: %w", runs.ErrCorrupt, recorded.Position, err)
+		if err := decodeNote(recorded, &n); err != nil {
+			return nil, err
 		}
 		if !recorded.Void {
 			notes = append(notes, n)

@@ -41,8 +41,8 @@ func notesOf(ctx context.Context, id string) ([]note, error) {
 	var notes []note
 	for _, recorded := range driver.Notes(ctx, noteTopic) {
 		n := note{void: recorded.Void}
-		if err := json.Unmarshal(recorded.Data, &n); err != nil {
-			return nil, fmt.Errorf("%w: the workspace note at %s: %w", runs.ErrCorrupt, recorded.Position, err)
+		if err := decodeNote(recorded, &n); err != nil {
+			return nil, err
 		}
 		if n.Workspace == id {
 			notes = append(notes, n)
@@ -263,4 +263,11 @@ func (w *Workspace) Run(ctx context.Context, cmd shell.Command) (shell.Result, e
 		return err
 	})
 	return result, err
+}
+
+func decodeNote[N any](recorded driver.Note, into *N) error {
+	if err := json.Unmarshal(recorded.Data, into); err != nil {
+		return fmt.Errorf("%w: the workspace note at %s: %w", runs.ErrCorrupt, recorded.Position, err)
+	}
+	return nil
 }

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -106,8 +105,8 @@ func (w *Workspace) finishedRun(ctx context.Context) (finishedRun, error) {
 	here := map[string]bool{w.Ref().id(): true}
 	for _, recorded := range driver.Notes(ctx, noteTopic) {
 		var n note
-		if err := json.Unmarshal(recorded.Data, &n); err != nil {
-			return past, fmt.Errorf("%w: the workspace note at %s: %w", runs.ErrCorrupt, recorded.Position, err)
+		if err := decodeNote(recorded, &n); err != nil {
+			return past, err
 		}
 		if n.Origin != nil {
 			here[n.Workspace] = n.Origin.Source == found.Source || n.Origin.matches(found) && n.Workspace == w.Ref().id()
@@ -125,8 +124,8 @@ func (w *Workspace) finishedRun(ctx context.Context) (finishedRun, error) {
 	}
 	for _, recorded := range driver.Notes(ctx, stateTopic) {
 		var n stateNote
-		if err := json.Unmarshal(recorded.Data, &n); err != nil {
-			return past, fmt.Errorf("%w: the workspace note at %s: %w", runs.ErrCorrupt, recorded.Position, err)
+		if err := decodeNote(recorded, &n); err != nil {
+			return past, err
 		}
 		if here[n.Workspace] && !recorded.Void {
 			past.states[recorded.Position] = n.State
