@@ -32,6 +32,9 @@ type Host struct {
 // Run implements [Executor]. A password in a URL of the environment, such as a proxy's, is redacted from
 // the result's Output.
 func (h *Host) Run(ctx context.Context, command Command) (Result, error) {
+	if command.Tether != nil {
+		return h.run(ctx, command, func(cmd *exec.Cmd) error { return runTethered(cmd, command.Tether) })
+	}
 	return h.run(ctx, command, (*exec.Cmd).Run)
 }
 

@@ -21,3 +21,6 @@ func isolate(cmd *exec.Cmd) {
 
 // killGroup does nothing: Windows cannot find the children of a process that has ended.
 func killGroup(*exec.Cmd) {}
+
+// runTethered only runs cmd.
+func runTethered(cmd *exec.Cmd, _ func() error) error { return cmd.Run() }

@@ -72,6 +72,10 @@ type Command struct {
 	Shares  []string
 	Network bool
 
+	// Tether, if set, asks that the command be killed should this process die. An executor that arranges that
+	// calls it before the command starts, and returns its error. A [Host] does, except on Windows.
+	Tether func() error
+
 	// explainWith is how a Session, whose command goes on for many scripts, learns to explain a denial.
 	explainWith func(explain func(output string) string)
 }
