@@ -45,7 +45,7 @@ type attempt struct {
 }
 
 // send first leaves most of a budget untouched, so that a lost attempt does not end the run. If that cuts the
-// reply off, it asks once more with all that is left.
+// reply off, it asks once more with nearly all that is left.
 func (a *attempt) send(ctx context.Context) (*reply, error) {
 	a.ctx, a.askedTokens = ctx, a.req.MaxTokens
 	if err := a.checkWindow(); err != nil {
@@ -189,6 +189,10 @@ func (a *attempt) reserveAgain(limit *int) error {
 	before := a.reservation.MaxOutput
 	if limit != nil {
 		err := a.reserve()
+		if errors.Is(err, runs.ErrBudget) && a.quote.MinOutput > 0 { // The model may be briefer this time.
+			a.quote.MinOutput = 0
+			err = a.reserve()
+		}
 		if err == nil && runs.Budgeted(a.ctx) {
 			*limit = a.reservation.MaxOutput
 		}

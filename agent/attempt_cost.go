@@ -14,7 +14,7 @@ func (a *attempt) estimate(req *provider.Request, maxOutput int) {
 	model, q := a.serving, &a.quote
 	*q = runs.Quote{Provider: model.Name, Model: model.Model, Unpriced: model.Price == nil}
 	q.Input, q.MaxInput, q.MaxOutput = a.chain.likelyTokens(), a.chain.mostTokens(), maxOutput
-	q.Repeatable, q.Counted = a.tooShort == 0, a.chain.known.Prompt() > 0 && a.countedBy == a.reply.ServedBy
+	q.Repeatable, q.Counted = true, a.chain.known.Prompt() > 0 && a.countedBy == a.reply.ServedBy
 	if a.tooShort > 0 && a.cutAt == model.Model {
 		q.MinOutput = a.tooShort + 1
 	}

@@ -173,6 +173,23 @@ func TestLostAttemptsLeaveMostOfTheBudget(t *testing.T) {
 	assert.NoError(t, err)
 }
 
+func TestNoSingleLossEndsARun(t *testing.T) {
+	for limit := metrics.USD(0.012); limit < 3; limit *= 1.1 {
+		for lost := 1; lost <= 2; lost++ {
+			// The second attempt repeats a reply that was cut off.
+			b := &till{}
+			_, err := runUnder(t.Context(), memoryRuns(), limit, b.model("m", 2, func(n int) service {
+				if n < lost && limit > 0.04 && limit < 1 {
+					return service{wants: 1 << 20}
+				}
+				return service{wants: 50, breaks: n == lost}
+			}))
+			require.NoError(t, err, "attempt %d lost under %v, sent with %v", lost, limit, b.limits)
+			assert.LessOrEqual(t, b.usd, limit)
+		}
+	}
+}
+
 func TestUnknownUsageIsSettledAtItsBoundOnlyUnderABudget(t *testing.T) {
 	var trace metrics.Trace
 	b, m := &till{}, memoryRuns()

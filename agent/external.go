@@ -51,7 +51,8 @@ type External struct {
 	// Images and PDFs say which kinds of file Answer sends to the backend, from [Task.Files] and from the results
 	// of tools. A request with another is errors.ErrUnsupported, and a result has a sentence in its place.
 	Images, PDFs bool
-	// MaxCost limits one request. Under a budget it is the amount reserved, and defaults to $5.
+	// MaxCost limits one request. Under a budget it is the amount reserved, and defaults to a quarter of what is
+	// left, up to $5.
 	MaxCost metrics.USD
 	// MaxResultBytes is the length at which a tool's result is cut. It defaults to tool.DefaultResultLimit.
 	MaxResultBytes int
@@ -185,7 +186,7 @@ func (e *External) conversationOf(history []provider.Message) string {
 // attempt is a live request: it reserves, calls the backend and pays.
 func (e *External) attempt(ctx context.Context, task *Task) (said Reply, err error) {
 	budgeted := runs.Budgeted(ctx)
-	quote := runs.Quote{Provider: e.Backend, Model: cmp.Or(e.Model, e.Backend), Unpriced: !budgeted, OutputPrice: nominalPrice}
+	quote := runs.Quote{Provider: e.Backend, Model: cmp.Or(e.Model, e.Backend), Unpriced: !budgeted, OutputPrice: nominalPrice, Repeatable: e.MaxCost == 0}
 	quote.MaxOutput = int(min(math.Ceil(float64(cmp.Or(e.MaxCost, defaultExternalCost)/nominalPrice*1e6)), math.MaxInt32))
 	reservation, err := runs.Reserve(ctx, quote)
 	if err != nil {
@@ -194,7 +195,7 @@ func (e *External) attempt(ctx context.Context, task *Task) (said Reply, err err
 	if task.MaxCost = e.MaxCost; budgeted {
 		task.MaxCost = metrics.USD(reservation.MaxOutput) * nominalPrice / 1e6
 	}
-	running := task.begin(ctx, cmp.Or(e.MaxResultBytes, tool.DefaultResultLimit))
+	running := task.begin(ctx, &reservation, cmp.Or(e.MaxResultBytes, tool.DefaultResultLimit))
 	defer func() { // Also if Answer panics.
 		spend, charged, fatal := task.end()
 		if fatal != nil {

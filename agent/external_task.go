@@ -42,8 +42,9 @@ type Task struct {
 	// MaxCost, unless zero, is the cost at which the backend must stop. Budgets hold only as well as it does.
 	MaxCost metrics.USD
 
-	model provider.Info
-	stop  context.CancelFunc
+	model       provider.Info
+	stop        context.CancelFunc
+	reservation *runs.Reservation
 	// attempt keeps the positions of the calls apart from those of an interrupted attempt, which made others.
 	attempt string
 	calls   atomic.Int64
@@ -93,6 +94,20 @@ func (t *Task) Charge(usage metrics.Usage, cost metrics.Cost) {
 	t.spend.Usage, t.spend.Cost, t.charged = t.spend.Usage.Add(usage), t.spend.Cost.Add(cost), true
 }
 
+// AtRisk says that the request will have cost at most this much if the process is killed before the next AtRisk.
+// A resume then charges a budget that, in place of MaxCost. Call it only if the backend stops with this process.
+// If it returns an error, the run has stopped and Answer should return.
+func (t *Task) AtRisk(cost metrics.USD) error {
+	t.busy.RLock()
+	defer t.busy.RUnlock()
+	if t.ended {
+		return context.Canceled
+	}
+	return t.reservation.Revise(runs.Spend{
+		Usage: metrics.Usage{Output: int(math.Ceil(float64(cost / nominalPrice * 1e6))), Estimated: true}, Cost: metrics.Cost{USD: cost},
+	})
+}
+
 // RecordCall journals a call that the backend has made of one of its own tools, so that summaries,
 // observers and the viewer show it. If it returns an error, the run has stopped and Answer should return.
 func (t *Task) RecordCall(ctx context.Context, args json.RawMessage, result provider.ToolResult) error {
@@ -106,9 +121,9 @@ func (t *Task) RecordCall(ctx context.Context, args json.RawMessage, result prov
 }
 
 // begin returns the context for Answer.
-func (t *Task) begin(ctx context.Context, resultBytes int) context.Context {
+func (t *Task) begin(ctx context.Context, reservation *runs.Reservation, resultBytes int) context.Context {
 	ctx, t.stop = context.WithCancel(tool.WithResultLimit(ctx, resultBytes))
-	t.attempt = rand.Text()[:6]
+	t.attempt, t.reservation = rand.Text()[:6], reservation
 	return ctx
 }
 

@@ -38,6 +38,17 @@ func TestExternalCostThatIsNotKnownIsNotZero(t *testing.T) {
 	}
 }
 
+func TestALostExternalRequestLeavesMostOfTheBudget(t *testing.T) {
+	ctx, lost := runs.WithBudget(t.Context(), runs.Budget{USD: 2}), errors.New("lost")
+	a := backend(func(context.Context, *agent.Task) (agent.Reply, error) { return agent.Reply{}, lost })
+	a.MaxCost = 0
+	_, err := a.Run(ctx, agent.Request{Prompt: "Go."})
+	require.ErrorIs(t, err, lost)
+	left, err := runs.BudgetLeft(ctx)
+	require.NoError(t, err)
+	assert.InDelta(t, 1.5, float64(left.USD), 1e-3)
+}
+
 func TestExternalHistoryIsSentOrRefused(t *testing.T) {
 	var got *agent.Task
 	a := backend(func(_ context.Context, task *agent.Task) (agent.Reply, error) {

@@ -169,7 +169,7 @@ func TestBudgetLeftIsTheLeastOfAllBudgets(t *testing.T) {
 func TestARepeatableAttemptLeavesEnoughForALargerOne(t *testing.T) {
 	q := quote()
 	q.MaxOutput, q.Repeatable = 8000, true
-	for limit, want := range map[int]int{100_000: 8000, 20_200: 5000, 3500: 1024, 3000: 2900} {
+	for limit, want := range map[int]int{100_000: 8000, 20_200: 5000, 3500: 1024, 3000: 2100, 600: 300, 400: 300} {
 		reservation, err := runs.Reserve(runs.WithBudget(t.Context(), runs.Budget{Tokens: limit}), q)
 		require.NoError(t, err)
 		assert.Equal(t, want, reservation.MaxOutput, limit)

@@ -140,10 +140,16 @@ func journaled[T any](s *callScope, call *Call, valid func(context.Context, T) (
 		return value, false, s.ctx.Err()
 	}
 
+	unknown := past.inDoubt && past.begin.Effect == Once
+	if !unknown {
+		if err := s.mayAct(call); err != nil {
+			return value, false, err
+		}
+	}
 	s.tally.charge(past.spent)
 	s.state.models = append(s.state.models, past.models...)
 	s.announce(call)
-	if past.inDoubt && past.begin.Effect == Once {
+	if unknown {
 		err = ErrOutcomeUnknown
 	} else {
 		if err := s.begin(call); err != nil {

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,7 +16,7 @@ var (
 	// ErrDiverged is a run whose code, messages or input no longer match its journal. It can be resumed by code that does.
 	ErrDiverged = NewError("diverged", "the run differs from its journal")
 	// ErrRepeat matches a [RepeatError].
-	ErrRepeat = NewError("repeat", "the rerun would repeat side effects")
+	ErrRepeat = NewError("repeat", "side effects would be repeated")
 	// ErrOverlap is two calls of one name at once in one scope. Give each goroutine a [Scope].
 	ErrOverlap = NewError("overlap", "calls of one name overlap in one scope")
 	// ErrPaused is a run that waits for an answer. Return it, and resume after [Manager.Answer].
@@ -68,12 +69,14 @@ func (e *BudgetError) Error() string {
 // Unwrap returns [ErrBudget].
 func (e *BudgetError) Unwrap() error { return ErrBudget }
 
-// RepeatError refuses a rerun that would make a [SideEffect] again. The run is unchanged.
-// Set Options.RepeatSideEffects to consent.
+// RepeatError refuses a rerun that would make a [SideEffect] again, or stops a repaired run that may be about to.
+// Nothing is lost. Set Options.RepeatSideEffects to consent.
 type RepeatError struct {
 	// From is Options.RerunFrom.
 	From string
-	// Calls are in the order in which they were made.
+	// Before is set in place of From after a repair. It is the position of the call that was not made.
+	Before string
+	// Calls are in the order in which they were made. After a repair they are those that the cut lines still show.
 	Calls []SideEffect
 }
 
@@ -82,13 +85,17 @@ type SideEffect struct {
 	Position string          `json:"position"`
 	Name     string          `json:"name"`
 	Input    json.RawMessage `json:"input,omitempty"`
-	// Unknown says that the call was interrupted or timed out, so check what it did.
+	// Unknown says that the call was interrupted, timed out or cut by a repair, so check what it did.
 	Unknown bool `json:"unknown,omitempty"`
 }
 
 func (e *RepeatError) Error() string {
-	return fmt.Sprintf("%v: a rerun from %s makes %s again; rerun from a later step, or consent with Options.RepeatSideEffects or --repeat-side-effects",
-		ErrRepeat, e.From, listCalls(e.Calls))
+	const consent = "consent with Options.RepeatSideEffects or --repeat-side-effects"
+	if e.Before != "" {
+		return fmt.Sprintf("%v: %s may have been made in the lines that a repair cut, which show %s; check what was done, then %s",
+			ErrRepeat, e.Before, cmp.Or(listCalls(e.Calls), "no such call but are damaged"), consent)
+	}
+	return fmt.Sprintf("%v: a rerun from %s makes %s again; rerun from a later step, or %s", ErrRepeat, e.From, listCalls(e.Calls), consent)
 }
 
 // Unwrap returns [ErrRepeat].

@@ -31,7 +31,8 @@ type Options struct {
 	// it. What those calls cost stays spent. If a call with the effect [Once] that has acted, or may have, is
 	// among them, the rerun is refused with a [*RepeatError].
 	RerunFrom string
-	// RepeatSideEffects is the consent that lets RerunFrom make such calls again.
+	// RepeatSideEffects is the consent that lets RerunFrom make such calls again. A run that [Manager.Repair] has
+	// cut needs it too, for its next such call.
 	RepeatSideEffects bool
 	// Strict makes a resume stop with [ErrDiverged] if an agent's system prompt, tools or model are not those of
 	// a recorded call. By default the resume keeps the call, and warns once.
@@ -110,7 +111,10 @@ func Execute[In, Out any](ctx context.Context, m *Manager, opts Options, in In, 
 	if err != nil {
 		return out, err
 	}
-	r := &run{id: opts.ID, store: m.Store, lease: lease, strict: opts.Strict, secrets: redact.From(ctx), background: context.WithoutCancel(ctx)}
+	r := &run{
+		id: opts.ID, store: m.Store, lease: lease, strict: opts.Strict, repeatSideEffects: opts.RepeatSideEffects,
+		secrets: redact.From(ctx), background: context.WithoutCancel(ctx),
+	}
 	ctx = m.observe(ctx)
 	defer func() {
 		r.close()

@@ -90,7 +90,7 @@ func (l *fileLease) Append(_ context.Context, record []byte, durable bool) error
 	})
 }
 
-func (l *fileLease) Cut(_ context.Context, lines int) error {
+func (l *fileLease) Cut(_ context.Context, lines int, record []byte) error {
 	return l.owning(func() error {
 		data, err := l.root.ReadFile(journalFile)
 		if err != nil {
@@ -98,11 +98,16 @@ func (l *fileLease) Cut(_ context.Context, lines int) error {
 		}
 		syncDir(l.root.Name()) // The copy of the original must outlive a power cut too.
 		end := int64(len(firstLines(data, lines)))
-		if err := l.journal.Truncate(end); err != nil {
+		// After a crash between these steps, what is left behind the record is damage to repair again.
+		written, err := l.journal.WriteAt(slices.Concat(record, []byte{'\n'}), end)
+		if err == nil {
+			err = l.journal.Sync()
+		}
+		if err != nil {
 			return err
 		}
-		l.end, l.torn = end, false
-		return l.journal.Sync()
+		l.end, l.torn = end+int64(written), false
+		return errors.Join(l.journal.Truncate(l.end), l.journal.Sync())
 	})
 }
 

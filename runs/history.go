@@ -33,6 +33,9 @@ type history struct {
 	shared          bool
 	worked          time.Duration
 	last            time.Time
+	// repaired is set from a repair until a call with the effect Once begins. cutOnce are those that it cut.
+	repaired bool
+	cutOnce  []SideEffect
 }
 
 // entry is the state of one position.
@@ -74,7 +77,7 @@ func readHistory(records []Record) (*history, error) {
 
 func (h *history) apply(r *Record) error {
 	h.records++
-	if r.Type != RecordStart && r.Type != RecordResume {
+	if r.Type != RecordStart && r.Type != RecordResume && r.Type != RecordRepair {
 		h.worked += max(0, r.Time.Sub(h.last))
 	}
 	h.last, h.tenant = r.Time, cmp.Or(h.tenant, r.Tenant)
@@ -92,6 +95,8 @@ func (h *history) apply(r *Record) error {
 		h.notes = append(h.notes, driver.Note{Topic: r.Name, Position: r.Position, Data: r.Input})
 	case RecordVoid:
 		h.applyVoid(r)
+	case RecordRepair:
+		return h.applyRepair(r)
 	case RecordFinish:
 		h.applyFinish(r)
 	default:
@@ -116,6 +121,9 @@ func (h *history) applyBegin(r *Record) error {
 	}
 	e.begin, e.end, e.inDoubt, e.retry, e.aftermath = r, nil, true, false, false
 	e.model = ""
+	if r.Effect == Once {
+		h.repaired, h.cutOnce = false, nil
+	}
 	for part := range strings.SplitSeq(r.Hash, ".") {
 		if _, known := h.inputs[part]; !known {
 			h.inputs[part] = r.Input
@@ -129,9 +137,11 @@ func (h *history) applyToCall(r *Record) error {
 	if e == nil || e.begin == nil {
 		return fmt.Errorf("%s of %s, which never began", r.Type, r.Position)
 	}
-	if r.Spent != nil {
+	switch {
+	case r.Reserved != nil && r.Reserved.Revised:
+	case r.Spent != nil:
 		h.charge(e, *r.Spent)
-	} else if e.held != nil {
+	case e.held != nil:
 		h.charge(e, e.held.Spend)
 	}
 	switch {

@@ -193,9 +193,9 @@ func (l *memoryLease) Append(_ context.Context, record []byte, _ bool) error {
 	})
 }
 
-func (l *memoryLease) Cut(_ context.Context, lines int) error {
+func (l *memoryLease) Cut(_ context.Context, lines int, record []byte) error {
 	return l.owning(func() error {
-		l.run.records = [][]byte{firstLines(bytes.Join(l.run.records, nil), lines)}
+		l.run.records = [][]byte{firstLines(bytes.Join(l.run.records, nil), lines), slices.Concat(record, []byte{'\n'})}
 		return nil
 	})
 }

@@ -22,6 +22,7 @@ const (
 	RecordSuspend RecordType = "suspend" // a call stopped without one: it was paused or cancelled
 	RecordNote    RecordType = "note"    // see Attach
 	RecordVoid    RecordType = "void"    // calls are to be made again
+	RecordRepair  RecordType = "repair"  // damaged lines were cut here
 	RecordFinish  RecordType = "finish"  // the owner stops
 )
 
@@ -85,6 +86,8 @@ type Hold struct {
 	Model    string `json:"model,omitempty"`
 	// Conclude says that the model was told to give its last answer.
 	Conclude bool `json:"conclude,omitempty"`
+	// Revised says that this is no new attempt, but a new bound on the one that is under way.
+	Revised bool `json:"revised,omitempty"`
 	// Budgets names the budgets inside the run that the attempt is charged to.
 	Budgets []string `json:"budgets,omitempty"`
 }

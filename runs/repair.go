@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 )
 
 // originalPrefix starts the names under which Repair keeps damaged journals.
@@ -14,8 +15,9 @@ const originalPrefix = "journal.damaged-"
 
 // A Cutter is a [Lease] that can shorten its journal, which [Manager.Repair] needs.
 type Cutter interface {
-	// Cut durably removes all of the journal but its first lines. Append goes on from there.
-	Cut(ctx context.Context, lines int) error
+	// Cut durably puts record in place of all of the journal but its first lines. A crash must not leave
+	// those lines alone, without either the record or the rest. Append goes on from there.
+	Cut(ctx context.Context, lines int, record []byte) error
 }
 
 // Repaired says what [Manager.Repair] did.
@@ -26,12 +28,13 @@ type Repaired struct {
 	// Original names the run's file that has the journal as it was stored.
 	Original string `json:"original,omitempty"`
 	// Forgotten are the positions of the calls with the effect [Once] that began in the lines which were cut,
-	// as far as those can be read. A resume does not know of them, and may make them again.
+	// as far as those can be read. Check what they did before you let the run go on.
 	Forgotten []string `json:"forgotten,omitempty"`
 }
 
 // Repair cuts a damaged journal back to its last good record, so that the run can be loaded and resumed from
-// there. It first saves the whole journal as a file of the run. Answers to pauses are kept.
+// there. It first saves the whole journal as a file of the run. Answers to pauses are kept, and so is what the cut
+// work cost. The run then stops with a [*RepeatError] before its next call with the effect [Once], until a resume consents.
 //
 // It changes nothing if the journal has no damage, if the run has an owner ([ErrBusy]), if the first record is
 // damaged or a later release wrote the journal ([ErrCorrupt]), or if the store's lease is no [Cutter]
@@ -60,15 +63,29 @@ func (m *Manager) Repair(ctx context.Context, id string) (done Repaired, err err
 	case !damage.repairable() || len(records) == 0:
 		return done, fmt.Errorf("run %s cannot be repaired: %w", id, damage)
 	}
-	cut := slices.Collect(bytes.Lines(plain))[damage.line-1:]
-	done = Repaired{Kept: len(records), Cut: len(cut), Original: originalPrefix + hashOf(stored)[:8] + ".jsonl", Forgotten: onceCalls(cut)}
-	if r.history, err = readHistory(records); err == nil {
-		err = r.cutBack(ctx, damage.line-1, done.Original, stored)
-	}
-	if err != nil {
+	if done, err = r.repair(ctx, stored, plain, damage.line-1); err != nil {
 		return Repaired{}, fmt.Errorf("repairing run %s: %w", id, err)
 	}
 	return done, nil
+}
+
+// repair keeps that many lines.
+func (r *run) repair(ctx context.Context, stored, plain []byte, lines int) (done Repaired, err error) {
+	good := firstLines(plain, lines)
+	records, _, err := r.lines.parse(good)
+	if err == nil {
+		r.history, err = readHistory(records)
+	}
+	if err != nil {
+		return done, err
+	}
+	cut := slices.Collect(bytes.Lines(plain[len(good):]))
+	work := r.history.workOf(readCut(&r.lines, cut))
+	done = Repaired{Kept: len(records), Cut: len(cut), Original: originalPrefix + hashOf(stored)[:8] + ".jsonl"}
+	for _, call := range work.Once {
+		done.Forgotten = append(done.Forgotten, call.Position)
+	}
+	return done, r.cutBack(ctx, lines, work, done.Original, stored)
 }
 
 // readDamaged returns a journal as it is stored, and as text with the same number of lines.
@@ -94,25 +111,37 @@ func goodRecords(data []byte) ([]Record, *lineError) {
 	return records, damage
 }
 
-func onceCalls(lines [][]byte) (positions []string) {
+// readCut returns what can be read of the lines that follow those which codec has parsed.
+func readCut(codec *lineCodec, lines [][]byte) (cut []cutRecord) {
+	chain := codec.chain.Clone()
 	for _, line := range lines {
-		var record Record
-		if json.Unmarshal(line, &record) == nil && record.Type == RecordBegin && record.Effect == Once {
-			positions = append(positions, record.Position)
+		if line = bytes.TrimSpace(line); len(line) == 0 {
+			continue
+		}
+		record := cutRecord{sound: codec.formatOne || chain.Check(line)}
+		if json.Unmarshal(line, &record.Record) == nil {
+			cut = append(cut, record)
 		}
 	}
-	return positions
+	return cut
 }
 
 // cutBack cuts last, so that after a failure the damage is still seen and the repair can be made again.
-func (r *run) cutBack(ctx context.Context, lines int, name string, original []byte) error {
-	holder := r.lease
-	if encrypted, ok := holder.(*encryptedLease); ok {
-		holder = encrypted.Lease
+func (r *run) cutBack(ctx context.Context, lines int, work cutWork, name string, original []byte) error {
+	cutter, err := cutterOf(r.lease)
+	if err != nil {
+		return err
 	}
-	cutter, ok := holder.(Cutter)
-	if !ok {
-		return fmt.Errorf("%w: the lease %T is no runs.Cutter", errors.ErrUnsupported, holder)
+	record := &Record{Type: RecordRepair, Time: time.Now().UTC(), Tenant: work.tenant}
+	if record.Input, err = encode(work); err != nil {
+		return err
+	}
+	line, err := r.lines.encode(record)
+	if err != nil {
+		return err
+	}
+	if err := r.history.apply(record); err != nil {
+		return err
 	}
 	state, err := indented(r.history.state(r.id))
 	if err != nil {
@@ -124,11 +153,25 @@ func (r *run) cutBack(ctx context.Context, lines int, name string, original []by
 	if err := r.lease.WriteFile(ctx, stateFile, state); err != nil {
 		return err
 	}
-	if err := cutter.Cut(ctx, lines); err != nil {
+	if err := cutter(ctx, lines, line); err != nil {
 		return err
 	}
 	_, _, err = (&Manager{Store: r.store}).read(ctx, r.id)
 	return err
+}
+
+// cutterOf returns the lease's [Cutter.Cut].
+func cutterOf(lease Lease) (func(context.Context, int, []byte) error, error) {
+	switch lease := lease.(type) {
+	case Cutter:
+		return lease.Cut, nil
+	case *encryptedLease:
+		cut, err := cutterOf(lease.Lease)
+		return func(ctx context.Context, lines int, record []byte) error {
+			return cut(ctx, lines, lease.ciphers.seal(journalPlace, record))
+		}, err
+	}
+	return nil, fmt.Errorf("%w: the lease %T is no runs.Cutter", errors.ErrUnsupported, lease)
 }
 
 // firstLines returns the first n whole lines of data.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"time"
 
@@ -12,78 +11,11 @@ import (
 )
 
 const (
-	// A reply of fewer tokens is not worth paying the input for.
-	minOutputTokens = 64
-	// answerTokens is what is kept back for a last answer.
-	answerTokens = 1024
-	// An attempt that can be repeated takes one of this many shares of the output that is affordable.
-	outputShares = 4
 	// After maxBudgetWait for siblings to settle, a call takes what is left or fails.
 	maxBudgetWait   = 15 * time.Minute
 	firstBudgetPoll = time.Millisecond
 	maxBudgetPoll   = 200 * time.Millisecond
 )
-
-// Quote describes one attempt at a paid call. agent.Loop and agent.External make their own, so you
-// need one only to charge a budget for some other paid service.
-type Quote struct {
-	Provider, Model string
-	// MaxInput is an upper bound on the input tokens, and Input the best guess.
-	MaxInput, Input int
-	// Counted says that MaxInput builds on this server's count of an earlier request. If not, the tokens that
-	// the server has been seen to add to requests are reserved too.
-	Counted bool
-	// MaxOutput is the output limit wanted, and MinOutput, if set, the lowest that is worth paying for.
-	MaxOutput, MinOutput int
-	// Repeatable says that the attempt can be made again, if it is lost or its output limit proves too low.
-	// It then leaves most of a budget for that.
-	Repeatable bool
-	// NextInput is the likely bound on the input of the call after this, or 0 if none can follow.
-	NextInput int
-	// InputPrice and OutputPrice are the highest that can apply, for a million tokens.
-	InputPrice, OutputPrice metrics.USD
-	// Unpriced says that the prices are unknown.
-	Unpriced bool
-}
-
-func (q *Quote) spend(input, output int) Spend {
-	return Spend{
-		Usage: metrics.Usage{Input: input, Output: output, Estimated: true},
-		Cost:  metrics.Cost{USD: (q.InputPrice*metrics.USD(input) + q.OutputPrice*metrics.USD(output)) / 1e6, Unknown: q.Unpriced},
-	}
-}
-
-// affordable returns the highest output limit, up to output, that fits b.
-func (q *Quote) affordable(b Balance, output int) int {
-	left := b.Limit.minus(b.Spent).minus(b.Held).minus(q.spend(q.MaxInput, 0).amount())
-	if b.Limit.Tokens > 0 {
-		output = min(output, left.Tokens)
-	}
-	if b.Limit.USD > 0 && q.OutputPrice > 0 {
-		output = int(min(metrics.USD(output), left.USD/q.OutputPrice*1e6))
-	}
-	if output > 0 && !b.Fits(q.spend(q.MaxInput, output).amount()) {
-		output-- // Rounding.
-	}
-	if !b.Fits(q.spend(q.MaxInput, output).amount()) {
-		return 0
-	}
-	return output
-}
-
-// share returns the highest output limit that leaves enough of b for a larger attempt. If b is too small for
-// two useful attempts, there is nothing to keep back.
-func (q *Quote) share(b Balance) int {
-	if !q.Repeatable {
-		return q.MaxOutput
-	}
-	b.Held = q.spend(q.MaxInput, 0).amount() // The input of the second attempt.
-	both := q.affordable(b, outputShares*min(max(q.MaxOutput, answerTokens), math.MaxInt32/outputShares))
-	if both < (outputShares-1)*answerTokens {
-		return q.MaxOutput
-	}
-	return min(q.MaxOutput, max(both/outputShares, answerTokens))
-}
 
 // A Reservation is the permission to make one attempt. End it with Settle or Forfeit.
 type Reservation struct {
@@ -129,22 +61,38 @@ func Reserve(ctx context.Context, q Quote) (Reservation, error) {
 	if s.run == nil {
 		return res, nil
 	}
-	return res, res.journal(ctx, &q, previous)
+	return res, res.journal(ctx, previous)
 }
 
 // journal records the hold, with the settlement of the attempt before. If it cannot, it frees the hold.
-func (res *Reservation) journal(ctx context.Context, q *Quote, previous *Spend) error {
-	hold := &Hold{Spend: res.held, Provider: q.Provider, Model: q.Model, Conclude: res.Conclude}
+func (res *Reservation) journal(ctx context.Context, previous *Spend) error {
+	s := res.scope
+	if err := s.run.append(&Record{Type: RecordReserve, Position: s.position, Spent: previous, Reserved: res.hold(res.held)}, len(res.accounts) > 0); err != nil {
+		return errors.Join(err, release(ctx, res.accounts, res.held.amount(), Amount{}))
+	}
+	return nil
+}
+
+func (res *Reservation) hold(spend Spend) *Hold {
+	hold := &Hold{Spend: spend, Provider: res.quote.Provider, Model: res.quote.Model, Conclude: res.Conclude}
 	for _, a := range res.accounts {
 		if a.id != "" && (len(hold.Budgets) == 0 || hold.Budgets[len(hold.Budgets)-1] != a.id) {
 			hold.Budgets = append(hold.Budgets, a.id)
 		}
 	}
+	return hold
+}
+
+// Revise journals that the attempt will have cost at most bound if this process dies before the next Revise. A
+// resume then charges that, and not the whole reservation, which stays set aside meanwhile.
+func (res *Reservation) Revise(bound Spend) error {
 	s := res.scope
-	if err := s.run.append(&Record{Type: RecordReserve, Position: s.position, Spent: previous, Reserved: hold}, len(res.accounts) > 0); err != nil {
-		return errors.Join(err, release(ctx, res.accounts, res.held.amount(), Amount{}))
+	if s == nil || s.run == nil || len(res.accounts) == 0 {
+		return nil
 	}
-	return nil
+	hold := res.hold(bound)
+	hold.Revised = true
+	return s.run.append(&Record{Type: RecordReserve, Position: s.position, Spent: &Spend{}, Reserved: hold}, true)
 }
 
 // take reserves from every account or from none, so that calls that wait hold nothing.

@@ -27,9 +27,9 @@ type run struct {
 	// background has the values of the run's context, and is never cancelled.
 	background context.Context
 	replay     bool
-	// strict is that of [Options].
-	strict         bool
-	warnedOfChange atomic.Bool
+	// strict and repeatSideEffects are those of [Options].
+	strict, repeatSideEffects bool
+	warnedOfChange            atomic.Bool
 
 	mu      sync.Mutex
 	history *history

@@ -17,7 +17,12 @@ import (
 // Name is the provider that events and journals name.
 const Name = "claude-code"
 
-const defaultTimeout = time.Hour
+const (
+	defaultTimeout = time.Hour
+	// defaultCost applies only under a budget. It need not be a share of that, since a lost request is charged
+	// only for its calls so far.
+	defaultCost metrics.USD = 5
+)
 
 var (
 	// ErrNotInstalled is a program that was not found. The error also matches agent.ErrInvalid.
@@ -69,6 +74,9 @@ func (a *Agent) Run(ctx context.Context, req agent.Request) (*agent.Result, erro
 	external := agent.External{
 		Backend: Name, Name: a.Name, Model: a.Model, Prompt: a.Prompt, Tools: a.Tools,
 		Contained: true, Images: true, PDFs: true, MaxCost: a.MaxCost, MaxResultBytes: resultBytes, Answer: a.answer,
+	}
+	if a.MaxCost == 0 && runs.Budgeted(ctx) {
+		external.MaxCost = defaultCost
 	}
 	for _, rule := range a.BuiltIn {
 		external.BuiltIn = append(external.BuiltIn, tool.Spec{Name: rule, ReadOnly: readOnlyBuiltIn(builtInName(rule))})

@@ -17,8 +17,8 @@ import (
 
 // answer runs the program once.
 func (a *Agent) answer(ctx context.Context, t *agent.Task) (said agent.Reply, err error) {
-	events := &stream{ctx: ctx, name: cmp.Or(a.Name, Name), task: t}
-	defer func() { t.Charge(events.spend(t.MaxCost, runs.Budgeted(ctx))) }()
+	events := &stream{ctx: ctx, name: cmp.Or(a.Name, Name), task: t, model: a.Model}
+	defer func() { t.Charge(events.spend(runs.Budgeted(ctx))) }()
 	if t.Conversation != "" && !conversationID.MatchString(t.Conversation) {
 		return said, fmt.Errorf("%w: %q is not the id of a Claude Code conversation", errors.ErrUnsupported, t.Conversation)
 	}
@@ -48,6 +48,10 @@ func (a *Agent) execute(ctx context.Context, t *agent.Task, events *stream) erro
 	defer tools.close()
 	cmd := a.command(t, systemFile, tools, events.allowed)
 	events.tools, cmd.Stdout = tools, events
+	cmd.Tether = func() error { // The program would go on working, and spending, with nobody to read it.
+		events.tethered = true
+		return events.journalRisk()
+	}
 	ended, err := a.Executor.Run(ctx, cmd)
 	if err == nil {
 		_, err = events.Write([]byte("\n"))

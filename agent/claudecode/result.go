@@ -57,19 +57,8 @@ func (s *stream) finish(line []byte) error {
 	return nil
 }
 
-// estimate prices the calls that were seen and one more. Without a price it is the limit.
-func (s *stream) estimate(limit metrics.USD) metrics.USD {
-	info, err := provider.Config{Model: s.model}.Info(Name)
-	if err != nil || info.Price == nil {
-		return limit
-	}
-	unseen := s.latest
-	unseen.Output = s.allowed.output
-	return min(limit, info.Price.Cost(s.earlier.Add(s.latest).Add(unseen)).USD)
-}
-
 // spend needs a figure for a request that was never totalled only if a budget must hold.
-func (s *stream) spend(limit metrics.USD, budgeted bool) (tokens metrics.Usage, cost metrics.Cost) {
+func (s *stream) spend(budgeted bool) (tokens metrics.Usage, cost metrics.Cost) {
 	tokens = s.earlier.Add(s.latest)
 	switch r := s.result; {
 	case r != nil && r.Models != nil:
@@ -81,9 +70,9 @@ func (s *stream) spend(limit metrics.USD, budgeted bool) (tokens metrics.Usage, 
 		}
 	case r != nil && r.TotalCost != nil:
 		cost.USD = *r.TotalCost
+	case budgeted && (s.conversation != "" || r != nil):
+		tokens.Estimated, cost.USD = true, s.atRisk()
 	case s.turns == 0 && r == nil: // No model has answered.
-	case budgeted:
-		tokens.Estimated, cost.USD = true, s.estimate(limit)
 	default:
 		tokens.Estimated, cost.Unknown = true, true
 	}

@@ -40,6 +40,11 @@ type stream struct {
 	// earlier and latest are the tokens of the model calls, for when no result totals them.
 	earlier, latest metrics.Usage
 	model           string
+	// replying is set while a reply streams. unreadBytes counts the tool results since the last one.
+	replying    bool
+	unreadBytes int
+	// tethered says that the program ends if this process does.
+	tethered bool
 	// failure is the program's code for the last error from the API.
 	failure string
 	result  *result
@@ -173,11 +178,16 @@ func (s *stream) progress(e *event) error {
 	switch delta := e.Event.Delta; {
 	case e.Event.Type == "message_start":
 		s.turns++
-		s.model = e.Event.Message.Model
+		if s.replying { // The reply before this one was lost, and may be billed in full.
+			s.latest.Output = max(s.latest.Output, s.allowed.output)
+		}
+		s.model, s.replying, s.unreadBytes = cmp.Or(e.Event.Message.Model, s.model), true, 0
 		s.earlier, s.latest = s.earlier.Add(s.latest), e.Event.Message.Usage.tokens()
 		runs.Emit(s.ctx, metrics.Event{Kind: metrics.Turn, Name: s.name, Number: s.turns})
+		return s.journalRisk()
 	case e.Event.Type == "message_delta":
-		s.latest.Output = e.Event.Usage.Output
+		s.latest.Output, s.replying = e.Event.Usage.Output, false
+		return s.journalRisk()
 	case delta.Text != "":
 		runs.Emit(s.ctx, metrics.Event{Kind: metrics.TextDelta, Name: s.name, Text: delta.Text})
 	case delta.Thinking != "":
@@ -217,6 +227,7 @@ func (s *stream) toolResults(e *event) error {
 		}
 		result := &call.result
 		result.Text, result.IsError = strings.Join(texts, "\n"), b.IsError
+		s.unreadBytes += len(result.Text)
 		if !call.builtIn {
 			if len(texts) > 0 && !b.IsError {
 				result.Data = s.tools.takeData(result.Name, texts[0])
@@ -227,5 +238,5 @@ func (s *stream) toolResults(e *event) error {
 			return err
 		}
 	}
-	return nil
+	return s.journalRisk()
 }

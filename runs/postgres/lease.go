@@ -66,11 +66,10 @@ const (
 	appendFile   = fence + insertPart
 	replaceFile  = fence + replaceParts
 	replaceState = fenceStart + `, started = $6, updated = $7, status = $8, outcome = $9, tenant = $10, terms = $11` + fenceEnd + replaceParts
-	// A write must have data, which a cut does not use.
-	cutRecords = fence + `, cut AS (
+	cutRecords   = fence + `, cut AS (
 		DELETE FROM {schema}.records USING fence
 		WHERE run = key AND number >= (SELECT number FROM {schema}.records WHERE run = $1 ORDER BY number OFFSET $5 LIMIT 1)
-	) SELECT $4::bytea IS NOT NULL FROM fence`
+	) INSERT INTO {schema}.records SELECT key, writes, $4 FROM fence RETURNING true`
 )
 
 func (l *lease) write(ctx context.Context, statement string, data []byte, args ...any) error {
@@ -104,8 +103,8 @@ func (l *lease) Append(ctx context.Context, record []byte, _ bool) error {
 }
 
 // Cut implements [runs.Cutter]. Each line is a row.
-func (l *lease) Cut(ctx context.Context, lines int) error {
-	return l.write(ctx, cutRecords, nil, lines)
+func (l *lease) Cut(ctx context.Context, lines int, record []byte) error {
+	return l.write(ctx, cutRecords, slices.Concat(record, []byte{'\n'}), lines)
 }
 
 func (l *lease) WriteFile(ctx context.Context, name string, data []byte) error {

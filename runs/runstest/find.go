@@ -1,6 +1,7 @@
 package runstest
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -136,7 +137,9 @@ func repair(t *testing.T, store runs.Store) {
 	require.NoError(t, err)
 	assert.Equal(t, runs.Repaired{Kept: 6, Cut: 2, Original: done.Original, Forgotten: []string{"mail/1"}}, done)
 	assert.Greater(t, len(must(store.ReadFile(ctx, "a", done.Original))(t)), len(good))
-	assert.Equal(t, string(good), string(must(store.Read(ctx, "a"))(t)))
+	added, kept := bytes.CutPrefix(must(store.Read(ctx, "a"))(t), good)
+	assert.True(t, kept)
+	assert.Regexp(t, `^{"type":"repair".*\n$`, string(added))
 	assert.Equal(t, 1, must(runs.Execute(ctx, manager, opts, 0, job))(t))
 	assert.Zero(t, must(manager.Repair(ctx, "a"))(t).Cut)
 }

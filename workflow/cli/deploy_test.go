@@ -43,7 +43,7 @@ func TestTheFlagsForAChangedProgram(t *testing.T) {
 	assert.Equal(t, []runs.SideEffect{{Position: "send/1", Name: "send", Input: []byte(`"ann"`)}}, failure.Repeats)
 	assert.Contains(t, out.Stderr, "--repeat-side-effects")
 	assert.Contains(t, out.Stderr, `send/1 "ann"`)
-	user.Run(program("Be brief."), "--resume", "--repeat-side-effects").Exits(2)
+	user.Run(program("Be brief."), "--repeat-side-effects").Exits(2)
 	assert.Equal(t, 1, sent)
 
 	out = user.Run(program("Be brief."), "--resume", "--rerun-from", "model", "--repeat-side-effects").Exits(5)

@@ -58,7 +58,7 @@ func classify(ctx context.Context, err error) (code int, status string) {
 		return ExitPaused, "paused"
 	case isAny(runs.ErrBudget, agent.ErrTurnLimit, agent.ErrStuck, agent.ErrCutOff, workflow.ErrRepeatLimit, workflow.ErrTimeout, ErrLimit):
 		return ExitLimit, "limit"
-	case usage || isAny(tenon.ErrConfig, runs.ErrInvalid, runs.ErrNoPrice):
+	case usage || isAny(tenon.ErrConfig, runs.ErrInvalid, runs.ErrNoPrice, runs.ErrRepeat):
 		return ExitUsage, "usage"
 	case isAny(runs.ErrDiverged):
 		return ExitFailed, "diverged"

@@ -90,7 +90,7 @@ func TestALimitShowsTheWorkSoFarAndHoldsOnResume(t *testing.T) {
 		reply.Usage.Output = req.MaxTokens - 1
 		return reply
 	})
-	out := user.Run(askProgram(), "one", "two", "--max-cost", "0.021", "--run-id", "X").Exits(4)
+	out := user.Run(askProgram(), "one", "two", "--max-cost", "0.009", "--run-id", "X").Exits(4)
 	assert.Equal(t, "re: one\n", out.Stdout)
 	assert.Regexp(t, `1 turn.*\$0\.0`, out.Stderr)
 

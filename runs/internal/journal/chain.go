@@ -25,17 +25,23 @@ func (c *Chain) add(body []byte) {
 	c.sum = hex.AppendEncode(c.sum[:0], hash.Sum(sum[:0])[:sumDigits/2])
 }
 
+// Clone returns a chain that goes on from the same line.
+func (c *Chain) Clone() *Chain { return &Chain{bytes.Clone(c.sum)} }
+
 // Seal ends body, which is a JSON object without its closing brace, with the next checksum.
 func (c *Chain) Seal(body []byte) []byte {
 	c.add(body)
 	return append(append(append(body, sumKey...), c.sum...), sumEnd...)
 }
 
-// Check reports whether line is the one that was sealed next. After false, the chain is of no further use.
+// Check reports whether line is the one that was sealed next. Either way, the next line is held to the
+// checksum that this one states.
 func (c *Chain) Check(line []byte) bool {
 	body, sum, ok := split(line)
 	c.add(body)
-	return ok && bytes.Equal(sum, c.sum)
+	right := ok && bytes.Equal(sum, c.sum)
+	c.sum = append(c.sum[:0], sum...)
+	return right
 }
 
 // Sealed reports whether line ends in a checksum, right or wrong.
