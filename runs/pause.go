@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tenon-go/tenon/internal/plainjson"
 	"github.com/tenon-go/tenon/internal/schema"
 	"github.com/tenon-go/tenon/runs/internal/redact"
 )
@@ -165,19 +166,19 @@ func (r *run) paused(cause error) error {
 }
 
 // Answer gives a pause of run id its answer, which must fit the type that the run asked for. It needs
-// no lease, and does not resume the run. The first answer wins: a later one gets [ErrAnswered].
+// no lease, and does not resume the run. The first answer wins. Sending it again is no error, and any other
+// gets [ErrAnswered]. A [Decision] counts as the same if it only leaves out the reason.
 func (m *Manager) Answer(ctx context.Context, id, pauseID string, answer any) error {
-	_, h, err := m.read(ctx, id)
+	_, err := m.AnswerFirst(ctx, id, pauseID, answer)
+	return err
+}
+
+// AnswerFirst is [Manager.Answer] for a caller that acts once for each pause, such as by resuming the run.
+// Among all who send the winning answer, in any process, first is true for the one whose answer was saved.
+func (m *Manager) AnswerFirst(ctx context.Context, id, pauseID string, answer any) (first bool, err error) {
+	input, err := m.question(ctx, id, pauseID)
 	if err != nil {
-		return err
-	}
-	asked := h.begun(func(e *entry) bool { return e.pauseID == pauseID && pauseID != "" })
-	if len(asked) == 0 {
-		return fmt.Errorf("pause %q of run %s: %w", pauseID, id, ErrNotFound)
-	}
-	var input pauseInput
-	if err := json.Unmarshal(asked[0].begin.Input, &input); err != nil {
-		return fmt.Errorf("%w: pause %s: %w", ErrCorrupt, pauseID, err)
+		return false, err
 	}
 	shape, err := schema.Compile(input.Schema)
 	data, encodeErr := encode(answer)
@@ -185,7 +186,40 @@ func (m *Manager) Answer(ctx context.Context, id, pauseID string, answer any) er
 		err = shape.Check(data)
 	}
 	if err != nil {
-		return fmt.Errorf("%w: the answer does not fit the question: %w", ErrInvalid, err)
+		return false, fmt.Errorf("%w: the answer does not fit the question: %w", ErrInvalid, err)
 	}
-	return m.Store.Answer(ctx, id, pauseID, redact.From(WithSecrets(ctx, m.Secrets...)).JSON(data))
+	data = redact.From(WithSecrets(ctx, m.Secrets...)).JSON(data)
+	if err = m.Store.Answer(ctx, id, pauseID, data); !errors.Is(err, ErrAnswered) {
+		return err == nil, err
+	}
+	answers, readErr := m.Store.Answers(ctx, id)
+	if readErr != nil || input.sameAnswer(answers[pauseID], data) {
+		return false, readErr
+	}
+	return false, fmt.Errorf("%w in another way, so this answer was not saved", err)
+}
+
+// question returns what was asked at a pause, whether or not the run still waits there.
+func (m *Manager) question(ctx context.Context, id, pauseID string) (input pauseInput, err error) {
+	_, h, err := m.read(ctx, id)
+	if err != nil {
+		return input, err
+	}
+	asked := h.begun(func(e *entry) bool { return e.pauseID == pauseID && pauseID != "" })
+	if len(asked) == 0 {
+		return input, fmt.Errorf("pause %q of run %s: %w", pauseID, id, ErrNotFound)
+	}
+	if err := json.Unmarshal(asked[0].begin.Input, &input); err != nil {
+		return input, fmt.Errorf("%w: pause %s: %w", ErrCorrupt, pauseID, err)
+	}
+	return input, nil
+}
+
+// sameAnswer reports whether sent says nothing that saved does not.
+func (p pauseInput) sameAnswer(saved, sent []byte) bool {
+	var first, second Decision
+	if p.Approval && json.Unmarshal(saved, &first) == nil && json.Unmarshal(sent, &second) == nil {
+		return first.Approved == second.Approved && (second.Reason == "" || second.Reason == first.Reason)
+	}
+	return plainjson.Canonical(saved) == plainjson.Canonical(sent)
 }

@@ -56,35 +56,14 @@ func (h *handler) save(r *http.Request, t *trace, q *question, pause runs.Pause)
 	if !q.Open && q.Answer == nil {
 		return fmt.Errorf("the run no longer waits at that pause: %w", runs.ErrNotFound)
 	}
-	err := h.manager.Answer(r.Context(), t.ID, pause.ID, pause.Answer)
-	if errors.Is(err, runs.ErrAnswered) {
-		answers, readErr := h.manager.Store.Answers(r.Context(), t.ID)
-		if readErr != nil {
-			return readErr
-		}
-		sent := runs.Redact(runs.WithSecrets(r.Context(), h.manager.Secrets...), string(pause.Answer))
-		if !repeats(q, answers[pause.ID], []byte(sent)) {
-			return fmt.Errorf("%w in another way, so your answer was not saved", err)
-		}
-		return nil
-	}
-	if err != nil || h.options.Answered == nil {
+	first, err := h.manager.AnswerFirst(r.Context(), t.ID, pause.ID, pause.Answer)
+	if !first || h.options.Answered == nil {
 		return err
 	}
 	if err := h.options.Answered(r, t.State, pause); err != nil {
 		return fmt.Errorf("%w: %w", errHost, err)
 	}
 	return nil
-}
-
-// repeats reports whether sent says nothing that saved does not.
-func repeats(q *question, saved, sent []byte) bool {
-	if !q.Approval {
-		return sameJSON(saved, sent)
-	}
-	first, _ := decode[runs.Decision](saved)
-	second, _ := decode[runs.Decision](sent)
-	return first.Approved == second.Approved && (second.Reason == "" || second.Reason == first.Reason)
 }
 
 func answerOf(pause *question, form url.Values) (json.RawMessage, error) {

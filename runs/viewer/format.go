@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 	"unicode"
@@ -24,18 +23,6 @@ const (
 func decode[T any](data []byte) (value T, ok bool) {
 	ok = json.Unmarshal(data, &value) == nil
 	return value, ok
-}
-
-// sameJSON ignores spacing, escapes and the order of fields.
-func sameJSON(a, b []byte) bool {
-	var values [2]any
-	for i, data := range [][]byte{a, b} {
-		decoder := json.NewDecoder(bytes.NewReader(data))
-		if decoder.UseNumber(); !json.Valid(data) || decoder.Decode(&values[i]) != nil {
-			return false
-		}
-	}
-	return reflect.DeepEqual(values[0], values[1])
 }
 
 func compact(data []byte) []byte {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/plainjson"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -108,7 +109,7 @@ func (q *question) Blocks(at address) []block {
 	title := "Detail"
 	if q.Tool != nil {
 		title = fmt.Sprintf("Arguments of %s, call %s", q.Tool.Name, q.Tool.ID)
-		if !sameJSON([]byte(q.Detail), q.Tool.Arguments) {
+		if plainjson.Canonical([]byte(q.Detail)) != plainjson.Canonical(q.Tool.Arguments) {
 			blocks, title = append(blocks, textBlock(title, string(q.Tool.Arguments))), "Detail"
 		}
 	}
