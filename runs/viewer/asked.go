@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,25 +29,17 @@ const (
 // asked is what a run was asked: a line to show, and folded text to search.
 type asked struct{ line, text string }
 
-// askedOf prefers the field of input that usually holds a request. Without one, it lists all the text.
+// askedOf shows the request in input or, if it has none, all its text.
 func askedOf(name string, input []byte) asked {
 	if turn, ok := turnOf(name, input); ok {
 		line := fmt.Sprintf("Turn %d of thread %s", turn.Turn, turn.Thread)
 		return asked{line, fold(line)}
 	}
-	var labelled, all []string
-	byField := map[string][]string{}
-	walkJSON(media.Abridge(input), func(key string, value any) {
-		if text, _ := value.(string); strings.TrimSpace(text) != "" && key != "digest" && key != "media_type" {
-			text, key = clip.Start(text, maxTextBytes), strings.ToLower(key)
-			all, labelled, byField[key] = append(all, text), append(labelled, key+": "+text), append(byField[key], text)
-		}
-	})
-	shown := labelled
-	for _, key := range []string{"", "instruction", "question", "questions", "prompt", "task", "message", "query", "request", "description", "text"} {
-		if texts := byField[key]; len(texts) > 0 {
-			shown, all = texts, append(texts[:len(texts):len(texts)], without(all, texts)...)
-			break
+	request, others := splitInput(input)
+	shown, all := request, slices.Clone(request)
+	for _, other := range others {
+		if all = append(all, other.Text); len(request) == 0 {
+			shown = append(shown, other.Label+": "+other.Text)
 		}
 	}
 	return asked{
@@ -55,16 +48,24 @@ func askedOf(name string, input []byte) asked {
 	}
 }
 
-// without takes out of all the texts of some, which are in the same order.
-func without(all, some []string) (rest []string) {
-	for _, text := range all {
-		if len(some) > 0 && some[0] == text {
-			some = some[1:]
-		} else {
-			rest = append(rest, text)
+// splitInput returns the texts of the field that usually holds a request, and those of the other fields.
+func splitInput(input []byte) (request []string, others []fact) {
+	walkJSON(media.Abridge(input), func(key string, value any) {
+		if text, _ := value.(string); strings.TrimSpace(text) != "" && key != "digest" && key != "media_type" {
+			others = append(others, fact{strings.ToLower(key), clip.Short(text, maxTextBytes)})
+		}
+	})
+	for _, key := range []string{"", "instruction", "question", "questions", "prompt", "task", "message", "query", "request", "description", "text"} {
+		for _, field := range others {
+			if field.Label == key {
+				request = append(request, field.Text)
+			}
+		}
+		if request != nil {
+			return request, slices.DeleteFunc(others, func(field fact) bool { return field.Label == key })
 		}
 	}
-	return rest
+	return nil, others
 }
 
 // askedCache reads the input of each run once, since that never changes. The zero value is ready.

@@ -51,10 +51,15 @@ func TestInChromium(t *testing.T) {
 		"outcomes":             onlyAPassedRunIsGreen,
 		"questions never move": questionsNeverMove,
 		"typed text":           typedTextSurvives,
+		"cleaned up":           anAnswerThatEndsARunIsNoError,
 		"answered":             anAnsweredRunSaysSo,
 		"applied":              aPatchSaysWhetherItWasApplied,
+		"edit":                 anEditSaysWhatBecameOfItsChange,
+		"audit":                anIncompleteAuditSaysWhy,
+		"reply so far":         aReplyIsShownAsItIsWritten,
+		"late question":        aFollowedRunShowsItsQuestion,
 		"cut patch":            aCutPatchHidesNoFile,
-		"findings":             findingsSayWhatIsMissing,
+		"findings":             aReviewShowsCausesAndFixes,
 		"subtotals":            nestedFlowsHaveSubtotals,
 		"long and live":        aLiveRunIsFollowedToItsEnd,
 		"asked":                theListShowsWhatWasAsked,
@@ -142,10 +147,7 @@ func keysLeadEverywhere(t *testing.T, b *browser) {
 	b.press("Escape")
 	b.awaitText("#pane h2", "The run")
 
-	b.press("/")
-	b.write("EXPIRED accepts")
-	b.press("Enter")
-	b.await(`location.search.includes("q=")`)
+	b.search("EXPIRED accepts")
 	assert.Equal(t, "1", b.count("#rows tr.model"))
 	b.press("3")
 	b.awaitText("#problems", "repeated")

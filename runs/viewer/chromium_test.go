@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -166,6 +167,26 @@ func (b *browser) place(selector string) point {
 	place := b.eval("JSON.stringify(" + element(selector) + ".getBoundingClientRect())")
 	require.NoError(b.t, json.Unmarshal([]byte(place), &box), place)
 	return point{box.X + box.Width/2, box.Y + box.Height/2}
+}
+
+// inView is the condition that all of an element is on the screen.
+func inView(selector string) string {
+	return "(box => box?.top >= 0 && box.bottom <= innerHeight + 1)(" + element(selector) + "?.getBoundingClientRect())"
+}
+
+// texts returns the text of each element that selector matches.
+func (b *browser) texts(selector string) []string {
+	return strings.Split(b.eval(fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.textContent.trim()).join("\0")`, selector)), "\x00")
+}
+
+func (b *browser) search(words string) {
+	b.t.Helper()
+	b.eval("window.left = true")
+	b.press("/")
+	b.eval("document.activeElement.select()")
+	b.write(words)
+	b.press("Enter")
+	b.await("!window.left")
 }
 
 func (b *browser) click(selector string) {

@@ -16,6 +16,7 @@ import (
 const (
 	maxDiffLines = 1500
 	maxDiffFiles = 2000
+	maxIndexed   = 100
 	// minLineCost makes one allowance of bytes bound the lines too.
 	minLineCost = maxBlockBytes / maxDiffLines
 )
@@ -26,7 +27,9 @@ const (
 type diff struct {
 	Lines                 []diffLine
 	Files, Added, Removed int
-	cut                   bool
+	// Index has the first files of a diff that was cut, where a short one is easy to miss between long ones.
+	Index []diffFile
+	cut   bool
 }
 
 type diffLine struct {
@@ -39,8 +42,9 @@ func (l diffLine) cost() int { return max(len(l.Text), minLineCost) }
 
 // diffFile is the size of one file's part of a diff, or of the text before the first.
 type diffFile struct {
-	name                        string
-	lines, added, removed, cost int
+	Name           string
+	Added, Removed int
+	lines, cost    int
 }
 
 var hunkHeader = regexp.MustCompile(`(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@`)
@@ -56,7 +60,7 @@ func parseDiff(text string) *diff {
 	}
 	d, files := &diff{}, measure(text)
 	for _, f := range files {
-		d.Added, d.Removed = d.Added+f.added, d.Removed+f.removed
+		d.Added, d.Removed = d.Added+f.Added, d.Removed+f.Removed
 	}
 	d.Files = len(files) - 1
 	shown := files[:min(len(files), 1+maxDiffFiles)]
@@ -81,10 +85,16 @@ func parseDiff(text string) *diff {
 			line.Text = clip.Short(line.Text, left)
 			d.Lines = append(d.Lines, line)
 		}
-		d.leaveOut(fmt.Sprintf("%s (+%d −%d): %s not shown in full", oneLine(f.name), f.added, f.removed, phrase.Count(f.lines-kept, "line")))
+		d.leaveOut(fmt.Sprintf("%s (+%d −%d): %s not shown in full", oneLine(f.Name), f.Added, f.Removed, phrase.Count(f.lines-kept, "line")))
+	}
+	if d.cut && d.Files > 1 {
+		d.Index = files[1:][:min(d.Files, maxIndexed)]
 	}
 	return d
 }
+
+// Unindexed counts the files that Index leaves out.
+func (d *diff) Unindexed() int { return d.Files - len(d.Index) }
 
 func (d *diff) leaveOut(notice string) {
 	d.Lines, d.cut = append(d.Lines, diffLine{Class: "omitted", Text: notice}), true
@@ -92,28 +102,37 @@ func (d *diff) leaveOut(notice string) {
 
 // measure returns the text before the first file, which may be empty, and then each file.
 func measure(text string) []diffFile {
-	files := []diffFile{{name: "The text before the first file"}}
+	files := []diffFile{{Name: "The text before the first file"}}
 	for i, line := range diffLines(text) {
 		if i == len(files) {
-			files = append(files, diffFile{name: line.Text})
+			files = append(files, diffFile{Name: strings.TrimPrefix(line.Text, "diff --git ")})
 		}
 		f := &files[i]
 		f.lines, f.cost = f.lines+1, f.cost+line.cost()
 		switch line.Class {
 		case "add":
-			f.added++
+			f.Added++
 		case "del":
-			f.removed++
+			f.Removed++
 		case "meta":
-			if name := line.Text[len("+++ "):]; line.Text[0] != 'i' && name != "/dev/null" {
-				f.name = name
-				if strings.HasPrefix(name, "a/") || strings.HasPrefix(name, "b/") {
-					f.name = name[2:]
-				}
+			if name := fileName(line.Text[len("+++ "):]); line.Text[0] != 'i' && name != "/dev/null" {
+				f.Name = name
 			}
 		}
 	}
 	return files
+}
+
+// fileName reads the rest of a "---" or "+++" line. Git quotes a name that is not ASCII, in octal.
+func fileName(text string) string {
+	name, _, _ := strings.Cut(text, "\t")
+	if unquoted, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+		name = unquoted
+	}
+	if strings.HasPrefix(name, "a/") || strings.HasPrefix(name, "b/") {
+		return name[2:]
+	}
+	return name
 }
 
 // fairShare returns the most that one file may cost, if those that need less leave the rest to the others.

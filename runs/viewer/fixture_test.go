@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -127,12 +125,7 @@ func (r review) fix(ctx context.Context, _ string, _ []string) (string, error) {
 
 // start leaves the run "review-1" paused, and returns what resumes it.
 func (r review) start(t testing.TB) (manager *runs.Manager, resume func() error) {
-	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "token.go"), []byte(source), 0o600))
-	var err error
-	r.ws, err = workspace.Open(dir, workspace.Options{})
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, r.ws.Close()) })
+	r.ws = project(t)
 	manager, flow := inMemory(), r.flow(t)
 	if r.store != nil {
 		manager.Store = r.store

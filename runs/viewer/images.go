@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"html/template"
 	"net/http"
@@ -82,9 +83,11 @@ func serveImage(w http.ResponseWriter, r *http.Request, t *trace, at address) er
 		documents = [][]byte{c.begin.Input, c.output()}
 	} else if at.Turn > 0 && t.thread != nil {
 		turns, err := t.readTurns(r.Context(), at.Turn, at.Turn)
-		if err != nil {
+		queued, queueErr := t.readQueued(r.Context(), at.Turn)
+		if err := errors.Join(err, queueErr); err != nil {
 			return err
 		}
+		documents = [][]byte{queued}
 		for _, turn := range turns {
 			documents = append(documents, turn.Messages)
 		}

@@ -19,6 +19,22 @@ type listed struct {
 	Asked    string
 }
 
+// Word is the status, or "answered".
+func (l listed) Word() string {
+	if l.Answered {
+		return "answered"
+	}
+	return string(l.Status)
+}
+
+// Checked is the outcome, unless it would only say that work which is still to be done was not checked.
+func (l listed) Checked() runs.Outcome {
+	if l.Answered || l.Outcome == runs.OutcomeNotChecked && (l.Status == runs.Queued || l.Status == runs.Paused) {
+		return ""
+	}
+	return l.Outcome
+}
+
 // Took goes on while the run has an owner, also during a call, when nothing is saved.
 func (l listed) Took() time.Duration {
 	if l.Status != runs.Running || l.Updated.IsZero() {
@@ -36,8 +52,10 @@ func (l listed) Place() string {
 // Last says why the run has not ended, or what it is doing.
 func (l listed) Last() string {
 	switch {
-	case l.Status == runs.Done, l.Name == threadName:
+	case l.Status == runs.Done:
 		return ""
+	case l.Name == threadName:
+		return "A message has no reply yet"
 	case l.Answered && l.Name == turnName:
 		return "It goes on with its thread"
 	case l.Answered:

@@ -26,15 +26,6 @@ func withEachOutcome(t *testing.T) *runs.Manager {
 	return manager
 }
 
-func TestTheListShowsAndFiltersByOutcome(t *testing.T) {
-	manager := withEachOutcome(t)
-	assert.Contains(t, read(t, manager, ""), "done needs input job-needs_input")
-	failed := read(t, manager, "?only=outcome-failed")
-	assert.Contains(t, failed, "done check failed job-failed")
-	assert.NotContains(t, failed, "job-passed")
-	assert.Contains(t, read(t, manager, "?only=failed"), "No run matches.")
-}
-
 func onlyAPassedRunIsGreen(t *testing.T, b *browser) {
 	manager := withEachOutcome(t)
 	base := mount(t, manager, viewer.Options{})
@@ -47,4 +38,9 @@ func onlyAPassedRunIsGreen(t *testing.T, b *browser) {
 		assert.Equal(t, "done:dim,"+want, b.tones("tr:has(#run-job-"+outcome+")"))
 	}
 	b.shoot("outcomes")
+	b.click(`#tabs [href$="only=outcome-failed"]`)
+	b.awaitText("#tabs [aria-current]", "check failed")
+	assert.Equal(t, []string{"job-failed"}, b.texts("[data-row]"))
+	b.click(`#tabs [href$="only=failed"]`)
+	b.awaitText("#runs", "No run matches.")
 }

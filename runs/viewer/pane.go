@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/markdown"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -55,21 +56,36 @@ func (t *trace) pane(at address) (pane, error) {
 	if at.Call != 0 {
 		return pane{}, noSuchCall(at.Call)
 	}
-	p := pane{At: at}
-	p.add(jsonBlock("Input", t.Input))
+	return t.runPane(at), nil
+}
+
+func (t *trace) runPane(at address) pane {
+	p, input := pane{At: at}, jsonBlock("Input", t.Input)
+	if request, _ := splitInput(t.Input); request != nil && t.Name != turnName && request[0] != input.Text {
+		p.add(textBlock("Asked", strings.Join(request, "\n")))
+		input = input.folded()
+	}
+	p.add(input)
 	p.add(attachmentBlocks("Input", t.Input, p.source())...)
 	p.add(evidenceBlocks(t.Output)...)
 	output := jsonBlock("Output", t.Output)
-	if t.response != "" && t.response != output.Text && t.Status != runs.Running && !strings.HasPrefix(t.response, "```json\n") {
+	if response := t.response; response != "" && response != output.Text && t.Status != runs.Running && !strings.HasPrefix(response, "```json\n") {
 		title := "Response"
 		if t.Status != runs.Done {
 			title = "Partial response"
 		}
-		p.add(textBlock(title, t.response))
+		if t.result != nil { // It follows, with what became of it.
+			response = strings.NewReplacer(markdown.Fence("diff", t.result.text), "", t.result.text, "").Replace(response)
+		}
+		p.add(textBlock(title, strings.TrimRight(response, "\n")))
+		output = output.folded()
+	}
+	if t.result != nil {
+		p.add(t.result.block())
 		output = output.folded()
 	}
 	p.add(output)
-	return p, nil
+	return p
 }
 
 func (t *trace) callPane(c *call, at address) pane {
@@ -93,14 +109,18 @@ func (t *trace) callPane(c *call, at address) pane {
 		p.add(input)
 		p.add(evidenceBlocks(stepValue(output))...)
 		p.add(jsonBlock("Output", output))
-		if result, _ := decode[withPatch](stepValue(output)); isDiff(result.Patch) {
-			p.add(textBlock("Patch", result.Patch))
+		if result, ok := resultPatch(stepValue(output)); ok {
+			p.add(patch{title: "Patch", text: result.text, Fate: fateAmong(t.patches, result.text)}.block())
+		}
+	}
+	for _, change := range t.patches {
+		if change.Call == c.Number {
+			change.title = "Change"
+			p.add(change.block())
 		}
 	}
 	for _, r := range c.records {
-		if change := workspaceNoteOf(r).Diff.Patch; change != "" {
-			p.add(textBlock("Change", change))
-		} else if r.Type == runs.RecordNote && r.Name != workspaceTopic {
+		if r.Type == runs.RecordNote && r.Name != workspaceTopic {
 			p.add(jsonBlock("Note: "+r.Name, r.Input).folded())
 		}
 	}

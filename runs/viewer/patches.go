@@ -1,8 +1,10 @@
 package viewer
 
 import (
+	"cmp"
 	"context"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/tenon-go/tenon/runs"
@@ -11,6 +13,7 @@ import (
 const (
 	workspaceTopic = "workspace.v1"
 	patchesPerPage = 10
+	resultTitle    = "The run's result"
 )
 
 // patch is a run's result, a file that it saved or a change that it journaled.
@@ -29,6 +32,8 @@ type fate struct{ Text, Tone string }
 
 func applied() fate { return fate{"applied", "passed"} }
 
+func inScratch() fate { return fate{Text: "only in a scratch copy"} }
+
 type patchList struct {
 	// Evidence is that of the result.
 	Evidence []block
@@ -44,8 +49,6 @@ type workspaceNote struct {
 	Workspace string
 }
 
-type withPatch struct{ Patch string }
-
 // patchResult has the ways in which a result says what became of its patch.
 type patchResult struct {
 	Patch, Status, Conflict string
@@ -54,12 +57,13 @@ type patchResult struct {
 	Report                  *patchResult
 }
 
-func (t *trace) resultPatch() (p patch, ok bool) {
-	result, _ := decode[patchResult](t.Output)
+// resultPatch returns the patch in the result of a run or of a call, if there is one.
+func resultPatch(output []byte) (p patch, ok bool) {
+	result, _ := decode[patchResult](output)
 	if result.Patch == "" && result.Report != nil {
 		result = *result.Report
 	}
-	p = patch{title: "The run's result", text: result.Patch}
+	p = patch{title: resultTitle, text: result.Patch}
 	switch {
 	case result.Status == "applied", result.Applied != nil && *result.Applied:
 		p.Fate = applied()
@@ -71,23 +75,42 @@ func (t *trace) resultPatch() (p patch, ok bool) {
 	return p, isDiff(result.Patch)
 }
 
-func (t *trace) findPatches() []patch {
-	var patches []patch
-	if result, ok := t.resultPatch(); ok {
-		patches = append(patches, result)
+// findPatches sets the run's result, if that is a patch, and lists it before the others.
+func (t *trace) findPatches() {
+	changes := t.changes()
+	if result, ok := resultPatch(t.Output); ok {
+		// A result stays "proposed" when its caller applies it.
+		for _, change := range slices.Backward(changes) {
+			if change.Fate == applied() {
+				if change.text == result.text {
+					result.title, result.Fate = resultTitle, applied()
+				}
+				break
+			}
+		}
+		result.Fate = cmp.Or(result.Fate, fateAmong(changes, result.text))
+		t.result, t.patches = &result, append(t.patches, result)
 	}
 	for _, name := range t.files {
 		if ext := strings.ToLower(path.Ext(name)); strings.HasPrefix(name, "results/") && (ext == ".patch" || ext == ".diff") {
-			patches = append(patches, patch{title: name, File: name})
+			t.patches = append(t.patches, patch{title: name, File: name})
 		}
 	}
+	t.patches = append(t.patches, changes...)
+}
+
+// changes returns those that a workspace journaled.
+func (t *trace) changes() (patches []patch) {
 	unconfirmed, latest := map[string]int{}, map[string]*call{}
 	for i := range t.Records {
 		r := &t.Records[i]
 		if r.Type == runs.RecordBegin {
 			latest[r.Position] = t.numbered(i)
 		}
-		note := workspaceNoteOf(r)
+		if r.Type != runs.RecordNote || r.Name != workspaceTopic {
+			continue
+		}
+		note, _ := decode[workspaceNote](r.Input)
 		if at, ok := unconfirmed[note.Done]; ok {
 			patches[at].Fate = applied()
 		}
@@ -102,7 +125,7 @@ func (t *trace) findPatches() []patch {
 		case c != nil && c.Voided:
 			p.Fate = fate{"voided by a rerun", "paused"}
 		case !strings.HasSuffix(note.Workspace, "/"):
-			p.Fate = fate{Text: "only in a scratch copy"}
+			p.Fate = inScratch()
 		case note.Key != "":
 			p.Fate, unconfirmed[note.Key] = fate{"not confirmed as written", "paused"}, len(patches)
 		}
@@ -111,9 +134,9 @@ func (t *trace) findPatches() []patch {
 	return patches
 }
 
-// fateOf is for a patch that does not say. It goes by the result, or a journaled change, with the same text.
-func (t *trace) fateOf(text string) fate {
-	for _, p := range t.patches {
+// fateAmong is for a patch that does not say. It goes by the result, or a journaled change, with the same text.
+func fateAmong(patches []patch, text string) fate {
+	for _, p := range patches {
 		if p.text == text && (p.Fate == applied() || p.Call == 0 && p.Fate != fate{}) {
 			return p.Fate
 		}
@@ -121,11 +144,10 @@ func (t *trace) fateOf(text string) fate {
 	return fate{Text: "no record that it was applied"}
 }
 
-func workspaceNoteOf(r *runs.Record) (note workspaceNote) {
-	if r.Type == runs.RecordNote && r.Name == workspaceTopic {
-		note, _ = decode[workspaceNote](r.Input)
-	}
-	return note
+func (p patch) block() block {
+	b := textBlock(p.title, p.text)
+	b.Fate = p.Fate
+	return b
 }
 
 func (t *trace) patchList(ctx context.Context, at address) (*patchList, error) {
@@ -140,10 +162,12 @@ func (t *trace) patchList(ctx context.Context, at address) (*patchList, error) {
 			p.text = strings.TrimPrefix(string(data), "\uFEFF")
 		}
 		if p.Fate == (fate{}) {
-			p.Fate = t.fateOf(p.text)
+			p.Fate = fateAmong(t.patches, p.text)
 		}
-		p.Block = textBlock(p.title, p.text)
-		p.Block.Fate = p.Fate
+		p.Block = p.block()
+		// An edit makes one change in its copy, in the workspace and as its result.
+		p.Block.Folded = p.Fate == inScratch() && t.result != nil ||
+			slices.ContainsFunc(list.Patches, func(other patch) bool { return other.text == p.text })
 		list.Patches = append(list.Patches, p)
 	}
 	return list, nil

@@ -2,9 +2,11 @@ package viewer_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -100,6 +102,15 @@ func typedTextSurvives(t *testing.T, b *browser) {
 	assert.Zero(t, told.Load())
 }
 
+func anAnswerThatEndsARunIsNoError(t *testing.T, b *browser) {
+	manager, ship, _, _ := paused(t)
+	cleanUp := func(r *http.Request, run runs.State, _ runs.Pause) error { return manager.Delete(r.Context(), run.ID) }
+	b.open(mount(t, manager, viewer.Options{MayAnswer: anyone, Answered: cleanUp}) + "?run=r")
+	b.click("[value=approve]")
+	b.awaitText("#question-"+ship+" .said", "The answer is saved")
+	assert.Empty(t, b.text(".refusal"))
+}
+
 func anAnsweredRunSaysSo(t *testing.T, b *browser) {
 	manager := inMemory()
 	pauses := commands(t, manager)
@@ -120,4 +131,25 @@ func anAnsweredRunSaysSo(t *testing.T, b *browser) {
 		assert.Contains(t, page, "--resume=r", query)
 		assert.NotRegexp(t, "waiting|paused|needs input|a question", page, query)
 	}
+}
+
+func TestTheSameAnswerTwiceIsNoErrorAndIsFirstOnce(t *testing.T) {
+	manager, ship, replicas, _ := paused(t)
+	var firsts atomic.Int32
+	var senders sync.WaitGroup
+	for range 8 {
+		senders.Go(func() {
+			first, err := manager.AnswerFirst(t.Context(), "r", ship, runs.Decision{Approved: true, Reason: "fine"})
+			if assert.NoError(t, err) && first {
+				firsts.Add(1)
+			}
+		})
+	}
+	senders.Wait()
+	assert.EqualValues(t, 1, firsts.Load())
+	assert.NoError(t, manager.Answer(t.Context(), "r", ship, runs.Decision{Approved: true}))
+	assert.ErrorIs(t, manager.Answer(t.Context(), "r", ship, runs.Decision{Approved: true, Reason: "another"}), runs.ErrAnswered)
+	assert.ErrorIs(t, manager.Answer(t.Context(), "r", ship, runs.Decision{Reason: "fine"}), runs.ErrAnswered)
+	assert.NoError(t, errors.Join(manager.Answer(t.Context(), "r", replicas, 3), manager.Answer(t.Context(), "r", replicas, json.RawMessage(" 3 "))))
+	assert.ErrorIs(t, manager.Answer(t.Context(), "r", replicas, 4), runs.ErrAnswered)
 }

@@ -53,12 +53,37 @@ func aLiveRunIsFollowedToItsEnd(t *testing.T, b *browser) {
 	batches <- 250
 	<-hanging
 	b.awaitText("#rows", "call-250")
+	assert.Equal(t, "true", b.eval(inView("#rows tr.running")), "the page follows the run")
 	b.open(base + "?run=live")
-	assert.Contains(t, b.text("#rows"), "call-250", "a run at work opens at its latest calls")
+	assert.Contains(t, b.text("#rows"), "call-250")
+	assert.Equal(t, "true", b.eval(inView("#rows tr.running")), "a run at work opens at its latest calls")
+	b.eval(element("main") + ".scrollTop = 0")
 	close(batches)
 	require.NoError(t, <-ended)
 	b.awaitText("#status", "done")
 	assert.Contains(t, b.text("#rows"), "call-250")
+	assert.Equal(t, "0", b.eval(element("main")+".scrollTop"), "a reader who has scrolled up stays there")
+}
+
+func aFollowedRunShowsItsQuestion(t *testing.T, b *browser) {
+	manager := inMemory()
+	working, opened, ended := make(chan struct{}), make(chan struct{}), make(chan error, 1)
+	go func() {
+		ended <- execute(t, manager, "r", func(ctx context.Context) error {
+			for number := range 80 {
+				assert.NoError(t, callTool(ctx, "read", number, "ok"))
+			}
+			close(working)
+			<-opened
+			return runs.Approve(ctx, runs.Question{Name: "ship", Text: "Ship?"})
+		})
+	}()
+	<-working
+	b.open(mount(t, manager, viewer.Options{MayAnswer: anyone}) + "?run=r")
+	assert.Equal(t, "false", b.eval(inView("#filters")))
+	close(opened)
+	require.ErrorIs(t, <-ended, runs.ErrPaused)
+	b.await(inView("[value=approve]"))
 }
 
 func theListShowsWhatWasAsked(t *testing.T, b *browser) {
@@ -72,6 +97,10 @@ func theListShowsWhatWasAsked(t *testing.T, b *browser) {
 		"turkish": "İZİN nerede?",
 		"french":  "Le cafe\u0301 <b>",
 		"arabic":  agent.Request{Prompt: "أين يتم التحقق؟", Files: []provider.File{picture(t, 300)}},
+		"vowels":  "أَصْلِحْهَا من فضلك",
+		"korean":  request{"true", "뺄셈 함수를 고쳐 주세요"},
+		"german":  "Größe der Straße",
+		"hindi":   "काम",
 		"audit":   map[string]any{"request": map[string]any{"scope": []string{"auth/"}}},
 	} {
 		require.NoError(t, runs.Create(t.Context(), manager, runs.Options{Name: "job", ID: id}, input))
@@ -82,16 +111,15 @@ func theListShowsWhatWasAsked(t *testing.T, b *browser) {
 	for id, want := range map[string]string{"chinese": long, "russian": "Где проверяется ТОКЕН?", "arabic": "أين يتم التحقق؟", "audit": "scope: auth/"} {
 		assert.Equal(t, want, b.text("tr:has(#run-"+id+") .asked"))
 	}
-	b.press("/")
-	b.write(long)
-	b.press("Enter")
-	b.await(`location.search.includes("q=")`)
-	assert.Equal(t, "1 chinese", b.count("tbody tr")+" "+b.text("[data-row]"))
-	for words, id := range map[string]string{"токен где": "russian", "σκοπος": "greek", "izin": "turkish", "CAFÉ <b>": "french", "التحقق": "arabic", "ＭＡＫＥ": "chinese"} {
-		page := get(t, viewer.New(manager, viewer.Options{}), "?q="+url.QueryEscape(words))
-		assert.Equal(t, 1, strings.Count(page, `id="run-`), words)
-		assert.Contains(t, page, `id="run-`+id, words)
+	for words, id := range map[string]string{
+		long: "chinese", "токен где": "russian", "σκοπος": "greek", "izin": "turkish", "CAFÉ <b>": "french", "التحقق": "arabic", "ＭＡＫＥ": "chinese",
+		"اصلحها": "vowels", "뺄셈": "korean", "GRÖSSE strasse": "german", "काम": "hindi", "कम": "", "하": "",
+	} {
+		b.search(words)
+		assert.Equal(t, []string{id}, b.texts("[data-row]"), words)
 	}
+	b.open(base + "?run=korean")
+	assert.Equal(t, []string{"Asked", "뺄셈 함수를 고쳐 주세요"}, b.texts("#pane .block[open] > *"))
 }
 
 func TestASearchOfCallsUndoesEscapes(t *testing.T) {

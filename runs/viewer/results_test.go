@@ -3,6 +3,7 @@ package viewer_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/edit"
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
@@ -34,6 +36,71 @@ func finish[Out any](t *testing.T, manager *runs.Manager, id string, out Out) {
 	require.NoError(t, err)
 }
 
+// project is a workspace with one file, token.go.
+func project(t testing.TB) *workspace.Workspace {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "token.go"), []byte(source), 0o600))
+	ws, err := workspace.Open(dir, workspace.Options{Executor: shell.HostFromEnv()})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, ws.Close()) })
+	return ws
+}
+
+func anEditSaysWhatBecameOfItsChange(t *testing.T, b *browser) {
+	testenv.Program(t, "grep")
+	manager := inMemory()
+	base := mount(t, manager, viewer.Options{})
+	for _, c := range []struct {
+		id, replacement, status, title, fate string
+	}{
+		{"applied", "After", "passed:green", "The run's result", "applied:green"},
+		{"rejected", "Equal", "check failed:red", "Rejected change", "not applied:red"},
+		{"proposed", "After", "passed:green", "Proposed change", "not applied:amber"},
+		{"accepted", "After", "passed:green", "The run's result", "applied:green"},
+	} {
+		ws := project(t)
+		reply := providertest.Say(`{"summary":"Compare anew","operations":[{"type":"edit","file":"token.go","find":"Before","replace":"` + c.replacement + `"}]}`)
+		editor := &edit.Editor{Provider: providertest.Always(reply), MaxAttempts: 1, Check: shell.Command{Args: []string{"grep", "-c", "After", "token.go"}}}
+		_, err := runs.Execute(t.Context(), manager, runs.Options{Name: "edit", ID: c.id}, "Fix the expiry.", func(ctx context.Context, task string) (*edit.Result, error) {
+			request := editor.Open(ws).Execute
+			if c.id == "proposed" || c.id == "accepted" {
+				request = editor.Open(ws).Propose
+			}
+			result, err := request(ctx, task, "token.go")
+			if c.id == "accepted" && err == nil {
+				_, err = ws.ApplyDiff(ctx, result.Diff)
+			} else if errors.Is(err, edit.ErrCheckFailed) { // The command ends such a run as done.
+				err = nil
+			}
+			return result, err
+		})
+		require.NoError(t, err, c.id)
+		file, err := os.ReadFile(filepath.Join(ws.Dir(), "token.go"))
+		require.NoError(t, err)
+		require.Equal(t, c.fate == "applied:green", string(file) != source, "%s: what the page is to say is true", c.id)
+
+		b.open(base + "?run=" + c.id)
+		b.shoot("edit-" + c.id)
+		assert.Equal(t, "done:dim,"+c.status, b.tones("#status"), c.id)
+		assert.Equal(t, c.fate, b.tones("#facts"), c.id)
+		assert.Equal(t, c.fate, b.tones("#pane"), c.id)
+		assert.Equal(t, "1", b.count("#pane .diff"), "no diff is shown without its fate")
+		assert.Contains(t, b.text("#pane .block:has(.diff) summary"), c.title)
+		assert.Contains(t, b.text("#pane"), "Commandgrep -c After token.go")
+		b.press("k")
+		b.awaitText("#pane h2", "#")
+		assert.NotContains(t, b.tones("#pane .bar"), "green", "a call that is done may be a check that failed")
+
+		b.click("#facts a")
+		b.awaitText("#patches", c.title)
+		assert.Equal(t, c.fate, b.tones(".patch [open]"), "the change is open once")
+		assert.Contains(t, b.tones("#patches"), "only in a scratch copy:dim")
+		assert.Equal(t, c.id == "rejected", strings.Contains(b.text("#patches"), "The check failed"))
+		b.press("j")
+		assert.Contains(t, b.eval("document.activeElement.closest('summary').textContent"), c.title)
+	}
+}
+
 func aPatchSaysWhetherItWasApplied(t *testing.T, b *browser) {
 	manager, diff := inMemory(), workspace.Diff{Patch: newFile("a.go", 2)}
 	finish(t, manager, "rejected", edit.Result{
@@ -43,15 +110,9 @@ func aPatchSaysWhetherItWasApplied(t *testing.T, b *browser) {
 			Added: []edit.AddedTest{{Name: "TestNothing", Without: edit.PassesWithout}}, NotChecked: []string{"no test covers a.go"},
 		},
 	})
-	finish(t, manager, "applied", edit.Result{Status: edit.Applied, Outcome: runs.OutcomePassed, Diff: diff})
-	finish(t, manager, "proposed", edit.Result{Status: edit.Proposed, Outcome: runs.OutcomePassed, Diff: diff})
 	finish(t, manager, "optimized", map[string]any{"report": map[string]any{"patch": diff.Patch, "applied": false}})
 	finish(t, manager, "silent", diff)
-	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "token.go"), []byte(source), 0o600))
-	ws, err := workspace.Open(dir, workspace.Options{})
-	require.NoError(t, err)
-	defer ws.Close()
+	ws := project(t)
 	require.NoError(t, execute(t, manager, "journaled", func(ctx context.Context) error {
 		change := workspace.Operation{Type: "edit", File: "token.go", Find: "Before", Replace: "After"}
 		scratch, err := ws.Scratch(ctx, workspace.ScratchOptions{})
@@ -65,17 +126,13 @@ func aPatchSaysWhetherItWasApplied(t *testing.T, b *browser) {
 
 	base := mount(t, manager, viewer.Options{})
 	for id, want := range map[string]string{
-		"applied": "applied:green", "proposed": "not applied:amber", "optimized": "not applied:amber",
-		"silent": "no record that it was applied:dim", "journaled": "only in a scratch copy:dim,applied:green",
+		"optimized": "not applied:amber",
+		"silent":    "no record that it was applied:dim", "journaled": "only in a scratch copy:dim,applied:green",
 	} {
 		b.open(base + "?tab=patches&run=" + id)
 		assert.Equal(t, want, b.tones("#patches"), id)
 	}
 	b.open(base + "?tab=patches&run=rejected")
-	b.shoot("rejected")
-	assert.Equal(t, "not applied:red", b.tones("#patches"))
-	assert.Contains(t, b.text(".patch"), "Rejected change")
-	assert.NotContains(t, b.text("main"), "The run's result")
 	evidence := []string{"The check failed1 test newly fails", "Passed41 tests", "FailingTestExpiry", "either wayTestNothing", "Not checkedno test covers a.go", "--- FAIL: TestExpiry"}
 	patches := b.text("#patches")
 	b.open(base + "?run=rejected")
@@ -87,6 +144,7 @@ func aPatchSaysWhetherItWasApplied(t *testing.T, b *browser) {
 
 func aCutPatchHidesNoFile(t *testing.T, b *browser) {
 	manager, patch := inMemory(), newFile("big.go", 20_000)+newFile(".ci/deploy", 3)+newFile("large.go", 5000)
+	patch = strings.Replace(patch, "+++ b/large.go", `+++ "b/\355\221\234 large.go"`+"\t", 1) // So git writes 표.
 	require.ErrorIs(t, execute(t, manager, "r", func(ctx context.Context) error {
 		require.NoError(t, runs.WriteFile(ctx, "results/a.patch", []byte(patch)))
 		return runs.Approve(ctx, runs.Question{Name: "merge", Text: "Merge?", Detail: patch})
@@ -97,8 +155,14 @@ func aCutPatchHidesNoFile(t *testing.T, b *browser) {
 		assert.Contains(t, b.text("main summary"), "+25003 −0 in 3 files cut short")
 		shown := b.text("main .diff")
 		assert.Equal(t, 3, strings.Count(shown, "+in .ci/deploy"))
-		assert.Regexp(t, `big.go \(\+20000 −0\): 19\d+ lines not shown.*\+in large.go.*large.go \(\+5000 −0\): 4\d+ lines not shown`, shown)
+		assert.Regexp(t, `big.go \(\+20000 −0\): 19\d+ lines not shown.*\+in large.go.*표 large.go \(\+5000 −0\): 4\d+ lines not shown`, shown)
+		assert.Equal(t, []string{"big.go +20000 −0", ".ci/deploy +3 −0", "표 large.go +5000 −0"}, b.texts("main .index li"))
+		assert.Equal(t, "true", b.eval(inView("main .index")))
 	}
+	b.shoot("cut")
+	assert.Equal(t, "true true", b.eval(inView(".question .notice"))+" "+b.eval(inView("[value=approve]")))
+	b.press("a")
+	assert.Equal(t, "true", b.eval(`document.activeElement.matches(".question textarea")`))
 	b.open(b.eval(element(".question .notice a") + ".href"))
 	assert.Equal(t, fmt.Sprint(len(patch)), b.eval("document.body.textContent.length"))
 }
@@ -112,7 +176,7 @@ func TestEveryFileOfACutPatchIsNamedOrCounted(t *testing.T) {
 		fmt.Fprintf(&plain, "--- a/%s\n+++ /dev/null\n@@ -1,3000 +0,0 @@\n%s", name, strings.Repeat("-x\n", 3000))
 	}
 	for patch, want := range map[string]string{
-		many.String():  `\+4010 −0 in 2,005 files .* f0 \(\+2 −0\).* f1999 \(\+2 −0\): 6 lines not shown in full 5 more files not shown`,
+		many.String():  `\+4010 −0 in 2,005 files .* f99 \+2 −0 and 1905 more files f0 \(\+2 −0\).* f1999 \(\+2 −0\): 6 lines not shown in full 5 more files not shown`,
 		plain.String(): `\+0 −6000 in 2 files .* first \(\+0 −3000\).* second \(\+0 −3000\)`,
 		strings.Repeat("words\n", 50_000) + newFile("late", 1):                   `\+1 −0 .* The text before the first file .* \+in late`,
 		newFile("wide", 0) + strings.Repeat("x", 1<<20) + "\n" + newFile("b", 1): `x… wide \(\+0 −0\): 1 line not shown in full .* \+in b`,
@@ -131,19 +195,33 @@ func saveReport(t *testing.T, manager *runs.Manager, id string, report audit.Rep
 	require.NoError(t, execute(t, manager, id, func(ctx context.Context) error { return runs.WriteFile(ctx, audit.Artifact, findings.Bytes()) }))
 }
 
-func findingsSayWhatIsMissing(t *testing.T, b *browser) {
+func anIncompleteAuditSaysWhy(t *testing.T, b *browser) {
 	manager := inMemory()
 	base := mount(t, manager, viewer.Options{})
-	saveReport(t, manager, "unverified", audit.Report{Detector: "bugs", Unverified: []audit.Suspicion{{Title: "A guess"}}})
-	saveReport(t, manager, "stopped", audit.Report{Detector: "bugs", Stopped: "the budget ran out"})
-	for id, want := range map[string]string{
-		"unverified": "The audit is incomplete: 1 suspicion with an unverified location",
-		"stopped":    "The audit is incomplete: stopped early: the budget ran out",
+	for _, c := range []struct {
+		id     string
+		budget runs.Budget
+		want   string
+	}{
+		{"unverified", runs.Budget{}, `^The audit is incomplete: 1 suspicion with an unverified location$`},
+		{"stopped", runs.Budget{Tokens: 10}, `^The audit is incomplete: 1 part unread; stopped early: .*budget`},
 	} {
-		b.open(base + "?tab=findings&run=" + id)
-		assert.Equal(t, want, b.text("#findings .notice"))
+		guess := providertest.Say(`{"suspicions":[{"file":"token.go","line":4,"snippet":"eval(t)","category":"bugs","title":"A guess","claim":"It runs the token."}]}`)
+		auditor := &audit.Auditor{Agent: &agent.Loop{Provider: providertest.Always(guess)}, Detector: audit.Detector{Name: "bugs", Task: "Look for bugs."}}
+		flow, err := auditor.Flow(project(t))
+		require.NoError(t, err)
+		_, err = runs.Execute(t.Context(), manager, runs.Options{Name: "audit", ID: c.id, Budget: c.budget}, audit.Request{NoAnalyzers: true}, flow.Run)
+		require.Equal(t, c.id == "stopped", err != nil, err)
+		b.open(base + "?run=" + c.id)
+		b.click("#alerts a")
+		b.await(element("#findings"))
+		assert.Regexp(t, c.want, b.text("#findings .notice"))
 	}
+}
 
+func aReviewShowsCausesAndFixes(t *testing.T, b *browser) {
+	manager := inMemory()
+	base := mount(t, manager, viewer.Options{})
 	saveReport(t, manager, "change", audit.Report{
 		Detector: "bugs",
 		Change:   &audit.ChangeReport{MergeBase: "aaaaaaaaaaaa1111", Head: "bbbbbbbbbbbb2222", NotSent: []audit.Omission{{File: "go.sum", Reason: "a lock file"}}},

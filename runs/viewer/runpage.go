@@ -23,6 +23,8 @@ type runPage struct {
 	Tabs            []choice
 	// Shortfall says why an audit is incomplete.
 	Shortfall string
+	// Fate is that of the run's result, if that is a patch.
+	Fate fate
 	// Turn is set if the run makes a reply in a thread.
 	Turn turnInput
 	Pane pane
@@ -47,6 +49,9 @@ type fileList struct {
 func newRunPage(ctx context.Context, t *trace, at address) (page *runPage, err error) {
 	page = &runPage{Run: t.Run, At: at, Elapsed: t.elapsed, Shortfall: t.findings.Shortfall()}
 	page.Turn, _ = turnOf(t.Name, t.Input)
+	if t.result != nil {
+		page.Fate = t.result.Fate
+	}
 	if page.Pane, err = t.pane(at); err != nil {
 		return nil, err
 	}
@@ -78,6 +83,14 @@ func newRunPage(ctx context.Context, t *trace, at address) (page *runPage, err e
 		return nil, fmt.Errorf("tab %.20q: %w", at.Tab, runs.ErrNotFound)
 	}
 	return page, nil
+}
+
+// Standing is that of the run or, while a thread's reply is under way, of the reply.
+func (p *runPage) Standing() listed {
+	if p.Thread != nil && p.Thread.Replying != nil && p.Thread.Replying.Status != runs.Done {
+		return *p.Thread.Replying
+	}
+	return listed{State: p.State, Answered: p.Answered}
 }
 
 // HasPane reports whether the open tab has calls to choose from.

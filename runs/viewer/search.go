@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
@@ -12,13 +13,24 @@ import (
 	"github.com/tenon-go/tenon/internal/media"
 )
 
-// fold gives one form to texts that differ in case, in width or in how their accents are encoded.
+// fold gives one form to texts that differ in case, in width, or in marks that people leave out when they type.
 func fold(text string) string {
 	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
 		return strings.ToLower(text)
 	}
-	text = cases.Fold().String(norm.NFKC.String(text))
-	return strings.ReplaceAll(strings.ReplaceAll(text, "i\u0307", "i"), "ı", "i") // Turkish pairs its i's differently.
+	return norm.NFC.String(strings.Map(plainLetter, cases.Fold().String(norm.NFKD.String(text))))
+}
+
+// plainLetter drops the marks of the scripts from Latin to Arabic. In later ones, such as Devanagari, they are letters.
+func plainLetter(r rune) rune {
+	const tatweel, afterArabic = '\u0640', '\u0700'
+	switch {
+	case r == 'ı': // Turkish pairs its i's differently.
+		return 'i'
+	case r == tatweel, r >= utf8.RuneSelf && r < afterArabic && unicode.Is(unicode.Mn, r):
+		return -1
+	}
+	return r
 }
 
 // hasAll takes text and words that are folded.

@@ -120,8 +120,8 @@ func (t *trace) readTurns(ctx context.Context, first, last int) ([]*turn, error)
 type threadView struct {
 	Turns []*turn
 	Pager pager
-	// Waiting has the messages that have no reply yet, and the start of the first reply.
-	Waiting pane
+	// Next is the message to be answered, SoFar the start of its reply, and Later the other messages that wait.
+	Next, SoFar, Later pane
 	// Replying is the run that makes that reply, if it has begun.
 	Replying *listed
 }
@@ -155,30 +155,37 @@ func (t *trace) threadView(ctx context.Context, at address) (view *threadView, e
 	if view.Pager.Next != "" {
 		return view, nil
 	}
-	return view, t.addWaiting(ctx, view)
+	return view, t.addWaiting(ctx, view, at)
 }
 
-func (t *trace) addWaiting(ctx context.Context, view *threadView) error {
+// readQueued returns the message that waits to become a turn of that number, or nil.
+func (t *trace) readQueued(ctx context.Context, number int) ([]byte, error) {
+	i := number - t.thread.Turns - 1
+	if i < 0 || i >= len(t.thread.Queue) {
+		return nil, nil
+	}
+	return t.readFile(ctx, fmt.Sprintf("temp/message-%d.json", t.thread.Queue[i].Slot))
+}
+
+func (t *trace) addWaiting(ctx context.Context, view *threadView, at address) error {
 	for i, queued := range t.thread.Queue {
-		data, err := t.readFile(ctx, fmt.Sprintf("temp/message-%d.json", queued.Slot))
+		source := address{Run: t.ID, Turn: t.thread.Turns + 1 + i, Static: at.Static}
+		data, err := t.readQueued(ctx, source.Turn)
 		if err != nil {
 			return err
 		}
-		m, _ := decode[struct {
-			ID, Text string
-			Files    []struct{ Name string }
-		}](data)
+		m, _ := decode[struct{ ID, Text string }](data)
 		if m.ID != queued.ID { // It has been answered meanwhile, and another has its slot.
 			continue
 		}
-		for _, file := range m.Files {
-			m.Text += "\n[" + file.Name + "]"
+		blocks := append(attachmentBlocks("user", data, source), textBlock("user · has no reply yet", m.Text))
+		if i > 0 {
+			view.Later.add(blocks...)
+			continue
 		}
-		view.Waiting.add(textBlock("user · has no reply yet", m.Text))
-		if i == 0 {
-			if err := t.addReplySoFar(ctx, view); err != nil {
-				return err
-			}
+		view.Next.add(blocks...)
+		if err := t.addReplySoFar(ctx, view); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -194,6 +201,6 @@ func (t *trace) addReplySoFar(ctx context.Context, view *threadView) error {
 	view.Replying = &listed{State: run.State, Answered: allAnswered(run)}
 	data, _ := t.store.ReadFile(ctx, run.ID, "temp/partial.json") // It comes and goes with the reply.
 	partial, _ := decode[struct{ Text string }](data)
-	view.Waiting.add(textBlock("assistant · so far", partial.Text).as("reply"))
+	view.SoFar.add(textBlock("assistant · so far", partial.Text).as("reply"))
 	return nil
 }

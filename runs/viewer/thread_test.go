@@ -3,6 +3,7 @@ package viewer_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -46,6 +47,7 @@ func aThreadIsAConversation(t *testing.T, b *browser) {
 	b.open(base)
 	assert.Equal(t, "Message 1.", b.text("tr:has(#run-support) .asked"))
 	assert.Equal(t, "Turn 22 of thread support", b.text("tr.paused .asked"))
+	assert.Equal(t, []string{"queued"}, b.texts("tr:has(#run-support) .badge"))
 	b.click("#run-support")
 	b.awaitPicture("#turns", 300)
 	b.shoot("thread")
@@ -53,12 +55,16 @@ func aThreadIsAConversation(t *testing.T, b *browser) {
 	assert.Equal(t, "undefined", b.eval("window.ran"))
 	assert.Regexp(t, `(?s)I paid twice\..*Thank you\.`, b.text("#waiting"))
 	assert.Contains(t, b.text("#facts"), "Model calls21")
+	assert.Equal(t, "paused:amber", b.tones("#status"), "a thread stands where its reply does")
 	b.click("#waiting a")
 	b.click("[value=approve]")
 	b.awaitText("#alerts", "when the program next works on the thread")
 	b.click("#facts a")
 	b.awaitText("#waiting", "answered")
+	b.click("#waiting a")
+	b.awaitText("#facts", "turn 22")
 
+	// The page of the reply gives way to its thread.
 	_, err = chat.Resume(t.Context(), nil)
 	require.NoError(t, err)
 	b.awaitText("#turns", "Welcome.")
@@ -71,4 +77,38 @@ func aThreadIsAConversation(t *testing.T, b *browser) {
 	b.open(exportToFile(t, manager, "support"))
 	assert.Equal(t, "23", b.count("#turns .turn"))
 	b.awaitPicture("#turns", 300)
+}
+
+func aReplyIsShownAsItIsWritten(t *testing.T, b *browser) {
+	manager := inMemory()
+	words, ended := make(chan string), make(chan error, 1)
+	model := providertest.Always(func(_ context.Context, req *provider.Request) (*provider.Response, error) {
+		text := ""
+		for word := range words {
+			req.OnDelta(provider.Delta{Text: word})
+			text += word
+		}
+		req.OnDelta = nil
+		return &provider.Response{Message: provider.TextMessage(provider.RoleAssistant, text)}, nil
+	})
+	model.Model.Images = true
+	chat := &thread.Thread{Runs: manager, ID: "chat", Agent: &agent.Loop{Prompt: "Help.", Provider: model}}
+	message := thread.Message{Text: "What is this?" + strings.Repeat("\nMore.", 60), Files: []provider.File{picture(t, 300)}}
+	go func() {
+		_, err := chat.Send(t.Context(), message, func(thread.Delta) {})
+		ended <- err
+	}()
+	words <- "It is "
+	b.open(mount(t, manager, viewer.Options{}) + "?run=chat")
+	b.awaitPicture("#waiting", 300)
+	b.eval("window.picture = " + element("#waiting img"))
+	words <- "blue." + markup
+	b.awaitText("#waiting .reply", "It is blue."+markup)
+	b.shoot("reply")
+	assert.Equal(t, "running", b.text("#status .badge"))
+	assert.Equal(t, "true true undefined", b.eval(inView("#waiting .reply"))+" "+b.eval(`picture.isConnected + " " + window.ran`))
+	close(words)
+	require.NoError(t, <-ended)
+	b.awaitText("#turns .reply", "It is blue.")
+	assert.Empty(t, strings.TrimSpace(b.text("#waiting")))
 }

@@ -25,6 +25,8 @@ type trace struct {
 	findings  *findingsReport
 	patches   []patch
 	questions []*question
+	// result is the first of patches, if the run returned one.
+	result *patch
 	// thread is nil unless the run is one.
 	thread *threadHead
 
@@ -109,7 +111,8 @@ func loadTrace(ctx context.Context, manager *runs.Manager, id string) (*trace, e
 	if err != nil {
 		return nil, err
 	}
-	t.response, t.findings, t.patches = string(response), parseFindings(findings), t.findPatches()
+	t.response, t.findings = string(response), parseFindings(findings)
+	t.findPatches()
 	return t, t.loadThread(ctx)
 }
 

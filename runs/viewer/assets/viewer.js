@@ -9,11 +9,17 @@ const arrivalPause = 700;
 /** The side pane, on the pages that have one. */
 const pane = document.getElementById("pane");
 
+/** The end of the calls or turns, on the pages that have them. */
+const end = document.getElementById("end");
+
 /** What the server last sent for each live region, by id. @type {Map<string, string>} */
 const served = new Map();
 
 /** Counts the choices of a call and the answers, so that a page which was asked for before one is dropped. */
 let choices = 0;
+
+/** Whether the reader was at the end of the calls or turns before the last update. */
+let atEnd = false;
 
 /** The ETag of the page as it is shown. */
 let version = "";
@@ -187,13 +193,37 @@ async function answer(form, button) {
   if (!refusal) return;
   const fields = new URLSearchParams([...new FormData(form, button)].map(([name, value]) => [name, String(value)]));
   refusal.textContent = "";
-  const request = await load(form.action, "", fields);
+  // A saved answer is redirected to the run, which may have ended and been cleaned up by then.
+  const request = await load(`${form.action}&answer`, "", fields);
   const page = request.responseXML;
-  if (request.status !== 200 || !page?.body?.dataset.poll) {
+  if (request.status === 404 && request.responseURL === form.action) {
+    all(".said", form.parentElement ?? form)[0].textContent = "The answer is saved, and the run has since been deleted.";
+  } else if (request.status !== 200 || !page?.body?.dataset.poll) {
     refusal.textContent = page?.querySelector(".notice")?.textContent ?? "The server did not confirm the answer. It is safe to send it again.";
   }
   choices++;
   await refresh();
+}
+
+/** @returns {boolean} whether the page has the latest calls or turns, and no call is being read */
+function showsLatest() {
+  return Boolean(end) && !document.querySelector("a[rel=next], #pane .close");
+}
+
+/** @returns {boolean} whether the page may scroll by itself, which it must not with a question on it */
+function mayScroll() {
+  return showsLatest() && !document.querySelector(".question") && Boolean(document.querySelector("#status .running, #turns"));
+}
+
+/**
+ * Takes a reader who was at the end to the new end, or to the question or error at which the run has stopped.
+ * @returns {void}
+ */
+function keepUp() {
+  if (!atEnd || !showsLatest()) return;
+  const stop = all(".question, #alerts .failed")[0];
+  if (stop) atEnd = false;
+  (stop ?? end)?.scrollIntoView({ block: stop ? "start" : "nearest" });
 }
 
 /**
@@ -203,16 +233,19 @@ async function answer(form, button) {
 async function refresh() {
   const choice = choices;
   const url = new URL(location.href);
-  // A reader who is at the end of the calls or turns stays there, unless they are reading a call.
-  if (document.querySelector("#rows, #turns") && !document.querySelector("a[rel=next], #pane .close")) url.searchParams.set("page", "last");
+  if (showsLatest()) url.searchParams.set("page", "last");
   const request = await load(url, version);
   if (request.status === 304 || choice !== choices) return true;
+  // The run of a reply is deleted once its thread has the turn.
+  if (request.status === 404 && !document.querySelector("#pane .close")) all("#to-thread")[0]?.click();
   const page = request.status === 200 ? request.responseXML : null;
   if (!page?.body?.dataset.poll) return false;
   version = request.getResponseHeader("ETag") ?? "";
   document.title = page.title;
   document.body.dataset.poll = page.body.dataset.poll;
   const selection = getSelection();
+  const screenEnd = Math.min(innerHeight, all("main")[0].getBoundingClientRect().bottom);
+  atEnd = mayScroll() && Number(end?.getBoundingClientRect().top) <= screenEnd;
   for (const fresh of all("[data-live]", page)) {
     const region = document.getElementById(fresh.id);
     const html = fresh.innerHTML;
@@ -226,6 +259,7 @@ async function refresh() {
   }
   updateQuestions(page);
   decorate();
+  keepUp();
   return true;
 }
 
@@ -250,7 +284,7 @@ async function follow() {
  * @returns {void}
  */
 function move(direction, selector = "*") {
-  const rows = all("main [data-row]");
+  const rows = all("main [data-row], .patch summary");
   if (direction < 0) rows.reverse();
   let from = rows.indexOf(/** @type {HTMLElement} */ (document.activeElement));
   if (from < 0) from = rows.findIndex((row) => row.matches(".chosen"));
@@ -281,6 +315,7 @@ const keys = {
   j: () => move(1),
   k: () => move(-1),
   o: crossOver,
+  a: () => all(".question:has(.waiting) textarea")[0]?.focus(),
   e: () => move(1, "tr.failed *"),
   n: () => all("a[rel=next]")[0]?.click(),
   p: () => all("a[rel=prev]")[0]?.click(),
@@ -345,4 +380,9 @@ for (const region of all("[data-live]")) served.set(region.id, document.body.dat
 decorate();
 pinHeader();
 all("[data-row].chosen")[0]?.scrollIntoView({ block: "nearest" });
-if (document.body.dataset.poll) follow();
+if (document.body.dataset.poll) {
+  atEnd = mayScroll();
+  keepUp();
+  document.addEventListener("load", keepUp, true); // A picture has no height until then.
+  follow();
+}
