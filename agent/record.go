@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,7 +20,9 @@ type modelRecord struct {
 	// Parent is the digest of the messages before these.
 	Parent   string             `json:"parent,omitempty"`
 	Messages []provider.Message `json:"messages,omitempty"`
-	Settings *settings          `json:"settings,omitempty"`
+	// Stored has those that [WithStoredHistory] keeps out of Messages.
+	Stored   []storedRange `json:"stored,omitempty"`
+	Settings *settings     `json:"settings,omitempty"`
 }
 
 // modelInput builds a modelRecord only when one is written.
@@ -39,6 +42,7 @@ func (in modelInput) MarshalJSON() ([]byte, error) {
 			break
 		}
 	}
+	record.referTo(storedHistoryOf(in.ctx))
 	if _, ok := driver.Recorded(in.ctx, c.settingsDigest); !ok && c.settingsDigest != "" {
 		record.Settings = &c.settings
 	}
@@ -62,7 +66,10 @@ func (in modelInput) Difference(recordedHash string) string {
 		}
 		return describe("the list of tools or another setting", marshal(was), marshal(now))
 	}
-	was, _ := recordedMessages(in.ctx, messagesDigest)
+	was, err := recordedMessages(in.ctx, messagesDigest)
+	if errors.Is(err, errStoredChanged) {
+		return storedChanged
+	}
 	for i, now := range in.chain.messages[:min(len(was), len(in.chain.messages))] {
 		if marshal(was[i]) != runs.Redact(in.ctx, marshal(now)) {
 			return describe(fmt.Sprintf("message %d (%s)", i+1, now.Role), marshal(was[i].Parts), marshal(now.Parts))
@@ -80,19 +87,31 @@ func recorded(ctx context.Context, digest string) (record modelRecord, err error
 }
 
 func recordedMessages(ctx context.Context, digest string) ([]provider.Message, error) {
-	var pieces [][]provider.Message
-	for seen := map[string]bool{}; digest != ""; {
-		if seen[digest] {
-			return nil, fmt.Errorf("%w: conversation %s is its own parent", runs.ErrCorrupt, digest)
+	var parts [][]provider.Message
+	refers := false
+	for next, seen := digest, map[string]bool{}; next != ""; {
+		if seen[next] {
+			return nil, fmt.Errorf("%w: conversation %s is its own parent", runs.ErrCorrupt, next)
 		}
-		record, err := recorded(ctx, digest)
+		record, err := recorded(ctx, next)
 		if err != nil {
 			return nil, err
 		}
-		seen[digest], pieces, digest = true, append(pieces, record.Messages), record.Parent
+		part, err := record.whole(storedHistoryOf(ctx))
+		if err != nil {
+			return nil, err
+		}
+		seen[next], parts, next, refers = true, append(parts, part), record.Parent, refers || len(record.Stored) > 0
 	}
-	slices.Reverse(pieces)
-	return slices.Concat(pieces...), nil
+	slices.Reverse(parts)
+	messages := slices.Concat(parts...)
+	if refers { // The journal's checksums do not cover what it only refers to.
+		var c chain
+		if c.followMessages(messages); c.digest(ctx) != digest {
+			return nil, errStoredChanged
+		}
+	}
+	return messages, nil
 }
 
 // HistoryRef stands for a history in the result of a step or a call. In a run it is a few bytes that

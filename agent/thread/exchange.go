@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/agent/internal/pieces"
 	"github.com/tenon-go/tenon/agent/middleware"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
@@ -54,6 +55,7 @@ func (x *exchange) run(ctx context.Context) (err error) {
 		runs.Warnf(ctx, "thread %s was with the agent %q, which it no longer has, so its first agent answers", x.thread.ID, x.turn.Agent)
 		x.turn.Agent = ""
 	}
+	ctx = agent.WithStoredHistory(ctx, x.before)
 	req := agent.Request{Prompt: x.message.Text, Files: x.message.Files}
 	for range maxHandoffs + 1 {
 		handoff := &handoffWatch{agents: x.thread.Agents}
@@ -138,7 +140,7 @@ func (x *exchange) cutShort(partial string) {
 				results.Parts[i].Result = &provider.ToolResult{CallID: r.CallID, Name: r.Name, Text: stoppedCallNotice, IsError: true}
 			}
 		}
-		if at := positionsOf(x.turn.Messages).find(x.turn.Messages, x.history[last], len(x.turn.Messages)-1); at >= 0 {
+		if at := pieces.Find(x.turn.Messages, x.history[last], len(x.turn.Messages)-1); at >= 0 {
 			x.turn.Messages[at] = results
 		}
 		x.history = append(x.history[:last:last], results)
@@ -161,8 +163,8 @@ func (x *exchange) outcome(spent metrics.Summary) outcome {
 	x.turn.Time, x.turn.Usage, x.turn.Cost = time.Now().UTC(), spent.Usage, spent.Cost
 	r := record{Turn: &x.turn, Digest: x.digest}
 	stored := slices.Concat(x.before, x.turn.Messages)
-	if pieces := describe(stored, x.history); !slices.Equal(pieces, []piece{{To: len(stored)}}) {
-		r.Rewritten, r.History = true, pieces
+	if history := pieces.Describe(stored, x.history); !slices.Equal(history, []pieces.Piece{{To: len(stored)}}) {
+		r.Rewritten, r.History = true, history
 	}
 	return outcome{Record: r, Spent: spent, HistoryBytes: storedSize(x.history)}
 }

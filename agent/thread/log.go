@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/tenon-go/tenon/agent/internal/pieces"
 	"github.com/tenon-go/tenon/internal/linesum"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
@@ -29,8 +30,8 @@ type record struct {
 	// Digest is that of a message whose sender chose its id.
 	Digest string `json:"digest,omitempty"`
 	// Rewritten says that the history is now History. Otherwise it has only gained the turn's messages.
-	Rewritten bool    `json:"rewritten,omitempty"`
-	History   []piece `json:"history,omitempty"`
+	Rewritten bool           `json:"rewritten,omitempty"`
+	History   []pieces.Piece `json:"history,omitempty"`
 }
 
 func parseRecord(line []byte) (r record, err error) {
@@ -99,7 +100,7 @@ func (t *Thread) readHistory(ctx context.Context, h *head) (history []provider.M
 			history = append(history, r.Turn.Messages...)
 		}
 		if r.Rewritten {
-			if history, err = assemble(history, r.History); err != nil {
+			if history, err = pieces.Assemble(history, r.History); err != nil {
 				return nil, t.corrupt(segmentFile(h.Segment), err)
 			}
 		}
@@ -187,7 +188,7 @@ func (t *Thread) startSegment(ctx context.Context, lease runs.Lease, h *head) er
 	if err != nil {
 		return err
 	}
-	line, err := linesum.Line(&record{Rewritten: true, History: describe(nil, history)})
+	line, err := linesum.Line(&record{Rewritten: true, History: pieces.Describe(nil, history)})
 	if err != nil {
 		return err
 	}

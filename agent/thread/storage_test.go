@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"image"
+	"image/png"
 	"io/fs"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -23,9 +26,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/agent/thread"
+	"github.com/tenon-go/tenon/internal/media"
 	"github.com/tenon-go/tenon/internal/testkit/killtest"
 	"github.com/tenon-go/tenon/internal/testkit/pgtest"
 	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/runs/postgres"
@@ -35,11 +40,11 @@ import (
 // meter is a user's own store. It counts operations, and calls afterWrite once each write has been made.
 type meter struct {
 	runs.Store
-	reads, writes, threadBytes atomic.Int64
-	afterWrite                 func(count int64, name string) error
+	reads, writes, bytes atomic.Int64
+	afterWrite           func(count int64, name string) error
 }
 
-func (m *meter) reset() { m.reads.Store(0); m.writes.Store(0); m.threadBytes.Store(0) }
+func (m *meter) reset() { m.reads.Store(0); m.writes.Store(0); m.bytes.Store(0) }
 
 func (m *meter) Read(ctx context.Context, id string) ([]byte, error) {
 	m.reads.Add(1)
@@ -66,11 +71,10 @@ type meteredLease struct {
 }
 
 func (l *meteredLease) wrote(name string, data []byte, err error) error {
-	if l.id == "t" {
-		l.meter.threadBytes.Add(int64(len(data)))
-	} else if name == "run.log" || name == "state.json" { // A run writes these on a timer.
+	if l.id != "t" && (name == "run.log" || name == "state.json") { // A run writes these on a timer.
 		return err
 	}
+	l.meter.bytes.Add(int64(len(data)))
 	if count := l.meter.writes.Add(1); err == nil && l.meter.afterWrite != nil {
 		return l.meter.afterWrite(count, name)
 	}
@@ -101,12 +105,12 @@ func TestAHundredMessagesStoreAndCostOnlyWhatIsNew(t *testing.T) {
 		chat := open(store, script)
 		chat.Poll = time.Hour // Looking for a stop costs by the second, and not by the message.
 		send(t, chat, kilobyte)
-		work[number] = [3]int64{store.reads.Load(), store.writes.Load(), store.threadBytes.Load()}
+		work[number] = [3]int64{store.reads.Load(), store.writes.Load(), store.bytes.Load()}
 	}
 	require.Len(t, lastRequest(script).Messages, 199)
 	assert.Equal(t, work[10][0], work[100][0], "reads")
 	assert.Equal(t, work[10][1], work[100][1], "writes")
-	assert.InEpsilon(t, work[10][2], work[100][2], 0.03, "bytes written to the thread")
+	assert.InEpsilon(t, work[10][2], work[100][2], 0.03, "bytes written to the thread and to the reply's run")
 
 	const block = 4096
 	var blocks int64
@@ -123,6 +127,46 @@ func TestAHundredMessagesStoreAndCostOnlyWhatIsNew(t *testing.T) {
 	ratio := float64(blocks*block) / float64(200*len(kilobyte))
 	assert.Less(t, ratio, 2.0)
 	t.Logf("%.2f times the transcript; reads, writes and bytes of message 10: %v, of message 100: %v", ratio, work[10], work[100])
+}
+
+func noise(t *testing.T, seed uint64) provider.File {
+	gray := image.NewGray(image.Rect(0, 0, 48, 48))
+	_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(gray.Pix)
+	var data bytes.Buffer
+	require.NoError(t, png.Encode(&data, gray))
+	file, err := provider.NewFile("a.png", data.Bytes())
+	require.NoError(t, err)
+	return file
+}
+
+// Past the most files that a request may carry, each message rewrites the start of the history.
+func TestEarlierFilesAreNotWrittenAgainNorKeptInEachRun(t *testing.T) {
+	t.Parallel()
+	store := &meter{Store: runs.NewMemoryStore()}
+	script := providertest.Always(providertest.Say("A picture."))
+	script.Model.Images, script.Model.ContextWindow = true, 10_000_000
+	chat := open(store, script)
+	chat.KeepRuns = true
+	written := map[int]int64{}
+	var turn *thread.Turn
+	for number := 1; number <= media.MaxFiles+5; number++ {
+		store.reset()
+		var err error
+		turn, err = chat.Send(t.Context(), thread.Message{Text: fmt.Sprint("Look at ", number), Files: []provider.File{noise(t, uint64(number))}}, nil)
+		require.NoError(t, err)
+		written[number] = store.bytes.Load()
+	}
+	require.Empty(t, lastRequest(script).Messages[0].Files())
+	assert.InEpsilon(t, written[2], written[media.MaxFiles], 0.03)
+	assert.InEpsilon(t, written[2], written[turn.Number], 0.15)
+
+	shown := httptest.NewRecorder()
+	for call := range 4 {
+		viewer.New(chat.Runs, viewer.Options{}).ServeHTTP(shown, httptest.NewRequestWithContext(t.Context(), http.MethodGet, fmt.Sprintf("/?run=%s&call=%d", turn.Run, call), nil))
+	}
+	for _, text := range []string{"A picture.", "Sent: user", fmt.Sprint("Look at ", turn.Number)} {
+		assert.Positive(t, strings.Count(shown.Body.String(), text), text)
+	}
 }
 
 func TestAStoreThatFailsAtAnyWriteLosesAndRepeatsNothing(t *testing.T) {

@@ -42,7 +42,7 @@ type Thread struct {
 	// Compaction configures the summaries that keep a long thread within the window of an *agent.Loop.
 	// An agent of another type shortens its Result.History itself.
 	Compaction middleware.SummarizationOptions
-	// KeepRuns keeps the run of each reply, with its trace and its own copy of the history.
+	// KeepRuns keeps the run of each reply, with its trace.
 	KeepRuns bool
 	// Poll defaults to [DefaultPoll].
 	Poll time.Duration
