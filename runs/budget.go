@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/tenon-go/tenon/internal/threadfile"
 	"github.com/tenon-go/tenon/metrics"
 )
 
@@ -130,7 +131,12 @@ func (b Budget) open(outer []account, like account) []account {
 }
 
 // holder tells the run from an earlier one that had its id and was deleted.
-func (r *run) holder() string { return r.id + "#" + r.history.start.Key }
+func (r *run) holder() string {
+	if r.history.start.Name == threadfile.TurnRunName { // Its id does so, and is all that its thread keeps of it.
+		return r.id
+	}
+	return r.id + "#" + r.history.start.Key
+}
 
 // withBudgets puts the run under b and the budgets of ctx, and tells each what it has spent so far.
 func (r *run) withBudgets(ctx context.Context, b Budget) (context.Context, error) {

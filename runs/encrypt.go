@@ -10,6 +10,8 @@ import (
 	"encoding/base64"
 	"fmt"
 	"slices"
+
+	"github.com/tenon-go/tenon/internal/threadfile"
 )
 
 const encryptionKeyBytes = 32
@@ -198,6 +200,13 @@ func (l *encryptedLease) Append(ctx context.Context, record []byte, durable bool
 }
 
 func (l *encryptedLease) WriteFile(ctx context.Context, name string, data []byte) error {
+	if threadfile.IsSegment(name) { // Each turn is sealed apart, so that damage to one does not take the others.
+		var sealed []byte
+		for line := range bytes.Lines(data) {
+			sealed = append(append(sealed, l.ciphers.seal(filePlace+name, line)...), '\n')
+		}
+		return l.Lease.WriteFile(ctx, name, sealed)
+	}
 	return l.Lease.WriteFile(ctx, name, append(l.ciphers.seal(filePlace+name, data), '\n'))
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/tenon-go/tenon/internal/linesum"
 	"github.com/tenon-go/tenon/metrics"
 )
 
@@ -83,7 +84,7 @@ type State struct {
 // ParseState reads the state.json of a run, for a [Finder]. If the file is missing or damaged, usable is false
 // and the status is [Running], which makes a [Manager] look into the journal.
 func ParseState(id string, data []byte) (state State, usable bool) {
-	if json.Unmarshal(data, &state) != nil || state.Status == "" || state.Started.IsZero() {
+	if json.Unmarshal(data, &state) != nil || state.Status == "" || state.Started.IsZero() || linesum.Damaged(data) {
 		return State{ID: id, Status: Running}, false
 	}
 	state.ID = id
@@ -185,13 +186,13 @@ func (m *Manager) Load(ctx context.Context, id string) (*Run, error) {
 	if died {
 		run.Status = Interrupted
 	}
+	var saved State
 	if data, err := m.Store.ReadFile(ctx, id, stateFile); err == nil {
-		saved := parseState(id, data)
+		saved = parseState(id, data)
 		run.Progress, run.Messages = saved.Progress, saved.Messages
-		// A thread's journal ends when it is created. Its state follows its messages and replies.
-		if h.done() && run.Name == "thread" && (saved.Status == Queued || saved.Status == Done) {
-			run.Status, run.Updated, run.Summary = saved.Status, saved.Updated, saved.Summary
-		}
+	}
+	if err := m.followThread(ctx, run, saved); err != nil {
+		return nil, err
 	}
 	if h.done() {
 		run.Output = h.finish.Output

@@ -21,8 +21,8 @@ const stoppedCallNotice = "The user stopped the reply before this call finished.
 // exchange is a turn in the making.
 type exchange struct {
 	thread  *Thread
-	message Message
-	digest  string
+	message waitingMessage
+	key     string
 	// before is the history at the start of the turn, and history what it has become.
 	before, history []provider.Message
 	turn            Turn
@@ -38,7 +38,7 @@ func (t *Thread) newExchange(ctx context.Context, h *head) (*exchange, error) {
 		return nil, err
 	}
 	x := &exchange{
-		thread: t, message: message, digest: h.Queue[0].Digest, before: history, history: history,
+		thread: t, message: message, key: h.Key, before: history, history: history,
 		turn: Turn{Number: h.Turns + 1, ID: message.ID, Agent: h.Agent},
 	}
 	if t.KeepRuns {
@@ -152,19 +152,18 @@ func (x *exchange) cutShort(partial string) {
 // fail every later one, and stays in the transcript.
 func (x *exchange) fail(cause error, partial string) {
 	x.say(partial)
-	replied := slices.ContainsFunc(x.turn.Messages, func(m provider.Message) bool { return m.Role == provider.RoleAssistant })
 	refusals := []error{agent.ErrInvalid, errors.ErrUnsupported, provider.ErrInvalidRequest, provider.ErrContextOverflow, agent.ErrRefused}
-	if !replied && slices.ContainsFunc(refusals, func(kind error) bool { return errors.Is(cause, kind) }) {
+	if !hasReply(x.turn.Messages) && slices.ContainsFunc(refusals, func(kind error) bool { return errors.Is(cause, kind) }) {
 		x.history = x.before
 	}
 }
 
 func (x *exchange) outcome(spent metrics.Summary) outcome {
 	x.turn.Time, x.turn.Usage, x.turn.Cost = time.Now().UTC(), spent.Usage, spent.Cost
-	r := record{Turn: &x.turn, Digest: x.digest}
+	r := record{Turn: &x.turn, Key: x.key, Spent: spent, Digest: x.message.Digest}
 	stored := slices.Concat(x.before, x.turn.Messages)
 	if history := pieces.Describe(stored, x.history); !slices.Equal(history, []pieces.Piece{{To: len(stored)}}) {
 		r.Rewritten, r.History = true, history
 	}
-	return outcome{Record: r, Spent: spent, HistoryBytes: storedSize(x.history)}
+	return outcome{Record: r, HistoryBytes: storedSize(x.history)}
 }

@@ -1,6 +1,7 @@
 package thread
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -12,20 +13,24 @@ import (
 	"time"
 
 	"github.com/tenon-go/tenon/internal/linesum"
-	"github.com/tenon-go/tenon/internal/plainjson"
+	"github.com/tenon-go/tenon/internal/threadfile"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
 
 const (
 	format    = 1
-	headFile  = "results/thread.json"
 	stateFile = "state.json"
 
 	// lockTimeout outlasts the lease of a dead process in PostgreSQL, and bounds the change that follows too.
 	lockTimeout = 2 * time.Minute
 	firstRetry  = 2 * time.Millisecond
 	maxRetry    = 100 * time.Millisecond
+)
+
+var (
+	errMissing     = errors.New("it is missing")
+	errLaterFormat = fmt.Errorf("this release reads up to %d", format)
 )
 
 // head is where a thread stands. Replacing its file is what makes any change take effect.
@@ -43,6 +48,8 @@ type head struct {
 	Bytes   int `json:"bytes"`
 	// Appending says that something may follow those bytes.
 	Appending bool `json:"appending,omitempty"`
+	// Repairing says that the log may not fit these counts yet.
+	Repairing bool `json:"repairing,omitempty"`
 	// Queue has the messages without a turn. The first is the one being answered.
 	Queue []entry `json:"queue,omitempty"`
 }
@@ -54,42 +61,87 @@ type entry struct {
 	Slot  int  `json:"slot"`
 	Stop  bool `json:"stop,omitempty"`
 	Steer bool `json:"steer,omitempty"`
+	// Void says that damage has taken the message or what its reply builds on, so no agent is to work on it.
+	Void bool `json:"void,omitempty"`
 }
 
 func (h *head) place(id string) int {
 	return slices.IndexFunc(h.Queue, func(e entry) bool { return e.ID == id })
 }
 
-func (t *Thread) runID(h *head, turn int) string { return fmt.Sprintf("%s.%s-%d", t.ID, h.Key, turn) }
+func (t *Thread) runID(h *head, turn int) string { return threadfile.TurnRunID(t.ID, h.Key, turn) }
+
+func newKey() string { return strings.ToLower(rand.Text()[:8]) }
 
 func (t *Thread) readHead(ctx context.Context) (*head, error) {
+	h, err := t.readAnyHead(ctx)
+	if err == nil && h.Repairing {
+		return nil, t.corrupt(threadfile.Head, errors.New("a repair has not finished"))
+	}
+	return h, err
+}
+
+// readAnyHead also returns one that is under repair.
+func (t *Thread) readAnyHead(ctx context.Context) (*head, error) {
 	if err := t.check(); err != nil {
 		return nil, err
 	}
-	data, err := t.Runs.Store.ReadFile(ctx, t.ID, headFile)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, runs.ErrNotFound) {
-		return nil, fmt.Errorf("thread %s: %w", t.ID, runs.ErrNotFound)
+	data, err := t.readFile(ctx, threadfile.Head)
+	if errors.Is(err, errMissing) {
+		if !t.hasMessages(ctx) {
+			return nil, fmt.Errorf("thread %s: %w", t.ID, runs.ErrNotFound)
+		}
+		data, err = t.readFile(ctx, threadfile.Head) // Another process may have just created the thread.
 	}
 	if err != nil {
 		return nil, err
 	}
 	h := new(head)
-	switch err := errors.Join(json.Unmarshal(data, h), linesum.Check(data)); {
-	case h.Format > format:
-		return nil, t.corrupt(headFile, fmt.Errorf("it has format %d, and this release reads up to %d", h.Format, format))
+	switch err := cmp.Or(linesum.Check(data), json.Unmarshal(data, h)); {
+	case h.Format > format && !linesum.Damaged(data):
+		return nil, fmt.Errorf("%w: thread %s has format %d, and %w", runs.ErrCorrupt, t.ID, h.Format, errLaterFormat)
 	case err != nil:
-		return nil, t.corrupt(headFile, err)
+		return nil, t.corrupt(threadfile.Head, err)
 	case h.Format < 1 || h.Segment < 1 || h.Bytes < 0 || h.Turns < 0:
-		return nil, t.corrupt(headFile, errors.New("a count is out of range"))
+		return nil, t.corrupt(threadfile.Head, errors.New("a count is out of range"))
 	}
-	if tenant := metrics.TenantFrom(ctx); tenant != "" && h.Tenant != "" && tenant != h.Tenant {
-		return nil, fmt.Errorf("%w: thread %s belongs to another tenant", runs.ErrInvalid, t.ID)
+	if err := t.checkTenant(ctx, h.Tenant); err != nil {
+		return nil, err
 	}
 	return h, nil
 }
 
+// checkTenant refuses a tenant at a thread that has none too, since erasing the tenant would leave its messages.
+func (t *Thread) checkTenant(ctx context.Context, owner string) error {
+	if tenant := metrics.TenantFrom(ctx); tenant != "" && tenant != owner {
+		return fmt.Errorf("%w: thread %s does not belong to this tenant", runs.ErrInvalid, t.ID)
+	}
+	return nil
+}
+
+func (t *Thread) hasMessages(ctx context.Context) bool {
+	return slices.ContainsFunc([]string{slotFile(0), threadfile.Segment(1)}, func(name string) bool {
+		_, err := t.Runs.Store.ReadFile(ctx, t.ID, name)
+		return err == nil
+	})
+}
+
+// readFile returns a file that the thread must have.
+func (t *Thread) readFile(ctx context.Context, name string) ([]byte, error) {
+	switch data, err := t.Runs.Store.ReadFile(ctx, t.ID, name); {
+	case errors.Is(err, runs.ErrNotFound):
+		return nil, fmt.Errorf("thread %s: %w", t.ID, runs.ErrNotFound)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, t.corrupt(name, errMissing)
+	case errors.Is(err, runs.ErrCorrupt):
+		return nil, fmt.Errorf("%w; if no key is missing, %s", err, threadfile.Advice(t.ID))
+	default:
+		return threadfile.AsWritten(data), err
+	}
+}
+
 func (t *Thread) corrupt(file string, cause error) error {
-	return fmt.Errorf("%w: thread %s: %s: %w", runs.ErrCorrupt, t.ID, file, cause)
+	return fmt.Errorf("%w: thread %s: %s: %w; %s", runs.ErrCorrupt, t.ID, file, cause, threadfile.Advice(t.ID))
 }
 
 // create makes the thread if there is none. It is a finished run, so that it has a tenant and is listed as any other.
@@ -101,15 +153,20 @@ func (t *Thread) create(ctx context.Context) error {
 		// A budget of ctx or an observer has nothing to see here.
 		quiet := metrics.WithTenant(context.Background(), metrics.TenantFrom(ctx))
 		manager := &runs.Manager{Store: t.Runs.Store, Secrets: t.Runs.Secrets}
-		_, err := runs.Execute(quiet, manager, runs.Options{Name: RunName, ID: t.ID, Labels: t.Labels}, "", func(ctx context.Context, _ string) (string, error) {
+		// A Delete that was killed may have left the journal, without the head.
+		opts := runs.Options{Name: RunName, ID: t.ID, Labels: t.Labels, Stale: func(ctx context.Context) (bool, error) {
+			_, err := t.readHead(ctx)
+			return errors.Is(err, runs.ErrNotFound), nil
+		}}
+		_, err := runs.Execute(quiet, manager, opts, "", func(ctx context.Context, _ string) (string, error) {
 			if _, err := t.readHead(ctx); !errors.Is(err, runs.ErrNotFound) {
 				return "", err
 			}
-			data, err := linesum.Line(&head{Format: format, Key: strings.ToLower(rand.Text()[:8]), Tenant: metrics.TenantFrom(ctx), Segment: 1})
+			data, err := linesum.Line(&head{Format: format, Key: newKey(), Tenant: metrics.TenantFrom(ctx), Segment: 1})
 			if err != nil {
 				return "", err
 			}
-			return "", runs.WriteFile(ctx, headFile, data)
+			return "", runs.WriteFile(ctx, threadfile.Head, data)
 		})
 		if errors.Is(err, runs.ErrDiverged) {
 			return fmt.Errorf("%w: %s is the id of a run that is not a thread", runs.ErrInvalid, t.ID)
@@ -134,8 +191,8 @@ func (t *Thread) whenFree(ctx context.Context, try func() error) error {
 	}
 }
 
-// change calls edit under the thread's lease, which nobody holds for longer than a few writes.
-func (t *Thread) change(ctx context.Context, edit func(context.Context, runs.Lease, *head) error) error {
+// hold calls work under the thread's lease, which nobody holds for longer than a few writes.
+func (t *Thread) hold(ctx context.Context, work func(context.Context, runs.Lease) error) error {
 	var lease runs.Lease
 	err := t.whenFree(ctx, func() (err error) {
 		lease, err = t.Runs.Store.Acquire(ctx, t.ID)
@@ -146,14 +203,11 @@ func (t *Thread) change(ctx context.Context, edit func(context.Context, runs.Lea
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lockTimeout)
 	defer cancel()
-	h, err := t.readHead(ctx)
-	if err == nil {
-		err = edit(ctx, lease, h)
-	}
+	err = work(ctx, lease)
 	if err := lease.Release(ctx); err != nil {
 		runs.Warnf(ctx, "thread %s could not be released: %v", t.ID, err)
 	}
-	if h == nil && errors.Is(err, runs.ErrNotFound) { // It has just been deleted, and Acquire made an empty run.
+	if errors.Is(err, runs.ErrNotFound) && !t.hasMessages(ctx) { // It has just been deleted, and Acquire made an empty run.
 		if journal, err := t.Runs.Store.Read(ctx, t.ID); err == nil && len(journal) == 0 {
 			_ = t.Runs.Store.Delete(ctx, t.ID) // It holds nothing.
 		}
@@ -161,31 +215,42 @@ func (t *Thread) change(ctx context.Context, edit func(context.Context, runs.Lea
 	return err
 }
 
-// saveState brings up to date what a list of runs shows of the thread, and what runs.Manager.Charge counts.
+// change calls edit with the head as it is under the thread's lease.
+func (t *Thread) change(ctx context.Context, edit func(context.Context, runs.Lease, *head) error) error {
+	return t.hold(ctx, func(ctx context.Context, lease runs.Lease) error {
+		h, err := t.readHead(ctx)
+		if err != nil {
+			return err
+		}
+		return edit(ctx, lease, h)
+	})
+}
+
+// saveState brings up to date what a list of runs shows of the thread.
 func (t *Thread) saveState(ctx context.Context, lease runs.Lease, h *head, title string) error {
 	state, err := t.readState(ctx)
 	if err != nil {
 		return err
 	}
 	state.Status, state.Updated, state.Messages, state.Summary = h.status(), time.Now().UTC(), h.Messages, h.Spent
-	if state.Progress == "" {
-		state.Progress = title
-	}
-	data, err := plainjson.Encode(state)
-	if err != nil {
-		return err
-	}
-	return storeError(lease.WriteFile(ctx, stateFile, data))
+	state.Progress, state.Error = cmp.Or(state.Progress, title), ""
+	return writeJSON(ctx, lease, stateFile, &state)
 }
 
-func (t *Thread) readState(ctx context.Context) (state runs.State, err error) {
-	data, err := t.Runs.Store.ReadFile(ctx, t.ID, stateFile)
-	if err == nil && json.Unmarshal(data, &state) == nil && state.Name == RunName {
+// savedState reports false unless saveState wrote the file, and it is unchanged.
+func (t *Thread) savedState(ctx context.Context) (state runs.State, sound bool) {
+	data, err := t.readFile(ctx, stateFile)
+	sound = err == nil && linesum.Check(data) == nil && json.Unmarshal(data, &state) == nil
+	return state, sound
+}
+
+func (t *Thread) readState(ctx context.Context) (runs.State, error) {
+	if state, sound := t.savedState(ctx); sound {
 		return state, nil
 	}
 	run, err := t.Runs.Load(ctx, t.ID)
 	if err != nil {
-		return state, err
+		return runs.State{}, err
 	}
 	return run.State, nil
 }
@@ -197,7 +262,7 @@ func (h *head) status() runs.Status {
 	return runs.Done
 }
 
-func writeJSON[T *head | Message](ctx context.Context, lease runs.Lease, name string, value T) error {
+func writeJSON[T *head | *waitingMessage | *runs.State](ctx context.Context, lease runs.Lease, name string, value T) error {
 	data, err := linesum.Line(value)
 	if err != nil {
 		return err

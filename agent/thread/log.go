@@ -6,11 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 
 	"github.com/tenon-go/tenon/agent/internal/pieces"
 	"github.com/tenon-go/tenon/internal/linesum"
+	"github.com/tenon-go/tenon/internal/threadfile"
+	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -27,6 +28,13 @@ const (
 // record is one line of the log: a turn, or the snapshot that starts a later segment.
 type record struct {
 	Turn *Turn `json:"turn,omitempty"`
+	// Key and Spent let a repair make the head again.
+	Key   string          `json:"key"`
+	Spent metrics.Summary `json:"spent,omitzero"`
+	// After is the number of the turn that a snapshot follows.
+	After int `json:"after,omitempty"`
+	// Lost marks the stand-in for a turn that was damaged.
+	Lost bool `json:"lost,omitempty"`
 	// Digest is that of a message whose sender chose its id.
 	Digest string `json:"digest,omitempty"`
 	// Rewritten says that the history is now History. Otherwise it has only gained the turn's messages.
@@ -41,25 +49,26 @@ func parseRecord(line []byte) (r record, err error) {
 	return r, json.Unmarshal(line, &r)
 }
 
-func segmentFile(number int) string { return fmt.Sprintf("results/turns-%d.jsonl", number) }
+// apply returns what the record makes of the history.
+func (r *record) apply(history []provider.Message) ([]provider.Message, error) {
+	if r.Turn != nil {
+		history = append(history, r.Turn.Messages...)
+	}
+	if r.Rewritten {
+		return pieces.Assemble(history, r.History)
+	}
+	return history, nil
+}
 
 // readSegment returns the part of a segment that counts.
 func (t *Thread) readSegment(ctx context.Context, h *head, number int) ([]byte, error) {
 	if number == h.Segment && h.Bytes == 0 {
 		return nil, nil
 	}
-	name := segmentFile(number)
-	data, err := t.Runs.Store.ReadFile(ctx, t.ID, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, t.corrupt(name, errors.New("it is missing"))
-	} else if err != nil {
-		return nil, err
-	}
-	if bytes.IndexByte(data, '\r') >= 0 { // A copy has changed the line ends: JSON holds none of its own.
-		data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-	}
-	if number < h.Segment {
-		return data, nil
+	name := threadfile.Segment(number)
+	data, err := t.readFile(ctx, name)
+	if err != nil || number < h.Segment {
+		return data, err
 	}
 	if len(data) < h.Bytes {
 		return nil, t.corrupt(name, fmt.Errorf("it has %d bytes of %d", len(data), h.Bytes))
@@ -75,18 +84,40 @@ func (t *Thread) readRecords(ctx context.Context, h *head, number int) (records 
 	previous := 0
 	for line := range bytes.Lines(data) {
 		r, err := parseRecord(line)
-		if err == nil && r.Turn != nil {
+		if err == nil && r.Key != h.Key {
+			err = errors.New("it is of another thread")
+		} else if err == nil && r.Turn != nil {
 			if previous > 0 && r.Turn.Number != previous+1 {
 				err = fmt.Errorf("turn %d follows turn %d", r.Turn.Number, previous)
 			}
 			previous = r.Turn.Number
 		}
 		if err != nil {
-			return nil, t.corrupt(segmentFile(number), fmt.Errorf("line %d: %w", len(records)+1, err))
+			return nil, t.corrupt(threadfile.Segment(number), fmt.Errorf("line %d: %w", len(records)+1, err))
 		}
 		records = append(records, r)
 	}
 	return records, nil
+}
+
+// readTurns returns them all.
+func (t *Thread) readTurns(ctx context.Context, h *head) ([]*Turn, error) {
+	turns := []*Turn{}
+	for number := 1; number <= h.Segment; number++ {
+		records, err := t.readRecords(ctx, h, number)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range records {
+			if r.Turn != nil {
+				turns = append(turns, r.Turn)
+			}
+		}
+	}
+	if len(turns) != h.Turns {
+		return nil, t.corrupt(threadfile.Head, fmt.Errorf("it counts %d turns, and the log has %d", h.Turns, len(turns)))
+	}
+	return turns, nil
 }
 
 // readHistory returns what the next reply goes on from.
@@ -96,13 +127,8 @@ func (t *Thread) readHistory(ctx context.Context, h *head) (history []provider.M
 		return nil, err
 	}
 	for _, r := range records {
-		if r.Turn != nil {
-			history = append(history, r.Turn.Messages...)
-		}
-		if r.Rewritten {
-			if history, err = pieces.Assemble(history, r.History); err != nil {
-				return nil, t.corrupt(segmentFile(h.Segment), err)
-			}
+		if history, err = r.apply(history); err != nil {
+			return nil, t.corrupt(threadfile.Segment(h.Segment), err)
 		}
 	}
 	return slices.Clip(history), nil
@@ -116,6 +142,9 @@ func (t *Thread) find(ctx context.Context, h *head, id string) (record, error) {
 			return record{}, err
 		}
 		for line := range bytes.Lines(data) {
+			if err := linesum.Check(line); err != nil { // Or a message whose id is damaged would be answered again.
+				return record{}, t.corrupt(threadfile.Segment(number), err)
+			}
 			// The id comes early in its line, and needs no escapes, so no other line need be decoded.
 			if !bytes.HasPrefix(line, []byte(`{"turn":`)) {
 				continue
@@ -124,7 +153,7 @@ func (t *Thread) find(ctx context.Context, h *head, id string) (record, error) {
 			if _, rest, _ := bytes.Cut(line, []byte(`,"id":"`)); bytes.HasPrefix(rest, []byte(id+`"`)) {
 				r, err := parseRecord(line)
 				if err != nil {
-					return r, t.corrupt(segmentFile(number), err)
+					return r, t.corrupt(threadfile.Segment(number), err)
 				}
 				return r, nil
 			}
@@ -141,7 +170,13 @@ func (t *Thread) commit(ctx context.Context, key string, done outcome) error {
 			return fmt.Errorf("thread %s was deleted during the reply: %w", t.ID, runs.ErrNotFound)
 		}
 		if h.Turns+1 != turn.Number || h.place(turn.ID) != 0 {
-			return t.saveState(ctx, lease, h, "")
+			if err := t.saveState(ctx, lease, h, ""); err != nil || !done.abandoned {
+				return err
+			}
+			return errMovedOn
+		}
+		if h.Queue[0].Void && !done.abandoned { // A repair has just changed the history that the reply was made on.
+			return runs.ErrBusy
 		}
 		if err := t.appendRecord(ctx, lease, h, &done.Record); err != nil {
 			return err
@@ -152,11 +187,11 @@ func (t *Thread) commit(ctx context.Context, key string, done outcome) error {
 			}
 		}
 		slot := h.Queue[0].Slot
-		h.Turns, h.Messages, h.Agent, h.Spent, h.Queue = turn.Number, h.Messages+len(turn.Messages), turn.Agent, h.Spent.Add(done.Spent), h.Queue[1:]
-		if err := writeJSON(ctx, lease, headFile, h); err != nil {
+		h.Turns, h.Messages, h.Agent, h.Spent, h.Queue = turn.Number, h.Messages+len(turn.Messages), turn.Agent, h.Spent.Add(done.Record.Spent), h.Queue[1:]
+		if err := writeJSON(ctx, lease, threadfile.Head, h); err != nil {
 			return err
 		}
-		return errors.Join(t.saveState(ctx, lease, h, ""), storeError(lease.WriteFile(ctx, slotFile(slot), []byte("{}"))))
+		return errors.Join(t.saveState(ctx, lease, h, ""), storeError(lease.WriteFile(ctx, slotFile(slot), []byte(emptySlot))))
 	})
 }
 
@@ -166,7 +201,7 @@ func (t *Thread) appendRecord(ctx context.Context, lease runs.Lease, h *head, r 
 	if err != nil {
 		return err
 	}
-	name := segmentFile(h.Segment)
+	name := threadfile.Segment(h.Segment)
 	if h.Appending || h.Bytes == 0 { // Replacing the file drops what a dead process left at its end.
 		data, err := t.readSegment(ctx, h, h.Segment)
 		if err != nil {
@@ -176,7 +211,7 @@ func (t *Thread) appendRecord(ctx context.Context, lease runs.Lease, h *head, r 
 		return storeError(lease.WriteFile(ctx, name, append(data, line...)))
 	}
 	h.Appending = true
-	if err := writeJSON(ctx, lease, headFile, h); err != nil {
+	if err := writeJSON(ctx, lease, threadfile.Head, h); err != nil {
 		return err
 	}
 	h.Appending, h.Bytes = false, h.Bytes+len(line)
@@ -188,12 +223,16 @@ func (t *Thread) startSegment(ctx context.Context, lease runs.Lease, h *head) er
 	if err != nil {
 		return err
 	}
-	line, err := linesum.Line(&record{Rewritten: true, History: pieces.Describe(nil, history)})
+	line, err := linesum.Line(snapshotOf(h, h.Turns+1, history))
 	if err != nil {
 		return err
 	}
 	h.Segment, h.Bytes = h.Segment+1, len(line)
-	return storeError(lease.WriteFile(ctx, segmentFile(h.Segment), line))
+	return storeError(lease.WriteFile(ctx, threadfile.Segment(h.Segment), line))
+}
+
+func snapshotOf(h *head, turns int, history []provider.Message) *record {
+	return &record{Key: h.Key, After: turns, Rewritten: true, History: pieces.Describe(nil, history)}
 }
 
 // tidy finishes what a process left undone if it died just after a commit.

@@ -17,6 +17,10 @@ func added(before, after []provider.Message) (messages []provider.Message) {
 	return slices.Clip(messages)
 }
 
+func hasReply(messages []provider.Message) bool {
+	return slices.ContainsFunc(messages, func(m provider.Message) bool { return m.Role == provider.RoleAssistant })
+}
+
 // storedSize estimates the bytes that messages take in the log.
 func storedSize(messages []provider.Message) (size int) {
 	const framing = 64

@@ -1,6 +1,7 @@
 package thread
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -14,6 +15,7 @@ import (
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/internal/linesum"
 	"github.com/tenon-go/tenon/internal/media"
+	"github.com/tenon-go/tenon/internal/threadfile"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -22,6 +24,7 @@ const (
 	maxWaiting   = 64
 	maxTextBytes = 4 << 20
 	maxTitle     = 100
+	emptySlot    = "{}"
 	// courtesyPolls is how long a message is left to its own sender, who would stream the reply.
 	courtesyPolls = 3
 )
@@ -60,15 +63,16 @@ func (t *Thread) Post(ctx context.Context, message Message) (id string, err erro
 		for slices.ContainsFunc(h.Queue, func(e entry) bool { return e.Slot == waiting.Slot }) {
 			waiting.Slot++
 		}
+		stored := &waitingMessage{Message: message, Key: h.Key, Digest: waiting.Digest, Arrival: h.Turns + len(h.Queue)}
 		h.enqueue(waiting)
-		if err := writeJSON(ctx, lease, slotFile(waiting.Slot), message); err != nil {
+		if err := writeJSON(ctx, lease, slotFile(waiting.Slot), stored); err != nil {
 			return err
 		}
 		// The state comes first, so that no thread with a message waiting is listed as done.
 		if err := t.saveState(ctx, lease, h, titleOf(message)); err != nil {
 			return err
 		}
-		return writeJSON(ctx, lease, headFile, h)
+		return writeJSON(ctx, lease, threadfile.Head, h)
 	})
 	if err != nil {
 		return "", err
@@ -146,33 +150,43 @@ func (t *Thread) isRepeat(ctx context.Context, h *head, waiting entry) (bool, er
 
 func slotFile(slot int) string { return fmt.Sprintf("temp/message-%d.json", slot) }
 
+// waitingMessage is what a slot holds. Key, Digest and Arrival let a repair make the queue again.
+type waitingMessage struct {
+	Message
+	Key     string `json:"key"`
+	Digest  string `json:"digest,omitempty"`
+	Arrival int    `json:"arrival"`
+	// Lost marks the stand-in for a message that was damaged.
+	Lost bool `json:"lost,omitempty"`
+}
+
+func parseMessage(data []byte) (message waitingMessage, err error) {
+	err = cmp.Or(linesum.Check(data), json.Unmarshal(data, &message))
+	return message, err
+}
+
 // readMessage gives errMovedOn if the slot has been emptied or reused since the head was read.
-func (t *Thread) readMessage(ctx context.Context, waiting entry) (message Message, err error) {
+func (t *Thread) readMessage(ctx context.Context, waiting entry) (waitingMessage, error) {
 	name := slotFile(waiting.Slot)
-	data, err := t.Runs.Store.ReadFile(ctx, t.ID, name)
+	data, err := t.readFile(ctx, name)
 	if err != nil {
-		return message, err
+		return waitingMessage{}, err
 	}
-	if err := json.Unmarshal(data, &message); err != nil {
-		return message, t.corrupt(name, err)
-	}
-	if message.ID == waiting.ID {
-		if err := linesum.Check(data); err != nil {
-			return Message{}, t.corrupt(name, err)
-		}
+	message, damage := parseMessage(data)
+	if damage == nil && message.ID == waiting.ID {
 		return message, nil
 	}
-	if h, err := t.readHead(ctx); err != nil {
-		return message, err
-	} else if h.place(waiting.ID) >= 0 {
-		return message, t.corrupt(name, errors.New("it holds another message"))
+	if h, err := t.readAnyHead(ctx); err == nil && h.place(waiting.ID) < 0 {
+		return waitingMessage{}, errMovedOn
+	} else if err != nil && !errors.Is(err, runs.ErrCorrupt) {
+		return waitingMessage{}, err
 	}
-	return message, errMovedOn
+	return waitingMessage{}, t.corrupt(name, cmp.Or(damage, errors.New("it holds another message")))
 }
 
 // await returns the turn of a message that has been stored, and meanwhile answers those that nobody else does.
 func (t *Thread) await(ctx context.Context, id string, stream func(Delta)) (*Turn, error) {
-	own := &outlet{stream: stream}
+	own := &outlet{id: id, stream: stream}
 	for waitedAt, polls := -1, 0; ; polls++ {
 		h, err := t.readHead(ctx)
 		if err != nil {

@@ -1,7 +1,9 @@
 package thread
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -14,7 +16,10 @@ import (
 // saveEvery is how much streamed text a kill can take from a reply that is then stopped.
 const saveEvery = time.Second
 
-var errStopped = errors.New("the reply was stopped")
+var (
+	errStopped = errors.New("the reply was stopped")
+	errVoid    = errors.New("the reply cannot go on after damage")
+)
 
 // assignment is the input of a reply's run. The message and the history stay in the thread.
 type assignment struct {
@@ -25,9 +30,10 @@ type assignment struct {
 
 // outcome is the result of a reply's run.
 type outcome struct {
-	Record       record          `json:"record"`
-	Spent        metrics.Summary `json:"spent"`
-	HistoryBytes int             `json:"history_bytes"`
+	Record       record `json:"record"`
+	HistoryBytes int    `json:"history_bytes"`
+	// abandoned says that it comes from abandon, and not from the run.
+	abandoned bool
 }
 
 // Markdown implements runs.Markdowner.
@@ -42,29 +48,44 @@ func (t *Thread) reply(ctx context.Context, h *head, to *outlet) (*Turn, error) 
 	if ctx = t.withSecrets(ctx); h.Tenant != "" { // Whoever answers, the run is erased with the thread.
 		ctx = metrics.WithTenant(ctx, h.Tenant)
 	}
-	budgeted, err := t.withBudget(ctx, h)
-	if err != nil {
-		return nil, err
+	t.dropRun(ctx, h, number-1) // Its process may have died before it could.
+	done, err := t.execute(ctx, h, to)
+	first := h.Queue[0]
+	if first.Stop && errors.Is(err, runs.ErrCorrupt) {
+		if void, voidErr := t.voidDamagedMessage(ctx, first.ID); void || voidErr != nil {
+			err = cmp.Or(voidErr, errVoid)
+		}
 	}
-	opts := runs.Options{Name: TurnRunName, ID: id, Labels: t.Labels, Budget: t.ReplyBudget}
-	done, err := runs.Execute(budgeted, t.Runs, opts, assignment{t.ID, number, h.Queue[0].ID}, func(ctx context.Context, a assignment) (outcome, error) {
-		return t.work(ctx, h.Key, a, to)
-	})
-	if errors.Is(err, runs.ErrDiverged) && h.Queue[0].Stop {
-		done, err = t.abandon(ctx, h)
+	if errors.Is(err, errVoid) || first.Stop && (errors.Is(err, runs.ErrDiverged) || errors.Is(err, runs.ErrRepeat)) {
+		done, err = t.abandon(ctx, h, err)
+	} else if errors.Is(err, errMovedOn) {
+		_ = t.Runs.Delete(context.WithoutCancel(ctx), id) // The run that this process has just made holds nothing to keep.
 	}
 	if err == nil {
 		err = t.commit(ctx, h.Key, done)
 	}
-	if errors.Is(err, errMovedOn) || errors.Is(err, runs.ErrNotFound) && t.isGone(ctx, h.Key) {
-		_ = t.Runs.Delete(context.WithoutCancel(ctx), id) // The run that this process has just made holds nothing to keep.
+	if errors.Is(err, runs.ErrNotFound) && t.isGone(ctx, h.Key) || err == nil && done.Record.Turn.Run == "" && t.KeepRuns {
+		_ = t.Runs.Delete(context.WithoutCancel(ctx), id) // No turn leads to it.
 	}
 	if err != nil {
 		return nil, err
 	}
 	t.dropRun(ctx, h, number)
-	t.dropRun(ctx, h, number-1) // Its process may have died before it could.
 	return done.Record.Turn, nil
+}
+
+func (t *Thread) execute(ctx context.Context, h *head, to *outlet) (outcome, error) {
+	if h.Queue[0].Void {
+		return outcome{}, errVoid
+	}
+	ctx, err := t.withBudget(ctx, h)
+	if err != nil {
+		return outcome{}, err
+	}
+	opts := runs.Options{Name: TurnRunName, ID: t.runID(h, h.Turns+1), Labels: t.Labels, Budget: t.ReplyBudget}
+	return runs.Execute(ctx, t.Runs, opts, assignment{t.ID, h.Turns + 1, h.Queue[0].ID}, func(ctx context.Context, a assignment) (outcome, error) {
+		return t.work(ctx, h.Key, a, to)
+	})
 }
 
 func (t *Thread) isGone(ctx context.Context, key string) bool {
@@ -95,6 +116,9 @@ func (t *Thread) work(ctx context.Context, key string, a assignment, to *outlet)
 	x, err := t.newExchange(ctx, h)
 	if err != nil {
 		return outcome{}, err
+	}
+	if h.Queue[0].Void || x.message.Lost {
+		return outcome{}, errVoid
 	}
 	heard := &listener{to: to, runID: runs.ID(ctx)}
 	heard.restore(t.readPartial(ctx, runs.ID(ctx)))
@@ -141,20 +165,44 @@ func (t *Thread) watch(ctx context.Context, id string, heard *listener, stop con
 	}
 }
 
-// abandon stops a reply whose run no longer fits the code, so that it cannot hold up the thread.
-func (t *Thread) abandon(ctx context.Context, h *head) (outcome, error) {
-	id := t.runID(h, h.Turns+1)
-	run, err := t.Runs.Load(ctx, id)
-	if err != nil {
-		return outcome{}, err
-	}
+// abandon ends a reply that its run cannot finish, so that it does not hold up the thread.
+func (t *Thread) abandon(ctx context.Context, h *head, cause error) (outcome, error) {
 	x, err := t.newExchange(ctx, h)
 	if err != nil {
 		return outcome{}, err
 	}
-	x.ensureAsked()
-	x.cutShort(t.readPartial(ctx, id).Text)
-	x.turn.Stopped = true
-	x.turn.Error = runs.FailureOf(ctx, fmt.Errorf("%w: the reply's earlier steps, with %d tool calls, are not in the history", runs.ErrDiverged, run.Summary.ToolCalls))
-	return x.outcome(run.Summary), nil
+	id := t.runID(h, h.Turns+1)
+	run, err := t.Runs.Load(ctx, id)
+	switch {
+	case errors.Is(err, runs.ErrNotFound):
+		run, x.turn.Run = &runs.Run{}, ""
+	case errors.Is(err, runs.ErrCorrupt):
+		saved, _ := t.Runs.Store.ReadFile(ctx, id, stateFile) // It is all that tells the spend, which may be more.
+		state, _ := runs.ParseState(id, saved)
+		run, x.turn.Run = &runs.Run{State: runs.State{Summary: state.Summary}}, ""
+		run.Summary.Cost.Unknown = true
+	case err != nil:
+		return outcome{}, err
+	}
+	kind := runs.ErrCorrupt
+	if !errors.Is(cause, errVoid) {
+		kind = runs.ErrDiverged
+	}
+	var finished outcome
+	switch {
+	case run.Status == runs.Done && json.Unmarshal(run.Output, &finished) == nil && finished.Record.Turn != nil:
+		x.turn, x.history = *finished.Record.Turn, extend(x.before, finished.Record.Turn)
+	case x.message.Lost:
+		x.ensureAsked()
+		x.history = x.before
+		x.turn.Error = runs.FailureOf(ctx, fmt.Errorf("%w: the message was lost to damage", kind))
+	default:
+		x.ensureAsked()
+		x.cutShort(t.readPartial(ctx, id).Text)
+		x.turn.Stopped = true
+		x.turn.Error = runs.FailureOf(ctx, fmt.Errorf("%w: the reply's earlier steps, with %d tool calls, are not in the history", kind, run.Summary.ToolCalls))
+	}
+	done := x.outcome(run.Summary)
+	done.abandoned = true
+	return done, nil
 }

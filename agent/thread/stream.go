@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tenon-go/tenon/internal/linesum"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -18,6 +19,8 @@ const (
 
 // outlet is a caller's stream.
 type outlet struct {
+	// id is that of the message.
+	id     string
 	stream func(Delta)
 	// bytes is how much it has been given and not told to retract.
 	bytes int
@@ -25,6 +28,7 @@ type outlet struct {
 
 func (o *outlet) send(d Delta) {
 	if o.bytes += len(d.Text) - d.Retract; o.stream != nil && d != (Delta{}) {
+		d.ID = o.id
 		o.stream(d)
 	}
 }
@@ -43,9 +47,9 @@ type partial struct {
 	Text     string `json:"text"`
 }
 
-// readPartial returns what was last saved of a reply, which is nothing for most.
+// readPartial returns what was last saved of a reply, which is nothing for most, and if it is damaged.
 func (t *Thread) readPartial(ctx context.Context, runID string) (saved partial) {
-	if data, err := t.Runs.Store.ReadFile(ctx, runID, partialFile); err != nil || json.Unmarshal(data, &saved) != nil {
+	if data, err := t.Runs.Store.ReadFile(ctx, runID, partialFile); err != nil || linesum.Check(data) != nil || json.Unmarshal(data, &saved) != nil {
 		return partial{}
 	}
 	return saved
@@ -164,7 +168,7 @@ func (l *listener) save(ctx context.Context) {
 		return
 	}
 	current.Text = runs.Redact(ctx, current.Text)
-	data, err := json.Marshal(current)
+	data, err := linesum.Line(current)
 	if err == nil {
 		err = runs.WriteFile(ctx, partialFile, data)
 	}

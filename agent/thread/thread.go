@@ -10,6 +10,7 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/middleware"
+	"github.com/tenon-go/tenon/internal/threadfile"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
@@ -17,8 +18,8 @@ import (
 
 // The names under which a runs.Manager lists a thread, and the run of one of its replies.
 const (
-	RunName     = "thread"
-	TurnRunName = "thread-turn"
+	RunName     = threadfile.RunName
+	TurnRunName = threadfile.TurnRunName
 )
 
 // DefaultPoll is how often a [Thread] looks for what other processes have done, unless it sets Poll.
@@ -37,7 +38,7 @@ type Thread struct {
 	// Agent answers until it hands the thread to one of Agents; see [Handoff].
 	Agent  agent.Agent
 	Agents map[string]agent.Agent
-	// Budget limits the thread over its whole life, and ReplyBudget each reply. Neither is stored.
+	// Budget limits the thread over its whole life, and is not stored. ReplyBudget limits each reply.
 	Budget, ReplyBudget runs.Budget
 	// Compaction configures the summaries that keep a long thread within the window of an *agent.Loop.
 	// An agent of another type shortens its Result.History itself.
@@ -61,6 +62,8 @@ type Message struct {
 
 // Delta is the next piece of a reply.
 type Delta struct {
+	// ID is that of the message which is being answered. [Thread.Resume] may stream the replies to several.
+	ID   string `json:"id,omitempty"`
 	Text string `json:"text,omitempty"`
 	// Begins marks the first piece of each model call that is streamed. After an earlier call's text, it starts with a blank line.
 	Begins bool `json:"begins,omitempty"`
@@ -151,7 +154,8 @@ func (t *Thread) Resume(ctx context.Context, stream func(Delta)) (turns []*Turn,
 
 // Stop ends the reply that is under way, in whichever process, and returns its turn, or nil if there is none.
 // The text that was streamed stays in the history, with the tool calls that had finished. A reply that waits
-// for an approval, or whose process has died, is ended too. Other messages that wait stay in the queue.
+// for an approval, whose process has died or whose message is damaged is ended too. Other messages that wait stay
+// in the queue.
 func (t *Thread) Stop(ctx context.Context) (*Turn, error) {
 	if err := t.checkAgents(); err != nil {
 		return nil, err
@@ -165,7 +169,7 @@ func (t *Thread) Stop(ctx context.Context) (*Turn, error) {
 			return nil
 		}
 		id, h.Queue[0].Stop = h.Queue[0].ID, true
-		return writeJSON(ctx, lease, headFile, h)
+		return writeJSON(ctx, lease, threadfile.Head, h)
 	})
 	if err != nil || id == "" {
 		return nil, err
@@ -179,12 +183,20 @@ func (t *Thread) Answer(ctx context.Context, pauseID string, answer any) error {
 	if err != nil {
 		return err
 	}
+	if len(h.Queue) == 0 {
+		return fmt.Errorf("pause %q of thread %s, which waits for nothing: %w", pauseID, t.ID, runs.ErrNotFound)
+	}
 	return t.Runs.Answer(t.withSecrets(ctx), t.runID(h, h.Turns+1), pauseID, answer)
 }
 
 // Delete removes the thread and the runs of its replies. It fails with runs.ErrBusy while one is at work.
 func (t *Thread) Delete(ctx context.Context) error {
 	h, err := t.readHead(ctx)
+	if errors.Is(err, runs.ErrCorrupt) { // Only the head says which runs are the thread's.
+		if _, err = t.Repair(ctx); err == nil {
+			h, err = t.readHead(ctx)
+		}
+	}
 	if err != nil {
 		return err
 	}

@@ -243,9 +243,14 @@ func TestAnApprovalHoldsTheThreadUntilItIsAnswered(t *testing.T) {
 
 	chat := approving(store, calls)
 	require.NoError(t, chat.Answer(t.Context(), paused.Pauses[0].ID, runs.Decision{Approved: true}))
-	turns, err := chat.Resume(t.Context(), nil)
+	streamed := map[string]string{}
+	turns, err := chat.Resume(t.Context(), func(d thread.Delta) { streamed[d.ID] += d.Text })
 	require.NoError(t, err)
 	require.Len(t, turns, 2)
+	assert.Equal(t, map[string]string{turns[0].ID: "re ", turns[1].ID: "re thanks"}, streamed)
+	err = chat.Answer(t.Context(), paused.Pauses[0].ID, runs.Decision{Approved: true})
+	require.ErrorIs(t, err, runs.ErrNotFound)
+	require.ErrorContains(t, err, "waits for nothing")
 	assert.Equal(t, "re thanks", turns[1].Text())
 	assert.EqualValues(t, 1, calls.Load())
 }
@@ -472,7 +477,7 @@ func TestDamageOutsideALineOfTheLogIsSeen(t *testing.T) {
 		_, err = chat.Resume(t.Context(), nil)
 		require.ErrorIs(t, err, runs.ErrCorrupt, name)
 
-		require.NoError(t, os.WriteFile(path, bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n")), 0o600))
+		require.NoError(t, os.WriteFile(path, append([]byte("\uFEFF"), bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))...), 0o600))
 		turns, err := chat.Resume(t.Context(), nil)
 		require.NoError(t, err, name)
 		assert.Equal(t, "re pay 100", turns[0].Text())
@@ -501,4 +506,9 @@ func TestAThreadStaysWithItsTenant(t *testing.T) {
 	_, err = chat.Resume(t.Context(), nil)
 	require.NoError(t, err)
 	assert.Equal(t, "acme", trace.Events(metrics.RunStart)[0].Tenant)
+
+	chat.ID = "nobodys"
+	send(t, chat, "hi")
+	_, err = chat.Post(metrics.WithTenant(t.Context(), "acme"), thread.Message{Text: "Erase would miss this."})
+	require.ErrorIs(t, err, runs.ErrInvalid)
 }

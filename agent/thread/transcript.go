@@ -38,15 +38,15 @@ func (t *Thread) load(ctx context.Context) (*Transcript, error) {
 	if err != nil {
 		return nil, err
 	}
-	transcript := &Transcript{Turns: []*Turn{}, Summary: h.Spent}
+	transcript := &Transcript{Summary: h.Spent}
 	for _, waiting := range h.Queue {
 		message, err := t.readMessage(ctx, waiting)
 		if err != nil {
 			return nil, err
 		}
-		transcript.Waiting = append(transcript.Waiting, message)
+		transcript.Waiting = append(transcript.Waiting, message.Message)
 	}
-	if len(h.Queue) > 0 {
+	if len(h.Queue) > 0 && !h.Queue[0].Void {
 		switch run, err := t.Runs.Load(ctx, t.runID(h, h.Turns+1)); {
 		case err == nil:
 			transcript.Replying, transcript.Pauses, transcript.Partial = run.Status == runs.Running, run.Pauses, t.readPartial(ctx, run.ID).Text
@@ -54,19 +54,8 @@ func (t *Thread) load(ctx context.Context) (*Transcript, error) {
 			return nil, err
 		}
 	}
-	for number := 1; number <= h.Segment; number++ {
-		records, err := t.readRecords(ctx, h, number)
-		if err != nil {
-			return nil, err
-		}
-		for _, r := range records {
-			if r.Turn != nil {
-				transcript.Turns = append(transcript.Turns, r.Turn)
-			}
-		}
-	}
-	if len(transcript.Turns) != h.Turns {
-		return nil, t.corrupt(headFile, fmt.Errorf("it counts %d turns, and the log has %d", h.Turns, len(transcript.Turns)))
+	if transcript.Turns, err = t.readTurns(ctx, h); err != nil {
+		return nil, err
 	}
 	return transcript, nil
 }

@@ -25,6 +25,11 @@ func Line[T any](value T) ([]byte, error) {
 	return fmt.Appendf(data, checksumFormat+"\n", crc32.ChecksumIEEE(data)), nil
 }
 
+// Damaged reports data that has a checksum and does not match it.
+func Damaged(data []byte) bool {
+	return bytes.Contains(data[max(0, len(data)-2*checksumBytes):], []byte(`,"crc":"`)) && Check(data) != nil
+}
+
 // Check reports a line that has changed since [Line] wrote it. White space around it does not count.
 func Check(line []byte) error {
 	line = bytes.TrimSpace(line)
