@@ -61,6 +61,8 @@ type entry struct {
 	Slot  int  `json:"slot"`
 	Stop  bool `json:"stop,omitempty"`
 	Steer bool `json:"steer,omitempty"`
+	// Begun says that the reply has a run, without which it must not start again.
+	Begun bool `json:"begun,omitempty"`
 	// Void says that damage has taken the message or what its reply builds on, so no agent is to work on it.
 	Void bool `json:"void,omitempty"`
 }

@@ -282,7 +282,7 @@ func TestARepairKeepsAFinishedReplyAndSurvivesAKill(t *testing.T) {
 		store := runs.NewMemoryStore()
 		chat, _, _ := threeTurns(t, store)
 		// The reply to "four" finishes, and its process dies before it is in the log.
-		_, err := open(refusing{store, "t"}, providertest.Always(echo)).Resume(t.Context(), nil)
+		_, err := open(&refusing{Store: store}, providertest.Always(echo)).Resume(t.Context(), nil)
 		require.ErrorIs(t, err, errDead)
 		spent := chargeAll(t, chat.Runs, newLedger())
 		stored := damage(t, store, "t", logFile, replacing("re two", "re too"))
@@ -302,17 +302,41 @@ func TestARepairKeepsAFinishedReplyAndSurvivesAKill(t *testing.T) {
 	}
 }
 
-// refusing lets nobody write to one run.
+// refusing lets a reply begin, and then lets nobody write to the thread.
 type refusing struct {
 	runs.Store
-	id string
+	leases atomic.Int32
 }
 
-func (r refusing) Acquire(ctx context.Context, id string) (runs.Lease, error) {
-	if id == r.id {
+func (r *refusing) Acquire(ctx context.Context, id string) (runs.Lease, error) {
+	if id == "t" && r.leases.Add(1) > 1 {
 		return nil, errDead
 	}
 	return r.Store.Acquire(ctx, id)
+}
+
+func TestAReplyWhoseRunWasPrunedDoesNotActAgain(t *testing.T) {
+	store, calls := runs.NewMemoryStore(), new(atomic.Int32)
+	mailing := func(store runs.Store) *thread.Thread {
+		chat := approving(store, calls)
+		chat.Agent.(*agent.Loop).Middleware = nil
+		return chat
+	}
+	chat := mailing(store)
+	_, err := chat.Post(t.Context(), thread.Message{Text: "mail"})
+	require.NoError(t, err)
+	_, err = mailing(&refusing{Store: store}).Resume(t.Context(), nil)
+	require.ErrorIs(t, err, errDead)
+	pruned, err := chat.Runs.Prune(t.Context(), func(run runs.State) bool { return run.Status == runs.Done })
+	require.NoError(t, err)
+	require.Len(t, pruned, 1)
+
+	turns, err := chat.Resume(t.Context(), nil)
+	require.NoError(t, err)
+	require.ErrorContains(t, turns[0].Err(), "may have acted")
+	assert.True(t, turns[0].Cost.Unknown)
+	assert.EqualValues(t, 1, calls.Load())
+	assert.Equal(t, "re next", send(t, chat, "next").Text())
 }
 
 func TestARepairOfACompactedThreadLeavesAValidHistory(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tenon-go/tenon/internal/threadfile"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -78,11 +79,17 @@ func (t *Thread) execute(ctx context.Context, h *head, to *outlet) (outcome, err
 	if h.Queue[0].Void {
 		return outcome{}, errVoid
 	}
+	id := t.runID(h, h.Turns+1)
+	if h.Queue[0].Begun { // If its run was pruned, a new one would repeat its tool calls.
+		if journal, err := t.Runs.Store.Read(ctx, id); errors.Is(err, runs.ErrNotFound) || err == nil && len(journal) == 0 {
+			return outcome{}, errVoid
+		}
+	}
 	ctx, err := t.withBudget(ctx, h)
 	if err != nil {
 		return outcome{}, err
 	}
-	opts := runs.Options{Name: TurnRunName, ID: t.runID(h, h.Turns+1), Labels: t.Labels, Budget: t.ReplyBudget}
+	opts := runs.Options{Name: TurnRunName, ID: id, Labels: t.Labels, Budget: t.ReplyBudget}
 	return runs.Execute(ctx, t.Runs, opts, assignment{t.ID, h.Turns + 1, h.Queue[0].ID}, func(ctx context.Context, a assignment) (outcome, error) {
 		return t.work(ctx, h.Key, a, to)
 	})
@@ -120,6 +127,11 @@ func (t *Thread) work(ctx context.Context, key string, a assignment, to *outlet)
 	if h.Queue[0].Void || x.message.Lost {
 		return outcome{}, errVoid
 	}
+	if !h.Queue[0].Begun {
+		if err := t.markBegun(ctx, a.Message); err != nil {
+			return outcome{}, err
+		}
+	}
 	heard := &listener{to: to, runID: runs.ID(ctx)}
 	heard.restore(t.readPartial(ctx, runs.ID(ctx)))
 
@@ -152,6 +164,19 @@ func (t *Thread) work(ctx context.Context, key string, a assignment, to *outlet)
 	return x.outcome(runs.Summary(ctx)), nil
 }
 
+func (t *Thread) markBegun(ctx context.Context, id string) error {
+	return t.change(ctx, func(ctx context.Context, lease runs.Lease, h *head) error {
+		if h.place(id) != 0 {
+			return errMovedOn
+		}
+		if h.Queue[0].Void {
+			return errVoid
+		}
+		h.Queue[0].Begun = true
+		return writeJSON(ctx, lease, threadfile.Head, h)
+	})
+}
+
 // watch stops the reply when any process asks, and saves its text so far for one that asks after a kill.
 func (t *Thread) watch(ctx context.Context, id string, heard *listener, stop context.CancelCauseFunc) {
 	for saved := time.Now(); sleep(ctx, t.poll()) == nil; {
@@ -176,6 +201,7 @@ func (t *Thread) abandon(ctx context.Context, h *head, cause error) (outcome, er
 	switch {
 	case errors.Is(err, runs.ErrNotFound):
 		run, x.turn.Run = &runs.Run{}, ""
+		run.Summary.Cost.Unknown = h.Queue[0].Begun
 	case errors.Is(err, runs.ErrCorrupt):
 		saved, _ := t.Runs.Store.ReadFile(ctx, id, stateFile) // It is all that tells the spend, which may be more.
 		state, _ := runs.ParseState(id, saved)
@@ -196,6 +222,9 @@ func (t *Thread) abandon(ctx context.Context, h *head, cause error) (outcome, er
 		x.ensureAsked()
 		x.history = x.before
 		x.turn.Error = runs.FailureOf(ctx, fmt.Errorf("%w: the message was lost to damage", kind))
+	case run.ID == "":
+		x.ensureAsked()
+		x.turn.Error = runs.FailureOf(ctx, fmt.Errorf("%w: the run of the reply was deleted or damaged, and its tools may have acted", kind))
 	default:
 		x.ensureAsked()
 		x.cutShort(t.readPartial(ctx, id).Text)
