@@ -28,7 +28,7 @@ type Repaired struct {
 	Damaged []string `json:"damaged,omitempty"`
 	// Originals names the files of the thread's run that have the damaged ones as they were stored.
 	Originals []string `json:"originals,omitempty"`
-	// Kept counts the turns that were good, and LostTurns has the numbers of those that were not.
+	// Kept counts the turns that are as they were, and LostTurns has the numbers of the others.
 	Kept      int   `json:"kept"`
 	LostTurns []int `json:"lost_turns,omitempty"`
 	// LostMessages has the ids of the waiting messages that were damaged.
@@ -289,7 +289,9 @@ func (r *repair) replaceMessage(ctx context.Context, waiting *entry) error {
 	}
 	waiting.Digest, waiting.Void = "", true
 	r.done.LostMessages = append(r.done.LostMessages, waiting.ID)
-	data, err := linesum.Line(&waitingMessage{Message: Message{ID: waiting.ID, Text: lostText}, Key: r.head.Key, Lost: true})
+	data, err := linesum.Line(&waitingMessage{
+		Message: Message{ID: waiting.ID, Text: lostText, Steer: waiting.Steer}, Key: r.head.Key, Arrival: r.head.Turns + r.head.place(waiting.ID), Lost: true,
+	})
 	r.replacements = append(r.replacements, file{name, data})
 	return err
 }

@@ -194,6 +194,18 @@ func TestAMissingHeadIsDamageAndAHalfDeletedThreadIsNot(t *testing.T) {
 	assert.NoDirExists(t, store.Dir("t"))
 }
 
+func TestARebuiltQueueKeepsALostMessageInItsPlace(t *testing.T) {
+	store := runs.NewMemoryStore()
+	chat, _, _ := threeTurns(t, store)
+	for _, name := range []string{"temp/message-1.json", headFile} {
+		damage(t, store, "t", name, replacing("key", "x"))
+		repair(t, store)
+	}
+	loaded, err := chat.Load(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, []thread.Message{{ID: "four", Text: "four"}, {ID: "five", Text: lost}}, loaded.Waiting)
+}
+
 func TestDamageToTheStateIsNotShownAsTrue(t *testing.T) {
 	store := runs.NewMemoryStore()
 	chat, _, spent := threeTurns(t, store)
