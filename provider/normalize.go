@@ -79,8 +79,15 @@ func (a *adapter) sendable(message Message) Message {
 // estimateUsage fills in the counts that a server left out, so that no call looks free.
 func estimateUsage(req *Request, resp *Response) {
 	usage := &resp.Usage
-	if size := resp.Message.Size(); usage.Output == 0 && size > 0 {
-		usage.Output, usage.Estimated = min((size+BytesPerToken-1)/BytesPerToken, req.MaxTokens), true
+	size := resp.Message.Size()
+	written := min((size+BytesPerToken-1)/BytesPerToken, req.MaxTokens)
+	switch {
+	case usage.Output == 0 && size > 0:
+		usage.Output, usage.Estimated = written, true
+	case usage.Output == 0 && usage.Prompt() > 0 && resp.Stop == StopLength: // It all went on reasoning that is not shown.
+		usage.Output, usage.Estimated = req.MaxTokens, true
+	case usage.Estimated && usage.Prompt() > 0: // The output was counted before the reply ended.
+		usage.Output = max(usage.Output, written)
 	}
 	if usage.Estimated && usage.Prompt() == 0 {
 		usage.Input = EstimateTokens(req)

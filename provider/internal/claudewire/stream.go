@@ -65,8 +65,9 @@ func (s *stream) read(data []byte) error {
 		}
 		s.id, s.reply.Model = event.Message.ID, event.Message.Model
 		s.count(event.Message.Usage)
+		s.reply.Uncounted = true // The output here is a placeholder.
 	case "content_block_start":
-		s.blocks[event.Index] = s.start(event.Start)
+		s.blocks[event.Index], s.reply.Uncounted = s.start(event.Start), true
 	case "content_block_delta":
 		block, started := s.blocks[event.Index]
 		if !started {
@@ -78,6 +79,7 @@ func (s *stream) read(data []byte) error {
 		}
 	case "message_delta":
 		s.count(event.Usage)
+		s.reply.Uncounted = s.reply.Uncounted && event.Usage.Output <= 0
 		if event.Delta.StopReason == "schema_enforcement_failed" { // Anthropic says to discard the reply and ask again.
 			return &provider.Error{Kind: provider.ErrUnavailable, Message: "the model's output never matched the schema"}
 		}

@@ -102,11 +102,16 @@ func (s *stream) read(data []byte) error {
 	if event.PromptFeedback.BlockReason != "" {
 		s.reply.Stop = provider.StopRefusal
 	}
+	counted := event.UsageMetadata.PromptTokenCount > 0 && event.UsageMetadata.CandidatesTokenCount > 0
+	s.reply.Uncounted = s.reply.Uncounted && !counted
 	if len(event.Candidates) == 0 {
 		return nil
 	}
 	for _, part := range event.Candidates[0].Content.Parts {
 		s.add(part)
+		if !counted && (part.FunctionCall != nil || part.Text != "" && !part.Thought) {
+			s.reply.Uncounted = true
+		}
 	}
 	return s.finish(event.Candidates[0].FinishReason)
 }

@@ -103,7 +103,7 @@ func (s *chatStream) read(event []byte) error {
 	}
 	s.reply.Model = cmp.Or(chunk.Model, s.reply.Model)
 	if usage := cmp.Or(chunk.Usage, chunk.Groq.Usage); usage != nil {
-		s.count(usage)
+		defer s.count(usage) // It covers this chunk too.
 	}
 	for _, choice := range chunk.Choices {
 		if wire.Present(choice.Error) {
@@ -128,12 +128,16 @@ func (s *chatStream) count(usage *chatUsage) {
 	if usage.Prompt+usage.Output <= 0 {
 		return
 	}
+	s.reply.Uncounted = false
 	usage.PromptDetails.Cached = cmp.Or(usage.PromptDetails.Cached, usage.MistralCached, usage.DeepSeekCached, usage.MoonshotCached)
 	s.reply.Apart = max(usage.Total-usage.Prompt-usage.Output, 0) // xAI and Gemini count reasoning only in the total.
 	s.reply.Usage = normalUsage(usage.Prompt, usage.Output+s.reply.Apart, usage.PromptDetails, usage.OutputDetails)
 }
 
 func (s *chatStream) add(delta *chatDelta) {
+	if delta.Content.text != "" || delta.Content.thinking != "" || delta.ReasoningContent != "" || delta.Reasoning != "" || len(delta.ToolCalls) > 0 {
+		s.reply.Uncounted = true
+	}
 	s.reply.Write(wire.Reasoning, cmp.Or(delta.ReasoningContent, delta.Reasoning, delta.Content.thinking))
 	if delta.ReasoningContent == "" && delta.Reasoning != "" {
 		s.reply.Only(wire.Reasoning).Opaque = InReasoning

@@ -68,6 +68,8 @@ type Reply struct {
 	// Stop is empty until the server has said that the reply is whole.
 	Stop  provider.StopReason
 	Usage metrics.Usage
+	// Uncounted says that the reply went on after the server last counted its output.
+	Uncounted bool
 	// Apart is how much of Usage.Output the server counted apart, and so may not have held to the limit.
 	Apart int
 	// Model and Cost are set if the server states them.
@@ -126,7 +128,7 @@ func (r *Reply) Response(format string) *provider.Response {
 	if r.Cost != nil && *r.Cost >= 0 {
 		resp.Cost = r.Cost
 	}
-	resp.Usage.Estimated = resp.Usage.Prompt() == 0
+	resp.Usage.Estimated = resp.Usage.Prompt() == 0 || r.Uncounted
 	for _, block := range r.blocks {
 		var part provider.Part
 		switch text := block.String(); {
