@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -49,4 +50,35 @@ func TestTheFlagsForAChangedProgram(t *testing.T) {
 	out = user.Run(program("Be brief."), "--resume", "--rerun-from", "model", "--repeat-side-effects").Exits(5)
 	assert.Equal(t, 2, sent)
 	assert.NotContains(t, out.Stderr, "--repeat-side-effects", "consent is for one rerun")
+}
+
+func TestTheCommandsThatADivergencePrintsWork(t *testing.T) {
+	sent := 0
+	program := func(system, message string) *cli.Program {
+		return cli.New(job("mail", func(ctx context.Context, _ *cli.Env) (string, error) {
+			runs.Warnf(ctx, "a warning")
+			if _, err := (&agent.Loop{Prompt: system, Provider: pt.Always(pt.Say("Hello."))}).Run(ctx, agent.Request{Prompt: message}); err != nil {
+				return "", err
+			}
+			if _, err := runs.Do(ctx, runs.Call{Name: "send"}, func(context.Context) (int, error) { sent++; return sent, nil }); err != nil {
+				return "", err
+			}
+			return "", runs.Approve(ctx, runs.Question{Name: "close", Text: "Close it?"})
+		}))
+	}
+	user := clitest.New(t)
+	user.Run(program("Be kind.", "Write."), "--run-id", "X").Exits(5)
+
+	out := user.Run(program("Be brief.", "Write."), "--resume", "--strict-resume").Exits(1)
+	user.Run(program("Be kind.", "Write."), out.Command("is undone: ")...).Exits(5)
+	user.Run(program("Be brief.", "Write."), out.Command("the model changed: ")...).Exits(5)
+
+	changed := program("Be kind.", "Write more.")
+	out = user.Run(changed, "--resume").Exits(1)
+	out = user.Run(changed, out.Command("from that step: ")...).Exits(2)
+	assert.Equal(t, 1, sent)
+	user.Terminal, user.Stdin = true, "yes\n"
+	out = user.Run(changed, out.Command("those calls again: ")...).Exits(0)
+	assert.Equal(t, 2, sent)
+	assert.Equal(t, 1, strings.Count(out.Stderr, "a warning"), "the answer to a pause does not bring a warning back")
 }

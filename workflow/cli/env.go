@@ -190,8 +190,24 @@ func (e *Env) Notef(format string, args ...any) {
 }
 
 // ReadLine returns the next line of standard input without the space around it, or io.EOF. A person
-// is shown the prompt. In a run, call it inside runs.Do. It is not safe for concurrent use.
+// is shown the prompt, and what they paste stays in one result with its line breaks. In a run, call it inside
+// runs.Do. It is not safe for concurrent use.
 func (e *Env) ReadLine(ctx context.Context, prompt string) (string, error) {
+	return e.readLine(ctx, prompt, false)
+}
+
+// ReadAnswer is ReadLine for a question that has just been shown. On a terminal it drops what was typed
+// before, so that a stray "y" approves nothing unseen.
+func (e *Env) ReadAnswer(ctx context.Context, prompt string) (string, error) {
+	return e.readLine(ctx, prompt, true)
+}
+
+func (e *Env) readLine(ctx context.Context, prompt string, fresh bool) (string, error) {
+	if k := e.Process.keyboard; k != nil {
+		defer e.view.prompt("")()
+		line, err := k.readLine(ctx, escape(prompt), fresh)
+		return strings.TrimSpace(line), err
+	}
 	if e.Process.Interactive {
 		defer e.view.prompt(prompt)()
 	}
@@ -213,7 +229,7 @@ func (e *Env) ReadLine(ctx context.Context, prompt string) (string, error) {
 		case ok:
 			return strings.TrimSpace(strings.TrimPrefix(e.input.Text(), "\ufeff")), nil
 		case errors.Is(e.input.Err(), bufio.ErrTooLong):
-			return "", fmt.Errorf("a line of standard input is longer than %d MiB", maxLineBytes>>20)
+			return "", errLineTooLong
 		case e.input.Err() != nil:
 			return "", e.input.Err()
 		}

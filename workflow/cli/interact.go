@@ -19,8 +19,16 @@ func (e *Env) Stream(text string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.erase()
+	if v.heldReturn {
+		text = "\r" + text
+	}
+	v.midLine = !strings.HasSuffix(text, "\n")
+	if v.broken && v.columns != nil && e.Process.StdoutColumns != nil { // The streams share a screen.
+		text = strings.TrimPrefix(text, "\n")
+	}
+	v.broken = false
+	text, v.heldReturn = strings.CutSuffix(text, "\r")
 	_, _ = io.WriteString(e.Process.Stdout, escape(text)) // A reader that has left must not cost the reply.
-	v.midLine = v.columns != nil && !strings.HasSuffix(text, "\n")
 }
 
 // TrapInterrupt has the next Ctrl-C call handler, which must not block, in place of cancelling the program.

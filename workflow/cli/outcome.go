@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/tenon-go/tenon"
@@ -86,6 +87,32 @@ type failure struct {
 	Pauses   []runs.Pause      `json:"pauses,omitempty"`
 	Repeats  []runs.SideEffect `json:"repeats,omitempty"`
 	Resume   string            `json:"resume,omitempty"`
+}
+
+// rerunAdvice finds the step that a divergence names as the one to rerun from.
+var rerunAdvice = regexp.MustCompile(`start a new run, or rerun from ([^\s,]+)(?:$|, which needs)`)
+
+// adviseOnDeploy gives the commands that go on after a divergence or a refused rerun.
+func (s *session) adviseOnDeploy(f failure) {
+	for _, call := range f.Repeats {
+		s.view.note(fmt.Sprintf("  %s %.200s", call.Position, call.Input))
+		if call.Unknown {
+			s.view.note("    It was cut short, so check whether it took effect.")
+		}
+	}
+	switch {
+	case s.saved == nil:
+	case len(f.Repeats) > 0 && s.flags.rerunFrom != "":
+		s.view.note("Nothing was rerun. To make those calls again: " + s.resumeCommand("--rerun-from", s.flags.rerunFrom, "--repeat-side-effects"))
+	case f.Status == "diverged" && s.run.ID != "":
+		s.view.note("The run keeps its results and answers. Once that change is undone: " + s.resumeCommand())
+		if s.flags.strictResume {
+			s.view.note("If only a system prompt, the tools or the model changed: " + s.resumeWithout([]string{"strict-resume"}))
+		}
+		if step := rerunAdvice.FindStringSubmatch(f.Error); step != nil {
+			s.view.note("To keep the change, and pay and be asked again from that step: " + s.resumeCommand("--rerun-from", step[1]))
+		}
+	}
 }
 
 // report prints how the call ended, and returns the exit code.
@@ -176,9 +203,7 @@ func (s *session) reportFailure(ctx context.Context, err error) int {
 	default:
 		s.view.note("Error: " + f.Error)
 	}
-	for _, call := range f.Repeats {
-		s.view.note(fmt.Sprintf("  %s %.200s", call.Position, call.Input))
-	}
+	s.adviseOnDeploy(f)
 	if panicked, ok := errors.AsType[*runs.PanicError](err); ok {
 		s.view.note(panicked.Stack())
 	}

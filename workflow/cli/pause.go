@@ -95,7 +95,7 @@ func (s *session) ask(ctx context.Context) (answered bool, err error) {
 
 func (s *session) askOne(ctx context.Context, pause runs.Pause) (answered bool, err error) {
 	for {
-		text, err := s.env.ReadLine(ctx, "Answer (Enter leaves it for later): ")
+		text, err := s.env.ReadAnswer(ctx, "Answer (Enter leaves it for later): ")
 		if errors.Is(err, io.EOF) || err == nil && text == "" {
 			return false, nil
 		}

@@ -40,6 +40,9 @@ type Process struct {
 	Interactive bool
 	// TrapInterrupt, if set, serves [Env.TrapInterrupt].
 	TrapInterrupt func(handler func()) (release func())
+
+	// keyboard is set if lines are edited here, and not by the terminal.
+	keyboard *keyboard
 }
 
 // Main runs p as this process, and exits. An interrupt or SIGTERM cancels the run; a second ends the
@@ -65,6 +68,9 @@ func thisProcess() Process {
 		proc.Interactive = term.IsTerminal(int(os.Stdin.Fd()))
 		if os.Getenv("TERM") != "dumb" {
 			proc.Columns = columnsOf(fd)
+		}
+		if proc.Interactive && proc.Columns != nil {
+			proc.keyboard = openKeyboard(proc.Columns)
 		}
 	}
 	// Windows Terminal sets no TERM, and the older Windows console would print the colour sequences.

@@ -180,11 +180,19 @@ func anyChanged(set *FlagSet) (changed bool) {
 
 // resumeCommand repeats the flags that the run has not saved, and no credential.
 func (s *session) resumeCommand(more ...string) string {
-	omitted := []string{"max-cost", "max-tokens"}
+	return s.resumeWithout(nil, more...)
+}
+
+func (s *session) resumeWithout(omitted []string, more ...string) string {
+	omitted = append(omitted, "max-cost", "max-tokens")
+	id := s.run.ID
+	if s.saved != nil {
+		id = s.saved.ID
+	}
 	if s.flow.repo != Unused && (s.saved == nil || s.env.Workspace != nil && s.env.Workspace.Source() == s.saved.Repository) {
 		omitted = append(omitted, "repo")
 	}
-	return shellLine(slices.Concat(s.flowCommand(), []string{"--resume=" + s.run.ID}, s.processFlags(omitted...), more))
+	return shellLine(slices.Concat(s.flowCommand(), []string{"--resume=" + id}, s.processFlags(omitted...), more))
 }
 
 // nextCommand returns the command for a new run of the flow on the same repository.

@@ -19,6 +19,7 @@ const (
 	redrawEvery    = 100 * time.Millisecond
 	defaultColumns = 80
 	maxLineColumns = 200
+	maxWarned      = 100
 )
 
 // view owns standard error. It prints a line for each thing that has happened, and on a terminal keeps
@@ -40,9 +41,15 @@ type view struct {
 	// drawn is the width of the live line, and frame counts its redraws.
 	drawn, frame int
 	asking       bool
-	// midLine says that streamed text has left the cursor within a line of the terminal.
-	midLine bool
+	// midLine says that streamed text has ended within a line, and heldReturn with what may be half of a CRLF.
+	midLine, heldReturn bool
+	// broken says that a line of progress has ended that line.
+	broken bool
+	// warned has the latest warnings. The code that gave one runs again after each pause.
+	warned []warning
 }
+
+type warning struct{ run, position, text string }
 
 type activity struct {
 	position, label string
@@ -55,7 +62,7 @@ func (v *view) write(w io.Writer, lines string) error {
 	defer v.mu.Unlock()
 	v.erase()
 	if v.midLine && lines != "" {
-		v.midLine = false
+		v.midLine, v.broken = false, true
 		_, _ = io.WriteString(v.out, "\n")
 	}
 	_, err := io.WriteString(w, lines)
@@ -113,7 +120,9 @@ func (v *view) totals() metrics.Summary {
 func (v *view) Observe(ctx context.Context, e metrics.Event) {
 	switch {
 	case e.Kind == metrics.Warning:
-		v.note("warning: " + e.Text)
+		if v.isNew(warning{e.RunID, e.Position, e.Text}) {
+			v.note("warning: " + e.Text)
+		}
 	case e.Kind == metrics.Progress:
 		v.progress(e.Text)
 	case e.Kind == metrics.Retry:
@@ -121,6 +130,16 @@ func (v *view) Observe(ctx context.Context, e metrics.Event) {
 	case e.Kind != metrics.TextDelta && e.Kind != metrics.ReasoningDelta && !e.Replayed:
 		v.progress(v.track(ctx, e))
 	}
+}
+
+func (v *view) isNew(w warning) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if w.run != "" && slices.Contains(v.warned, w) {
+		return false
+	}
+	v.warned = append(v.warned[max(len(v.warned)+1-maxWarned, 0):], w)
+	return true
 }
 
 // track notes an event, and returns its line if it has one.
