@@ -76,6 +76,7 @@ func (c *checker) plan(ctx context.Context) (plan checkPlan, err error) {
 		plan.Suite = &suite
 		runs.Progressf(ctx, "the check is `%s`, from %s", suite, suite.From)
 	}
+	runs.Progressf(ctx, "running the check on the files as they are")
 	if plan.State, err = c.state(ctx); err != nil {
 		return plan, err
 	}

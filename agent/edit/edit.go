@@ -95,26 +95,6 @@ type Editor struct {
 	Middleware []agent.Middleware
 }
 
-// State is a conversation so far. It survives JSON, so another run or process can go on with it.
-type State struct {
-	History []provider.Message `json:"history,omitempty"`
-	// Paths are those of the latest request that named any.
-	Paths []string `json:"paths,omitempty"`
-	// Named has those of Paths that the user gave as files. The model may change tests in them.
-	Named []string `json:"named,omitempty"`
-	// Shown has the hash of each file that History holds in full, and Texts its text.
-	Shown map[string]string `json:"shown,omitempty"`
-	Texts map[string]string `json:"texts,omitempty"`
-	// Pending is the patch of work that the last request left unfinished. The next one starts from it.
-	Pending string `json:"pending,omitempty"`
-	// Proposal is the start of the patch that the last request proposed, which the user may not want.
-	Proposal string `json:"proposal,omitempty"`
-	// Brief is History without the repository's files and tool calls, for when that no longer fits the window.
-	Brief []provider.Message `json:"brief,omitempty"`
-	// Outcome tells the model what became of its last reply.
-	Outcome string `json:"outcome,omitempty"`
-}
-
 // Session is a conversation about one workspace. Its requests take turns.
 type Session struct {
 	editor Editor
@@ -237,17 +217,16 @@ func (s *Session) request(ctx context.Context, text string, paths []string, p pu
 			pending = ""
 		}
 		s.state = State{
-			History: x.history, Paths: files.Paths, Named: files.Named, Shown: files.Shown, Texts: files.Texts, Pending: pending, Outcome: result.Status.outcome(),
+			History: x.history, Paths: files.Paths, Named: files.Named, Shown: files.Shown, Texts: files.Texts, Seen: x.seen,
+			Pending: pending, Outcome: result.Status.outcome(),
 			Brief: append(slices.Clip(s.state.Brief), provider.UserMessage(paragraphs(s.attachedText, text), s.attachedFiles...), provider.TextMessage(provider.RoleAssistant, result.brief())),
 		}
 		s.attachedText, s.attachedFiles = "", nil
 		if result.Status == Proposed && err == nil {
 			s.state.Proposal = clip.Noted(result.Patch, maxProposalBytes)
 		}
-		for _, change := range result.Changes { // A follow-up is likely to be about these.
-			if result.Status == Applied && change.After.Exists() && !slices.Contains(s.state.Paths, change.Path) {
-				s.state.Paths = append(slices.Clip(s.state.Paths), change.Path)
-			}
+		if result.Status == Applied {
+			s.state = s.state.AfterApplying(result.Diff)
 		}
 	}
 	return result, err

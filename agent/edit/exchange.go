@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -40,11 +41,13 @@ type exchange struct {
 	attachedText  string
 	attachedFiles []provider.File
 
-	// mu guards readWhole and edited while tools run side by side.
+	// mu guards readWhole, seen and edited while tools run side by side.
 	mu sync.Mutex
 	// reads has the version of each file that the model last saw, and readWhole the files of which it ever saw all.
 	reads     *code.Reads
 	readWhole map[string]bool
+	// seen becomes State.Seen.
+	seen map[string]string
 	// answered has the paths that the operations of answers named, and edited those in which the model replaced text that it quoted.
 	answered, edited []string
 	// outside has the ignored files that the last answer changes. The copy lacks them.
@@ -61,8 +64,12 @@ func (s *Session) newExchange(request string, files material, result *Result) *e
 		checker: &checker{editor: &s.editor, ws: s.ws, guarded: true, paths: files.Paths, files: files.Named},
 		reads:   &code.Reads{}, readWhole: map[string]bool{}, attachedText: s.attachedText, attachedFiles: s.attachedFiles,
 	}
+	x.seen = map[string]string{}
 	if files.Forget {
 		x.history = s.state.Brief
+	} else {
+		maps.Copy(x.seen, s.state.Seen)
+		maps.DeleteFunc(x.seen, func(name, _ string) bool { return slices.Contains(files.Changed, name) })
 	}
 	for name, hash := range files.Shown {
 		x.reads.Saw(code.View{Path: name, Hash: hash, Whole: true})
@@ -120,7 +127,11 @@ func (x *exchange) watch(next agent.ToolFunc) agent.ToolFunc {
 		}
 		x.mu.Lock()
 		defer x.mu.Unlock()
-		if name := path.Clean(named.Path); x.reads.View(name).Whole {
+		name := path.Clean(named.Path)
+		if hash := x.reads.View(name).Hash; hash != "" && x.seen[name] == "" { // A later version may be only the copy's.
+			x.seen[name] = hash
+		}
+		if x.reads.View(name).Whole {
 			x.readWhole[name] = true
 		} else if call.Spec.Name == "edit_file" {
 			x.edited = append(x.edited, name)

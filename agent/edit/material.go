@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool"
@@ -46,6 +48,8 @@ type material struct {
 	// Shown has the hash of each file that the model knows from Text and the history, and Texts its text.
 	Shown map[string]string `json:"shown,omitempty"`
 	Texts map[string]string `json:"texts,omitempty"`
+	// Changed has the files of State.Seen that now differ, as Text tells the model.
+	Changed []string `json:"changed,omitempty"`
 	// Forget says that the history has to give way to its brief form.
 	Forget bool `json:"forget,omitempty"`
 	// Complete says that the model gets no tools: it is marked as small, and it is shown all that was named.
@@ -78,6 +82,9 @@ func (s *Session) gather(ctx context.Context, request string, paths []string, na
 		return m, err
 	}
 	var text strings.Builder
+	if m.Changed = s.changedFiles(); len(m.Changed) > 0 && !m.Forget {
+		fmt.Fprintf(&text, "These files are not as you last read or left them. The user may have edited them, or undone your changes: %s\n\n", phrase.List(m.Changed))
+	}
 	var left []string
 	for _, entry := range entries {
 		_, known := earlier[entry.Path]
@@ -116,7 +123,7 @@ func (s *Session) gather(ctx context.Context, request string, paths []string, na
 	if counts := skipped.String(); counts != "" {
 		fmt.Fprintf(&text, "Not shown: %s.\n\n", counts)
 	}
-	if len(entries) == 0 && len(history) == 0 {
+	if len(entries) == 0 && len(s.state.Brief) == 0 { // The history may have a request that was never answered.
 		tree, err := code.Tree(ctx, s.ws, code.TreeOptions{MaxBytes: treeBytes})
 		if err != nil {
 			return m, err
@@ -130,6 +137,21 @@ func (s *Session) gather(ctx context.Context, request string, paths []string, na
 	m.Complete = info.SmallModel && len(m.Shown) > 0 && len(left) == 0 &&
 		!slices.ContainsFunc(history, func(message provider.Message) bool { return message.Role == provider.RoleTool })
 	return m, nil
+}
+
+func (s *Session) changedFiles() (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(s.state.Seen)) {
+		now := ""
+		if data, err := s.ws.ReadFile(name); err == nil {
+			now = workspace.Hash(data)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			continue // Nothing is known of it.
+		}
+		if now != s.state.Seen[name] {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // excerpts returns the code that ranks highest for a request. If the search fails, the model has its tools.

@@ -98,6 +98,7 @@ func (c *checker) failure(v verdict) string {
 }
 
 func (c *checker) judge(ctx context.Context, diff workspace.Diff) (verdict, error) {
+	runs.Progressf(ctx, "checking the change")
 	t := trial{checker: c, base: c.ws, diff: diff, suite: *c.Suite}
 	var err error
 	if t.State, err = c.state(ctx, diff.Paths()...); err != nil {

@@ -168,6 +168,7 @@ func (x *exchange) restore(ctx context.Context, patch string) (news string, err 
 	x.lastAnswer, err = x.copy.ApplyPatch(ctx, patch)
 	switch {
 	case err == nil:
+		x.pending = patch // It outlasts a request that fails before its first answer.
 		return "Your last changes were not applied to the user's files. They are in your copy, so go on from there.", nil
 	case agent.IsFatal(ctx, err):
 		return "", err
