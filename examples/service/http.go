@@ -35,17 +35,32 @@ func (s *service) routes() http.Handler {
 		"PUT /runs/{id}": s.put, "GET /runs/{id}": s.get, "GET /runs/{id}/events": s.events,
 		"POST /runs/{id}/cancel": s.cancel, "POST /runs/{id}/resume": s.resume,
 		"POST /threads/{id}/messages": s.postMessage, "GET /threads/{id}": s.getThread, "POST /threads/{id}/stop": s.stopThread,
+		"POST /threads/{id}/answers": s.postAnswer,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			if t := s.tenantOf(r); t == nil {
 				w.Header().Set("WWW-Authenticate", "Bearer")
 				http.Error(w, "a tenant's bearer token is required", http.StatusUnauthorized)
+			} else if err := checkID(r); err != nil {
+				s.refuse(w, err)
 			} else if err := handle(w, r, t, r.PathValue("id")); err != nil {
 				s.refuse(w, err)
 			}
 		})
 	}
 	return mux
+}
+
+// checkID keeps the routes of runs away from threads, which are in the same store.
+func checkID(r *http.Request) error {
+	id := r.PathValue("id")
+	switch ofThread := strings.HasPrefix(r.URL.Path, "/threads/"); {
+	case ofThread && (runs.CheckID(id) != nil || len(id) > maxThreadIDBytes):
+		return fmt.Errorf("%w: a thread's id has up to %d letters, digits, underscores, hyphens (not first) and dots (not first or last)", runs.ErrInvalid, maxThreadIDBytes)
+	case !ofThread && strings.HasPrefix(strings.ToLower(id), threadPrefix):
+		return fmt.Errorf("%w: a run's id may not begin with %q", runs.ErrInvalid, threadPrefix)
+	}
+	return nil
 }
 
 func (s *service) tenantOf(r *http.Request) *tenant {
@@ -64,7 +79,7 @@ func (s *service) refuse(w http.ResponseWriter, err error) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 	case errors.Is(err, runs.ErrNotFound):
 		http.Error(w, err.Error(), http.StatusNotFound)
-	case errors.Is(err, runs.ErrDiverged):
+	case errors.Is(err, runs.ErrDiverged), errors.Is(err, runs.ErrAnswered):
 		http.Error(w, err.Error(), http.StatusConflict)
 	case errors.Is(err, errTooMany), errors.Is(err, errListeners), errors.Is(err, thread.ErrQueueFull):
 		http.Error(w, err.Error(), http.StatusTooManyRequests)
@@ -97,7 +112,7 @@ func (s *service) put(w http.ResponseWriter, r *http.Request, t *tenant, id stri
 	return s.get(w, r, t, id)
 }
 
-func readJSON[T request | thread.Message](body io.Reader) (req T, err error) {
+func readJSON[T request | thread.Message | decision](body io.Reader) (req T, err error) {
 	data, err := io.ReadAll(body)
 	if err != nil {
 		return req, err

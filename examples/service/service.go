@@ -38,9 +38,11 @@ type request struct {
 
 type service struct {
 	explainer *explain.Explainer
-	executor  shell.Executor
-	logger    *zap.Logger
-	tenants   []*tenant
+	// approveTools has the tools of a thread's assistant that wait for a person.
+	approveTools []string
+	executor     shell.Executor
+	logger       *zap.Logger
+	tenants      []*tenant
 	// Runs outlive the requests that start them, and end with this context.
 	ctx       context.Context
 	interrupt context.CancelFunc
@@ -53,6 +55,7 @@ type service struct {
 func newService(cfg *tenon.Config, tenants []*tenant) *service {
 	limiter := &provider.Limiter{Concurrent: maxModelCalls}
 	s := &service{explainer: &explain.Explainer{Provider: limiter.Wrap(cfg.Provider)}, executor: cfg.Executor, logger: cfg.Logger, tenants: tenants}
+	s.approveTools = cfg.Settings.Middleware.ApproveTools
 	s.ctx, s.interrupt = context.WithCancel(context.Background())
 	return s
 }

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/agent/middleware"
 	"github.com/tenon-go/tenon/agent/thread"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
@@ -23,9 +24,10 @@ import (
 
 const (
 	// threadPrefix keeps the id of a thread apart from that of a run.
-	threadPrefix    = "thread."
-	maxMessageBytes = 16 << 20
-	assistantPrompt = "You help a developer with their repositories. Use ask_repository for what only the code can tell, and keep its citations."
+	threadPrefix     = "thread."
+	maxThreadIDBytes = 90
+	maxMessageBytes  = 16 << 20
+	assistantPrompt  = "You help a developer with their repositories. Use ask_repository for what only the code can tell, and keep its citations."
 )
 
 func (s *service) thread(t *tenant, id string) *thread.Thread {
@@ -38,10 +40,11 @@ func (s *service) thread(t *tenant, id string) *thread.Thread {
 		}
 		return answer.Markdown(), nil
 	})
-	return &thread.Thread{
-		Runs: t.manager, ID: threadPrefix + id, Budget: runs.Budget{Parent: t.ledger},
-		Agent: &agent.Loop{Prompt: assistantPrompt, Provider: s.explainer.Provider, Tools: []tool.Tool{ask}},
+	assistant := &agent.Loop{
+		Prompt: assistantPrompt, Provider: s.explainer.Provider, Tools: []tool.Tool{ask},
+		Middleware: middleware.Config{ApproveTools: s.approveTools}.For(nil),
 	}
+	return &thread.Thread{Runs: t.manager, ID: threadPrefix + id, Budget: runs.Budget{Parent: t.ledger}, Agent: assistant}
 }
 
 // launchReply does work in the background, where it counts as one of the tenant's runs. The caller holds the mutex.
@@ -51,7 +54,7 @@ func (s *service) launchReply(t *tenant, chat *thread.Thread, work func(context.
 	s.working.Go(func() {
 		ctx := metrics.WithTenant(s.ctx, t.name)
 		defer time.AfterFunc(runTimeout, func() { _, _ = chat.Stop(ctx) }).Stop() // If it fails, so does the work.
-		if err := work(ctx); err != nil && ctx.Err() == nil {
+		if err := work(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, runs.ErrPaused) {
 			s.logger.Error("the thread could not go on", zap.String("tenant", t.name), zap.String("thread", chat.ID), zap.Error(err))
 		}
 		s.mu.Lock()
@@ -62,6 +65,7 @@ func (s *service) launchReply(t *tenant, chat *thread.Thread, work func(context.
 	return j
 }
 
+// resumeThread has the waiting messages answered. The caller holds the mutex.
 func (s *service) resumeThread(t *tenant, storedID string) {
 	chat := s.thread(t, strings.TrimPrefix(storedID, threadPrefix))
 	s.launchReply(t, chat, func(ctx context.Context) error {
@@ -77,6 +81,8 @@ type reply struct {
 	deltas    chan thread.Delta
 	// turn is set before the job is done, unless the message still waits.
 	turn *thread.Turn
+	// pauses are those that it waits behind.
+	pauses []runs.Pause
 }
 
 // accept stores a message, and has it answered whether or not its client stays.
@@ -103,13 +109,17 @@ func (s *service) accept(ctx context.Context, t *tenant, chat *thread.Thread, me
 		if r.turn != nil {
 			return nil
 		}
+		if paused, ok := errors.AsType[*runs.PausedError](err); ok {
+			r.pauses = paused.Pauses
+		}
 		return err
 	})
 	return r, nil
 }
 
 type receipt struct {
-	ID string `json:"id"`
+	ID     string       `json:"id"`
+	Pauses []runs.Pause `json:"pauses,omitempty"`
 }
 
 type turnState struct {
@@ -129,7 +139,7 @@ func (s *service) postMessage(w http.ResponseWriter, r *http.Request, t *tenant,
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-store")
-	for listening := send(w, "stored", receipt{reply.messageID}); listening; {
+	for listening := send(w, "stored", receipt{ID: reply.messageID}); listening; {
 		select {
 		case <-r.Context().Done():
 			return nil
@@ -140,7 +150,7 @@ func (s *service) postMessage(w http.ResponseWriter, r *http.Request, t *tenant,
 				continue
 			}
 			if reply.turn == nil {
-				send(w, "waiting", receipt{reply.messageID})
+				send(w, "waiting", receipt{reply.messageID, reply.pauses})
 			} else {
 				send(w, "turn", turnState{reply.turn, reply.turn.Text()})
 			}
@@ -160,8 +170,51 @@ func (s *service) getThread(w http.ResponseWriter, r *http.Request, t *tenant, i
 }
 
 func (s *service) stopThread(w http.ResponseWriter, r *http.Request, t *tenant, id string) error {
-	if _, err := s.thread(t, id).Stop(r.Context()); err != nil && !errors.Is(err, context.Canceled) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), networkTimeout) // It holds if the client leaves.
+	defer cancel()
+	stopped, err := s.thread(t, id).Stop(metrics.WithTenant(ctx, t.name))
+	if err != nil {
 		return err
 	}
+	if stopped != nil {
+		s.wake(t, id)
+	}
+	return s.getThread(w, r, t, id)
+}
+
+// wake answers the messages that waited behind a pause, whose senders have left. While the service drains, the next start does.
+func (s *service) wake(t *tenant, id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.draining {
+		s.resumeThread(t, threadPrefix+id)
+	}
+}
+
+// decision answers a pause. A missing "approved" is an error, and no denial.
+type decision struct {
+	Pause    string `json:"pause"`
+	Approved *bool  `json:"approved"`
+	Reason   string `json:"reason"`
+}
+
+func (s *service) postAnswer(w http.ResponseWriter, r *http.Request, t *tenant, id string) error {
+	given, err := readJSON[decision](http.MaxBytesReader(w, r.Body, maxRequestBytes))
+	if err == nil && (given.Pause == "" || given.Approved == nil) {
+		err = errors.New("one is missing")
+	}
+	if err != nil {
+		return fmt.Errorf(`%w: the body must be {"pause": ID, "approved": BOOL}, and may have "reason": %w`, runs.ErrInvalid, err)
+	}
+	s.mu.Lock()
+	full := len(t.active) >= maxRunsPerTenant
+	s.mu.Unlock()
+	if full {
+		return errTooMany
+	}
+	if err := s.thread(t, id).Answer(context.WithoutCancel(r.Context()), given.Pause, runs.Decision{Approved: *given.Approved, Reason: given.Reason}); err != nil {
+		return err
+	}
+	s.wake(t, id)
 	return s.getThread(w, r, t, id)
 }

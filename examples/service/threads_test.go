@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -69,6 +70,9 @@ func TestAThreadStreamsStopsAndSurvivesAKill(t *testing.T) {
 	assert.Equal(t, http.StatusNotFound, p.status(acme, "GET /threads/t", ""))
 	assert.Equal(t, http.StatusBadRequest, p.status(globex, "POST /threads/t/messages", `{"text":" "}`))
 	assert.Equal(t, http.StatusBadRequest, p.status(globex, "POST /threads/t/messages", `{"txt":"x"}`))
+	assert.Equal(t, http.StatusBadRequest, p.status(globex, "POST /threads/.t/messages", `{"text":"x"}`))
+	assert.Equal(t, http.StatusBadRequest, p.status(globex, "PUT /runs/Thread.u", question))
+	assert.Equal(t, http.StatusBadRequest, p.status(globex, "GET /runs/thread.t", ""))
 
 	assert.Equal(t, http.StatusOK, p.status(globex, "POST /threads/t/messages", `{"text":"slow"}`))
 	<-s.asked
@@ -98,4 +102,34 @@ func TestAThreadsSpendCountsAfterARestart(t *testing.T) {
 	p.signal(syscall.SIGTERM)
 	p.wait()
 	assert.Contains(t, s.start().say(acme, `{"text":"more"}`), `"codes":["budget"]`)
+}
+
+func TestAThreadWaitsForAnApprovalAcrossARestart(t *testing.T) {
+	s := newChatSite(t)
+	s.Write(map[string]string{"own.toml": "[agents]\napprove_tools = ['ask_repository']\n"})
+	p := s.start("--config", "own.toml")
+	finished := func(turns int) (transcript thread.Transcript) {
+		require.Eventually(t, func() bool {
+			transcript = p.transcript(globex, "GET /threads/t")
+			return len(transcript.Turns) == turns
+		}, time.Minute, 10*time.Millisecond)
+		return transcript
+	}
+	assert.Regexp(t, `event: waiting\n.*"pauses".*ask_repository`, p.say(globex, `{"text":"where"}`))
+	assert.Contains(t, p.say(globex, `{"text":"behind"}`), "event: waiting")
+	p.transcript(globex, "POST /threads/t/stop")
+	assert.Equal(t, "re behind", finished(2).Turns[1].Text())
+
+	assert.Contains(t, p.say(globex, `{"text":"where"}`), "event: waiting")
+	p.signal(syscall.SIGKILL)
+	p.wait()
+	p = s.start("--config", "own.toml")
+	assert.Contains(t, p.say(globex, `{"text":"later"}`), "event: waiting")
+	pause := `{"pause":"` + p.transcript(globex, "GET /threads/t").Pauses[0].ID + `"`
+	assert.Equal(t, http.StatusBadRequest, p.status(globex, "POST /threads/t/answers", pause+`}`))
+	assert.Equal(t, http.StatusNotFound, p.status(acme, "POST /threads/t/answers", pause+`,"approved":true}`))
+	assert.Equal(t, http.StatusOK, p.status(globex, "POST /threads/t/answers", pause+`,"approved":true}`))
+	turns := finished(4).Turns
+	assert.Contains(t, turns[2].Text(), "retry.go:3")
+	assert.Equal(t, "re later", turns[3].Text())
 }
