@@ -4,9 +4,11 @@ package chatcmd
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/thread"
 	"github.com/tenon-go/tenon/examples/internal/converse"
 	"github.com/tenon-go/tenon/runs"
@@ -16,6 +18,9 @@ import (
 )
 
 const defaultPrompt = "You are a helpful assistant in a terminal. Answer plainly, and say so when you do not know."
+
+// newThread is no valid id, so that an empty --thread, as from an unset variable, is refused.
+const newThread = "a new one"
 
 type input struct {
 	Thread, Message, MessageID, System string
@@ -31,6 +36,15 @@ type output struct {
 	Stopped bool   `json:"stopped,omitempty"`
 }
 
+// ExportFormats has .txt too, which would otherwise be the text that is left to print.
+func (output) ExportFormats() []string { return []string{".md", ".txt"} }
+
+// Export writes the reply.
+func (o output) Export(w io.Writer, _ string) error {
+	_, err := io.WriteString(w, o.Text)
+	return err
+}
+
 // Program returns the command line.
 func Program() *cli.Program {
 	return cli.New(&cli.Flow[input, output]{
@@ -40,10 +54,11 @@ func Program() *cli.Program {
 		Repo: cli.Optional, NoRun: true, Flags: declareFlags, Input: readInput, Run: run,
 		InteractIf: func(in input) bool { return in.Message == "" && !in.Stop && len(in.Answers) == 0 },
 		Interact: func(ctx context.Context, env *cli.Env, in input) error {
-			if err := env.CheckAttachments(in.Attached); err != nil {
+			terminal, _, err := open(ctx, env, in)
+			if err != nil {
 				return err
 			}
-			return open(env, in).Loop(withSecrets(ctx, env), thread.Message{Files: in.Attached.Files}, in.Attached.Text)
+			return terminal.Loop(withSecrets(ctx, env), thread.Message{Files: in.Attached.Files}, in.Attached.Text)
 		},
 		Text: func(output, cli.RunInfo) string { return "" }, // It has been streamed.
 		JSON: func(out output, run cli.RunInfo) any {
@@ -56,8 +71,7 @@ func Program() *cli.Program {
 }
 
 func declareFlags(flags *cli.FlagSet, in *input) {
-	flags.StringVar(&in.Thread, "thread", runs.NewID("chat"), "the thread's `ID` (default: a new one)")
-	flags.Lookup("thread").DefValue = ""
+	flags.StringVar(&in.Thread, "thread", newThread, "the thread's `ID`")
 	flags.StringVar(&in.System, "system", defaultPrompt, "the system prompt's `TEXT`")
 	flags.StringArrayVar(&in.Attach, "attach", nil, "show the model this `file`: a picture, a PDF or text; may be repeated")
 	flags.StringVar(&in.MessageID, "message-id", "", "give the message this `ID`, so that sending it again does not repeat it")
@@ -79,18 +93,45 @@ func readInput(env *cli.Env, args []string, in *input) (err error) {
 		return errors.New("--stop and --answer take no MESSAGE or --attach")
 	case (in.Steer || in.MessageID != "") && in.Message == "":
 		return errors.New("--steer and --message-id need a MESSAGE")
+	case (in.Stop || in.Steer || len(in.Answers) > 0) && in.Thread == newThread:
+		return errors.New("--stop, --steer and --answer need --thread")
+	case strings.TrimSpace(in.System) == "":
+		return errors.New("--system is empty")
+	case in.Thread == newThread:
+		in.Thread = runs.NewID("chat")
 	}
 	in.Attached, err = env.ReadAttachments(in.Attach)
-	return errors.Join(err, runs.CheckID(in.Thread))
+	return err
 }
 
-func open(env *cli.Env, in input) *converse.Terminal {
+// open also returns what the thread holds, unless it is new.
+func open(ctx context.Context, env *cli.Env, in input) (*converse.Terminal, *thread.Transcript, error) {
+	if err := env.CheckAttachments(in.Attached); err != nil {
+		return nil, nil, err
+	}
 	var tools []tool.Tool
 	if env.Workspace != nil {
 		tools = code.Tools(env.Workspace, code.Options{})
 	}
 	chat := &thread.Thread{Runs: env.Runs, ID: in.Thread, Agent: env.Loop(in.System, tools...), Compaction: env.Settings.Middleware.Summarization}
-	return &converse.Terminal{Env: env, Thread: chat, Again: again(env, in)}
+	terminal, job := &converse.Terminal{Env: env, Thread: chat, Again: again(env, in)}, "chat"
+	if in.Stop { // It stops a reply of edit too.
+		job = ""
+	}
+	transcript, err := terminal.Open(ctx, job)
+	switch {
+	case err != nil:
+	case transcript == nil && (in.Stop || len(in.Answers) > 0):
+		err = cli.Usagef("there is no thread %s in %s; --runs DIR looks elsewhere", in.Thread, env.Settings.RunsDir)
+	case transcript != nil && !in.Stop && !in.Steer && env.Workspace == nil && slices.ContainsFunc(transcript.Pauses, needsRepository):
+		err = cli.Usagef("the reply in thread %s waits to read a repository, and would lose its tools here; give --repo as before", in.Thread)
+	}
+	return terminal, transcript, err
+}
+
+// needsRepository holds for every tool but that of the to-do list, which middleware adds.
+func needsRepository(pause runs.Pause) bool {
+	return pause.Tool != nil && pause.Tool.Name != "write_todos"
 }
 
 func withSecrets(ctx context.Context, env *cli.Env) context.Context {
@@ -108,10 +149,11 @@ func again(env *cli.Env, in input, args ...string) string {
 }
 
 func run(ctx context.Context, env *cli.Env, in input) (out output, err error) {
-	if err := env.CheckAttachments(in.Attached); err != nil {
+	terminal, transcript, err := open(ctx, env, in)
+	if err != nil {
 		return out, err
 	}
-	ctx, terminal := withSecrets(ctx, env), open(env, in)
+	ctx = withSecrets(ctx, env)
 	var turn *thread.Turn
 	switch {
 	case in.Stop:
@@ -119,16 +161,23 @@ func run(ctx context.Context, env *cli.Env, in input) (out output, err error) {
 			env.Notef("No reply is under way.")
 		}
 	case len(in.Answers) > 0:
-		turn, err = answer(ctx, terminal, in.Answers)
+		turn, err = answer(ctx, terminal, transcript, in.Answers)
 	default:
-		turn, err = terminal.Send(ctx, thread.Message{ID: in.MessageID, Text: in.Attached.Text + in.Message, Files: in.Attached.Files, Steer: in.Steer})
+		message := thread.Message{ID: in.MessageID, Text: in.Attached.Text + in.Message, Files: in.Attached.Files, Steer: in.Steer}
+		if message.ID, err = terminal.Thread.Post(ctx, message); errors.Is(err, runs.ErrDiverged) {
+			return out, cli.Usagef("--message-id: thread %s has another message with the id %s", in.Thread, in.MessageID)
+		} else if errors.Is(err, agent.ErrInvalid) {
+			return out, cli.Usagef("%w", err)
+		} else if err == nil {
+			turn, err = terminal.Send(ctx, message)
+		}
 	}
 	if paused, ok := errors.AsType[*runs.PausedError](err); ok {
 		for _, pause := range paused.Pauses {
 			env.Notef("%s\n  To answer and go on: %s", cli.DescribePause(pause), again(env, in, "--answer", pause.ID+"=yes"))
 		}
 	}
-	if turn == nil && in.MessageID == "" && errors.Is(err, runs.ErrDiverged) {
+	if turn == nil && errors.Is(err, runs.ErrDiverged) {
 		env.Notef("To end the reply that cannot go on: %s", again(env, in, "--stop"))
 	}
 	if out.Thread = in.Thread; turn != nil {
@@ -144,11 +193,7 @@ func run(ctx context.Context, env *cli.Env, in input) (out output, err error) {
 }
 
 // answer returns the last of the turns that the answers let finish.
-func answer(ctx context.Context, terminal *converse.Terminal, answers []string) (turn *thread.Turn, err error) {
-	transcript, err := terminal.Thread.Load(ctx)
-	if err != nil {
-		return nil, err
-	}
+func answer(ctx context.Context, terminal *converse.Terminal, transcript *thread.Transcript, answers []string) (turn *thread.Turn, err error) {
 	for _, given := range answers {
 		id, text, ok := strings.Cut(given, "=")
 		at := slices.IndexFunc(transcript.Pauses, func(p runs.Pause) bool { return p.ID == id })

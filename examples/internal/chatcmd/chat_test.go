@@ -32,6 +32,8 @@ func newUser(t *testing.T) (*clitest.User, *imitation.Server) {
 		switch last := req.Prompts[len(req.Prompts)-1]; {
 		case last == "long":
 			return imitation.Reply{Text: []string{"Once upon\n"}, Fault: imitation.Silence}
+		case last == "split":
+			return imitation.Reply{Text: []string{"a\r", "\nb\r", "c\x1b", "[2J"}}
 		case last == "read" && len(req.Results) == 0:
 			return clitest.Call("read_file", `{"path":"a.txt"}`)
 		case last == "read":
@@ -56,9 +58,17 @@ func TestEachCommandGoesOnWithTheThread(t *testing.T) {
 	assert.Equal(t, 1, out.Turn)
 	assert.Contains(t, out.Text, "private notes")
 
+	user.Run(Program(), "--export", "reply.txt", "x").Exits(0)
+	assert.Equal(t, "heard x", user.Read("reply.txt"))
+	assert.Equal(t, "a\r\nb\\u000dc\\u001b[2J\n", user.Run(Program(), "split").Exits(0).Stdout)
+
 	user.Run(Program(), "--thread", "t", "--max-tokens", "5", "e").Exits(cli.ExitLimit)
 	assert.Contains(t, user.Run(Program(), "--thread", "t", "--stop").Exits(0).Stderr, "No reply")
-	for _, args := range [][]string{{" "}, {"--json"}, {"--thread", "", "a"}, {"--thread", "../t", "a"}, {"--steer"}, {"--stop", "a"}} {
+	for _, args := range [][]string{
+		{" "}, {"--json"}, {"--thread", "", "a"}, {"--thread", "../t", "a"}, {"--steer"}, {"--stop", "a"},
+		{"--stop"}, {"--steer", "a"}, {"--thread", "none", "--stop"}, {"--system", " ", "a"}, {"--thread", strings.Repeat("t", 101)},
+		{"--thread", "t", "--message-id", "m", "other"}, {"--message-id", "a b", "a"},
+	} {
 		user.Run(Program(), args...).Exits(cli.ExitUsage)
 	}
 }
@@ -70,6 +80,7 @@ func TestAnApprovalIsAnsweredInALaterCommand(t *testing.T) {
 	paused := user.Run(Program(), append(common, "read")...).Exits(cli.ExitPaused)
 	answer := regexp.MustCompile(`--answer (\w+=yes)`).FindStringSubmatch(paused.Stderr)
 	require.NotNil(t, answer, paused.Stderr)
+	assert.Contains(t, user.Run(Program(), "--thread", "t", "meanwhile").Exits(cli.ExitUsage).Stderr, "give --repo")
 	assert.Contains(t, user.Run(Program(), append(common, "--answer", answer[1])...).Exits(0).Stdout, "the content")
 }
 

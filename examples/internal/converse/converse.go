@@ -2,6 +2,7 @@
 package converse
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,17 +20,55 @@ type Terminal struct {
 	Thread *thread.Thread
 	// Again is the command that goes on with the thread.
 	Again string
+	// Help, if set, says what can be typed.
+	Help string
 	// Filter, if set, returns a function that gives the part of each delta to show. The text of each turn is
 	// then shown when it ends.
 	Filter func() func(thread.Delta) string
 
 	midLine bool
+	// streamed is the text of the latest model call, as it was shown.
+	streamed strings.Builder
+}
+
+// jobLabel names the command that began a thread. Another could not go on with its open reply, and would end it.
+const jobLabel = "job"
+
+// Open returns what the thread holds, or nil for a new one. Unless job is empty, it refuses a thread that another began.
+func (t *Terminal) Open(ctx context.Context, job string) (*thread.Transcript, error) {
+	t.Thread.Labels = map[string]string{jobLabel: job}
+	transcript, err := t.Thread.Load(ctx)
+	if errors.Is(err, runs.ErrInvalid) {
+		return nil, cli.Usagef("--thread: %w", err)
+	} else if err != nil && !errors.Is(err, runs.ErrNotFound) {
+		return nil, err
+	}
+	run, err := t.Env.Runs.Load(ctx, t.Thread.ID)
+	switch {
+	case errors.Is(err, runs.ErrNotFound):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case run.Name != thread.RunName:
+		return nil, cli.Usagef("--thread: %s is a run of %s, and not a thread", run.ID, run.Name)
+	case job != "" && cmp.Or(run.Labels[jobLabel], job) != job:
+		return nil, cli.Usagef("thread %s was begun by %s, so go on with it there", run.ID, run.Labels[jobLabel])
+	}
+	return transcript, nil
 }
 
 // Loop sends each line of standard input, until that ends. first has the files for the first message, and its
 // text unless that is to be read. Ctrl-C stops a reply, and at the prompt ends the program.
-func (t *Terminal) Loop(ctx context.Context, first thread.Message, preamble string) error {
+func (t *Terminal) Loop(ctx context.Context, first thread.Message, preamble string) (err error) {
 	t.Env.Notef("Thread %s. Ctrl-C stops a reply, and Ctrl-D leaves. To come back: %s", t.Thread.ID, t.Again)
+	if t.Help != "" {
+		t.Env.Notef("%s", t.Help)
+	}
+	defer func() {
+		if errors.Is(err, runs.ErrPaused) {
+			t.Env.Notef("The question stays open. To come back to it: %s", t.Again)
+		}
+	}()
 	if err := t.catchUp(ctx); err != nil {
 		return err
 	}
@@ -42,7 +81,11 @@ func (t *Terminal) Loop(ctx context.Context, first thread.Message, preamble stri
 				return err
 			}
 		}
-		message.Text = preamble + message.Text
+		if strings.HasPrefix(message.Text, "/") { // A command stays in front.
+			message.Text = strings.TrimSpace(message.Text + "\n\n" + preamble)
+		} else {
+			message.Text = preamble + message.Text
+		}
 		if err := t.converse(ctx, message); err != nil {
 			return err
 		}
@@ -81,6 +124,9 @@ func (t *Terminal) converse(ctx context.Context, message thread.Message) (err er
 	})
 	turn, err := t.exchange(ctx, asking, message, true)
 	if !dismiss() {
+		if t.Env.Process.Interactive && ctx.Err() == nil {
+			t.Env.Notef("\n") // The terminal shows ^C.
+		}
 		if stopErr := <-stopped; turn == nil && stopErr == nil && ctx.Err() == nil { // It was waiting for an answer.
 			turn, err = t.exchange(ctx, ctx, message, true)
 		}
@@ -92,7 +138,7 @@ func (t *Terminal) converse(ctx context.Context, message thread.Message) (err er
 		}
 	}
 	switch {
-	case turn == nil || errors.Is(err, runs.ErrBudget):
+	case turn == nil || errors.Is(err, runs.ErrBudget) || err != nil && !t.Env.Process.Interactive: // A script's next line may build on this one.
 		return err
 	case err != nil:
 		t.Env.Notef("Error: %v", err)
@@ -131,9 +177,8 @@ func (t *Terminal) exchange(ctx, asking context.Context, message thread.Message,
 	for {
 		turn, err := t.Thread.Send(ctx, message, t.Stream())
 		t.EndLine()
-		if turn != nil && t.Filter != nil && !turn.Stopped {
-			t.show(turn.Text())
-			t.EndLine()
+		if turn != nil && t.Filter != nil && !turn.Stopped && strings.TrimSpace(turn.Text()) != strings.TrimSpace(t.streamed.String()) {
+			t.print(turn.Text())
 		}
 		paused, ok := errors.AsType[*runs.PausedError](err)
 		if !ok || !mayAsk {
@@ -150,15 +195,14 @@ func (t *Terminal) exchange(ctx, asking context.Context, message thread.Message,
 }
 
 func (t *Terminal) ask(ctx context.Context, pause runs.Pause) error {
-	t.show(pause.Detail)
-	t.EndLine()
+	t.print(pause.Detail)
 	t.Env.Notef("%s", pause.Text)
 	prompt := "Answer: "
 	if pause.Approval {
 		prompt = `yes, no or "no: REASON": `
 	}
 	for {
-		text, err := t.Env.ReadLine(ctx, prompt)
+		text, err := t.Env.ReadAnswer(ctx, prompt)
 		if err != nil {
 			return err
 		}
@@ -168,12 +212,15 @@ func (t *Terminal) ask(ctx context.Context, pause runs.Pause) error {
 		}
 		switch {
 		case errors.Is(err, runs.ErrAnswered) || errors.Is(err, runs.ErrNotFound):
-			t.Env.Notef("Someone else answered first, and that answer holds.")
+			t.Env.Notef("That question has been settled elsewhere, so your answer was not used.")
 			return nil
 		case !errors.Is(err, runs.ErrInvalid):
 			return err
+		case !t.Env.Process.Interactive: // The lines that follow were not written for this question.
+			return cli.Usagef("the line %.100q does not answer the question, which stays open: %w", text, err)
+		case !pause.Approval: // An approval's prompt says it all.
+			t.Env.Notef("%v", err)
 		}
-		t.Env.Notef("%v", err)
 	}
 }
 
@@ -183,7 +230,11 @@ func (t *Terminal) Stream() func(thread.Delta) {
 	if t.Filter != nil {
 		filter = t.Filter()
 	}
+	t.streamed.Reset()
 	return func(d thread.Delta) {
+		if d.Begins {
+			t.streamed.Reset()
+		}
 		if d.Retract > 0 {
 			t.EndLine()
 			t.Env.Notef("That text broke off, and the model is starting it again.")
@@ -192,9 +243,18 @@ func (t *Terminal) Stream() func(thread.Delta) {
 	}
 }
 
+// print shows whole lines, in which a diff is coloured. They are set apart from the text that was streamed.
+func (t *Terminal) print(text string) {
+	if text != "" && t.streamed.Len() > 0 {
+		text = "\n" + text
+	}
+	t.Env.Print(text)
+}
+
 func (t *Terminal) show(text string) {
 	if text != "" {
 		t.Env.Stream(text)
+		t.streamed.WriteString(text)
 		t.midLine = !strings.HasSuffix(text, "\n")
 	}
 }

@@ -8,28 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/internal/media/mediatest"
-	"github.com/tenon-go/tenon/provider"
+	"github.com/tenon-go/tenon/internal/testkit/clitest"
 	"github.com/tenon-go/tenon/provider/providertest"
-	"github.com/tenon-go/tenon/workflow/cli"
 )
-
-// programOn has model as the provider "script".
-func programOn(model provider.Provider) *cli.Program {
-	p := Program()
-	p.Register = func(r *provider.Registry) error {
-		return provider.Register(r, "script", func(provider.Config, struct{}) (provider.Provider, error) { return model, nil })
-	}
-	return p
-}
-
-func filesIn(req provider.Request) (names []string) {
-	for _, message := range req.Messages {
-		for _, f := range message.Files() {
-			names = append(names, f.Name)
-		}
-	}
-	return names
-}
 
 func TestAttachmentsAreSentOnceAndLastThroughAFollowUp(t *testing.T) {
 	user := newUser(t)
@@ -37,16 +18,16 @@ func TestAttachmentsAreSentOnceAndLastThroughAFollowUp(t *testing.T) {
 	model := providertest.Script(providertest.Say(strings.Replace(operations, "80", "absent", 1)), providertest.Say(operations), providertest.Say("Because."))
 	model.Model.Images = false
 	args := []string{"--provider", "script", "--attach", "mock.png", "--attach", "ticket.txt", "Do it.", "conf"}
-	assert.Contains(t, user.Run(programOn(model), args...).Exits(2).Stderr, "takes no pictures")
+	assert.Contains(t, user.Run(clitest.WithScript(Program(), model), args...).Exits(2).Stderr, "takes no pictures")
 	user.Run(Program(), "--ops", "ops.json", "--attach", "mock.png").Exits(2)
 
 	model.Model.Images = true
-	user.Run(programOn(model), append(args, "--run-id", "first")...).Exits(0)
+	user.Run(clitest.WithScript(Program(), model), append(args, "--run-id", "first")...).Exits(0)
 	assert.Equal(t, "port = 81\r\n", user.Read("conf"))
-	user.Run(programOn(model), "--provider", "script", "--continue", "first", "--ask", "Why?").Exits(0)
+	user.Run(clitest.WithScript(Program(), model), "--provider", "script", "--continue", "first", "--ask", "Why?").Exits(0)
 	require.Len(t, model.Requests(), 3)
 	for _, req := range model.Requests() {
-		assert.Equal(t, []string{"mock.png"}, filesIn(req))
+		assert.Equal(t, []string{"mock.png"}, clitest.FilesIn(req))
 		for i, message := range req.Messages {
 			assert.Equal(t, i == 0, strings.Contains(message.Text(), "Use 81."))
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tenon-go/tenon/agent/edit"
+	"github.com/tenon-go/tenon/agent/thread"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/cli"
@@ -19,7 +20,10 @@ func load(ctx context.Context, env *cli.Env, flag, id string) (out output, err e
 	switch {
 	case err != nil:
 		return out, fmt.Errorf("%w: %s %s: %w", runs.ErrInvalid, flag, id, err)
-	case earlier.Name != "edit" || earlier.Status != runs.Done:
+	case earlier.Name == thread.RunName || earlier.Name == recordName && flag != "--undo":
+		return out, fmt.Errorf("%w: %s belongs to a conversation; go on with -i --thread %s, where /undo takes back a change",
+			runs.ErrInvalid, id, cmp.Or(earlier.Labels["thread"], id))
+	case earlier.Name != "edit" && earlier.Name != recordName || earlier.Status != runs.Done:
 		return out, fmt.Errorf("%w: %s needs a finished run of edit, and %s is a run of %s that is %s", runs.ErrInvalid, flag, id, earlier.Name, earlier.Status)
 	}
 	if err = json.Unmarshal(earlier.Output, &out); err == nil && out.Guards == nil {
@@ -39,12 +43,6 @@ func conversation(ctx context.Context, env *cli.Env, in input) (edit.State, guar
 	}
 	earlier, err := runs.Do(ctx, runs.Call{Name: "continue", Input: in.Continue, Effect: runs.Idempotent}, func(ctx context.Context) (start, error) {
 		out, err := load(ctx, env, "--continue", in.Continue)
-		if err == nil && out.Status == edit.Applied {
-			var stands bool
-			if stands, err = env.Workspace.Applied(ctx, out.Diff); !stands {
-				out.Conversation.Outcome = "Your last changes were applied, but the user has since undone or edited some of them."
-			}
-		}
 		return start{out.Conversation, *cmp.Or(out.Guards, &guards{})}, err
 	})
 	kept := earlier.Guards
@@ -71,8 +69,12 @@ func undo(ctx context.Context, env *cli.Env, in input) (*output, error) {
 	if err != nil {
 		return nil, fmt.Errorf("nothing was undone: %w", err)
 	}
-	return &output{Result: edit.Result{
-		Status: edit.Applied, Outcome: runs.OutcomeNotChecked, Summary: "Undo the change of run " + in.Undo, Diff: undone,
+	return &output{Result: undoResult("Undo the change of run "+in.Undo, undone)}, nil
+}
+
+func undoResult(summary string, undone workspace.Diff) edit.Result {
+	return edit.Result{
+		Status: edit.Applied, Outcome: runs.OutcomeNotChecked, Summary: summary, Diff: undone,
 		Operations: []workspace.Operation{}, Questions: []string{},
-	}}, nil
+	}
 }

@@ -100,8 +100,8 @@ func declareFlags(flags *cli.FlagSet, in *input) {
 
 func readInput(env *cli.Env, args []string, in *input) (err error) {
 	switch {
-	case in.Interactive && (in.Ask || in.Commit || in.Continue != "" || !in.needsModel()):
-		return errors.New("-i takes no --ask, --commit, --continue, --ops or --undo")
+	case in.Interactive && (in.Ask || in.Continue != "" || !in.needsModel()):
+		return errors.New("-i takes no --ask, --continue, --ops or --undo; in a conversation, type /ask or /undo")
 	case in.Thread != "" && !in.Interactive:
 		return errors.New("--thread needs -i")
 	case len(in.Attach) > 0 && !in.needsModel():
@@ -137,14 +137,19 @@ func readInput(env *cli.Env, args []string, in *input) (err error) {
 	return err
 }
 
-func run(ctx context.Context, env *cli.Env, in input) (*output, error) {
-	if err := env.CheckAttachments(in.Attached); err != nil {
-		return nil, err
-	}
+// checkSetUp refuses what would otherwise fail only after the model has been paid.
+func checkSetUp(ctx context.Context, env *cli.Env, in input) error {
 	if in.Commit {
 		if err := env.Workspace.CanCommit(ctx); err != nil {
-			return nil, cli.Usagef("--commit: %w", err)
+			return cli.Usagef("--commit: %w", err)
 		}
+	}
+	return env.CheckAttachments(in.Attached)
+}
+
+func run(ctx context.Context, env *cli.Env, in input) (*output, error) {
+	if err := checkSetUp(ctx, env, in); err != nil {
+		return nil, err
 	}
 	work := change
 	if in.Undo != "" {

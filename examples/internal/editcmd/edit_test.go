@@ -7,13 +7,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"mvdan.cc/sh/v3/shell"
 
 	"github.com/tenon-go/tenon/internal/testkit/clitest"
 	"github.com/tenon-go/tenon/internal/testkit/imitation"
@@ -138,13 +136,19 @@ func TestCommitAndUndo(t *testing.T) {
 
 func TestAFollowUpIsToldOfAnUndo(t *testing.T) {
 	user := newUser(t)
-	model := user.Serve(imitation.InOrder(answer("80", "81"), answer("80", "82")))
+	model := user.Serve(imitation.InOrder(answer("80", "81"), answer("80", "82"), answer("82", "83")))
 	user.Run(Program(), "--run-id", "r", "Use 81.", "conf").Exits(0)
 	user.Run(Program(), "--undo", "r").Exits(0)
-	user.Run(Program(), "--continue", "r", "Use 82.").Exits(0)
-	prompts := model.Requests()[1].Prompts
-	assert.Contains(t, prompts[len(prompts)-1], "has since undone")
-	assert.Equal(t, "port = 82\r\n", user.Read("conf"))
+	user.Run(Program(), "--run-id", "s", "--continue", "r", "Use 82.").Exits(0)
+	assert.Contains(t, lastPrompt(model, 1), "undone your changes: conf")
+	user.Run(Program(), "--continue", "s", "Use 83.").Exits(0)
+	assert.NotContains(t, lastPrompt(model, 2), "undone")
+	assert.Equal(t, "port = 83\r\n", user.Read("conf"))
+}
+
+func lastPrompt(model *imitation.Server, request int) string {
+	prompts := model.Requests()[request].Prompts
+	return prompts[len(prompts)-1]
 }
 
 func TestAFollowUpKeepsTheCheckAndTheProtections(t *testing.T) {
@@ -168,13 +172,9 @@ func TestTheAdviceAfterAConflictWorks(t *testing.T) {
 		}
 		return answer("80", "81")
 	})
-	_, advice, found := strings.Cut(user.Run(Program(), "--check", "grep 81 conf", "Use 81.", "conf").Exits(3).Stderr, "on top of it: ")
-	require.True(t, found)
+	advice := user.Run(Program(), "--check", "grep 81 conf", "Use 81.", "conf").Exits(3).Command("on top of it: ")
 	assert.Equal(t, "port = 80\r\nmine = 1\r\n", user.Read("conf"))
-	advice, _, _ = strings.Cut(advice, "\n")
-	words, err := shell.Fields(advice, nil)
-	require.NoError(t, err)
-	user.Run(Program(), words[1:]...).Exits(0)
+	user.Run(Program(), advice...).Exits(0)
 	assert.Equal(t, "port = 81\r\nmine = 1\r\n", user.Read("conf"))
 }
 

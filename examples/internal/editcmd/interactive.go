@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,42 +18,66 @@ import (
 	"github.com/tenon-go/tenon/workflow/cli"
 )
 
+const (
+	commandHelp   = "Type an instruction, /ask QUESTION, /undo or /commit."
+	stoppedNotice = "The user stopped their last instruction. Go on with it only if the next one asks you to."
+)
+
+// command matches /ask with its question, and any other word alone after a slash. An instruction may begin with a path.
+var command = regexp.MustCompile(`(?is)^/(?:ask\s+(\S.*)|(undo|commit)\s.*|([a-z?]+))$`)
+
 // collaborator is the editor as a thread's agent. It asks before it applies a change.
 type collaborator struct {
-	editor *edit.Editor
-	ws     *workspace.Workspace
-	dryRun bool
-	// next is what this process knows beside the history, which the thread keeps. A new process shows the
-	// model the files again.
+	editor         *edit.Editor
+	ws             *workspace.Workspace
+	thread         *thread.Thread
+	dryRun, commit bool
+	// next is what this process knows beside the history, which the thread keeps.
 	next start
+	// paused is the turn that waits at a question, in case it is stopped there.
+	paused *progress
 }
 
+// start is what a turn begins with.
 type start struct {
 	State edit.State `json:"state"`
 	Paths []string   `json:"paths,omitempty"`
+	// Turns counts those that State covers, and Message is the id of the one that follows.
+	Turns   int    `json:"turns,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// progress is how far a turn has come.
+type progress struct {
+	run     string
+	from    start
+	state   edit.State
+	verdict string
 }
 
 func interact(ctx context.Context, env *cli.Env, in input) error {
-	if err := env.CheckAttachments(in.Attached); err != nil {
+	if err := checkSetUp(ctx, env, in); err != nil {
 		return err
 	}
 	ws, err := env.Workspace.Restrict(workspace.Restriction{Protect: in.Protect})
 	if err != nil {
 		return cli.Usagef("%w", err)
 	}
-	c := &collaborator{
-		editor: newEditor(env, in, guards{in.Check, in.Protect, in.Include, in.NoCheck, in.CheckTimeout}),
-		ws:     ws, dryRun: in.DryRun || ws.Cloned(), next: start{Paths: in.Paths},
+	for _, path := range in.Paths { // Or every turn would fail on it.
+		if _, err := ws.Stat(path); err != nil {
+			return cli.Usagef("%w", err)
+		}
 	}
 	in.Thread = cmp.Or(in.Thread, runs.NewID("edit"))
-	chat := &thread.Thread{Runs: env.Runs, ID: in.Thread, Agent: c}
-	switch earlier, err := chat.Load(ctx); {
-	case err == nil:
-		c.recall(earlier.Turns)
-	case !errors.Is(err, runs.ErrNotFound):
+	c := &collaborator{
+		editor: newEditor(env, in, guards{in.Check, in.Protect, in.Include, in.NoCheck, in.CheckTimeout}),
+		ws:     ws, dryRun: in.DryRun || ws.Cloned(), commit: in.Commit, next: start{Paths: in.Paths},
+	}
+	c.thread = &thread.Thread{Runs: env.Runs, ID: in.Thread, Agent: c}
+	terminal := &converse.Terminal{Env: env, Thread: c.thread, Again: env.NextCommand(in.conversationFlags()...), Help: commandHelp, Filter: newProseFilter}
+	if _, err := terminal.Open(ctx, "edit"); err != nil {
 		return err
 	}
-	terminal := &converse.Terminal{Env: env, Thread: chat, Again: env.NextCommand(in.conversationFlags()...), Filter: newProseFilter}
 	return terminal.Loop(ws.WithSecrets(ctx), thread.Message{Text: strings.TrimSpace(in.Instruction), Files: in.Attached.Files}, in.Attached.Text)
 }
 
@@ -69,6 +94,7 @@ func (in input) conversationFlags() []string {
 	add(in.CheckTimeout != 0, "--check-timeout", in.CheckTimeout.String())
 	add(in.AllowTestChanges, "--allow-test-changes")
 	add(in.DryRun, "--dry-run")
+	add(in.Commit, "--commit")
 	for _, pattern := range in.Protect {
 		add(true, "--protect", pattern)
 	}
@@ -78,70 +104,160 @@ func (in input) conversationFlags() []string {
 	return flags
 }
 
-func (c *collaborator) recall(turns []*thread.Turn) {
+// begin falls back on the transcript if another process has had a turn.
+func (c *collaborator) begin(ctx context.Context) (start, error) {
+	transcript, err := c.thread.Load(ctx)
+	if err != nil {
+		return start{}, err
+	}
+	from := c.next
+	if from.Turns != len(transcript.Turns) {
+		from.State, from.Turns = recall(transcript.Turns), len(transcript.Turns)
+	}
+	from.Message = transcript.Waiting[0].ID
+	return from, nil
+}
+
+func recall(turns []*thread.Turn) (state edit.State) {
 	for _, turn := range turns {
-		c.next.State.Brief = append(c.next.State.Brief, turn.Messages...)
-		if c.next.State.Outcome = ""; turn.Text() != "" && !turn.Stopped {
-			c.next.State.Outcome = "The user was told this of your last reply: " + turn.Text()
+		name, _ := parseCommand(turn.Messages[0].Text())
+		switch {
+		case turn.Stopped:
+			state.Outcome = stoppedNotice
+		case turn.Error != nil || name == "ask":
+			state.Outcome = ""
+		case name == "" || name == "undo":
+			state.Outcome = "The user was last told this: " + turn.Text()
 		}
+		if turn.Text() != "" && !turn.Stopped && (name == "" || name == "ask") {
+			state.Brief = append(state.Brief, turn.Messages...)
+		}
+	}
+	if len(state.Brief) > 0 {
+		state.Outcome = "Your copy is a new one of the user's files. They may have changed, and have none of your work that was not applied.\n" + state.Outcome
+	}
+	return state
+}
+
+// parseCommand returns no name for an instruction.
+func parseCommand(text string) (name, question string) {
+	switch match := command.FindStringSubmatch(text); {
+	case match == nil:
+		return "", ""
+	case match[1] != "":
+		return "ask", match[1]
+	case match[2] != "" || strings.EqualFold(match[3], "ask"):
+		return "help", ""
+	default:
+		return strings.ToLower(match[3]), ""
 	}
 }
 
 // Run implements agent.Agent. The thread's transcript gets the instruction and the verdict, and its history the whole work.
 func (c *collaborator) Run(ctx context.Context, req agent.Request) (*agent.Result, error) {
-	from, err := runs.Do(ctx, runs.Call{Name: "start", Effect: runs.Idempotent}, func(context.Context) (start, error) { return c.next, nil })
+	if p := c.paused; ctx.Err() != nil && p != nil && p.run == runs.ID(ctx) {
+		return c.end(ctx, req, p, ctx.Err())
+	}
+	from, err := runs.Do(ctx, runs.Call{Name: "start", Effect: runs.Idempotent}, c.begin)
 	if err != nil {
 		return nil, err
 	}
 	from.State.History = req.History
+	p := &progress{run: runs.ID(ctx), from: from, state: from.State}
 	session := c.editor.Continue(c.ws, from.State)
 	session.Attach("", req.Files...)
-	result, err := session.Propose(ctx, req.Prompt, from.Paths...)
-	state := session.State()
-	replied := len(state.Brief) > len(from.State.Brief)
-
-	var verdict string
-	switch {
-	case result.Status == edit.Proposed && !c.dryRun && (err == nil || errors.Is(err, edit.ErrTestsChanged)):
-		verdict, err = c.offer(ctx, result, &state)
-	case err == nil || errors.Is(err, edit.ErrCheckFailed) || errors.Is(err, edit.ErrTestsChanged):
-		verdict, err = result.Terminal(), nil
+	switch name, question := parseCommand(req.Prompt); name {
+	case "":
+		err = c.change(ctx, session, req.Prompt, p)
+	case "ask":
+		var result *edit.Result
+		if result, err = session.Ask(ctx, question, from.Paths...); err == nil {
+			p.verdict = result.Summary
+		}
+		p.state = session.State()
+	case "undo":
+		err = c.undo(ctx, p)
+	case "commit":
+		err = c.commitAll(ctx, p)
+	default:
+		p.verdict = commandHelp
 	}
+	return c.end(ctx, req, p, err)
+}
 
-	asked := provider.UserMessage(req.Prompt, req.Files...)
-	res := &agent.Result{Text: verdict, Messages: append(slices.Clip(req.History), asked), History: state.History}
+// end returns the turn to the thread, and keeps what the next one starts from.
+func (c *collaborator) end(ctx context.Context, req agent.Request, p *progress, err error) (*agent.Result, error) {
+	next := start{State: p.state, Turns: p.from.Turns + 1}
+	res := &agent.Result{Text: p.verdict, Messages: append(slices.Clip(req.History), provider.UserMessage(req.Prompt, req.Files...)), History: p.state.History}
+	replied := len(p.state.Brief) > len(p.from.State.Brief)
 	if !replied {
+		next.Paths = p.from.Paths
+	}
+	name, _ := parseCommand(req.Prompt)
+	switch stopped := err != nil && ctx.Err() != nil; {
+	case name != "": // A command leaves the model no work to go on with.
+	case stopped && replied: // Or the next change would bring along what the user had stopped.
+		next.State = p.state.AfterDiscarding(stoppedNotice)
+	case stopped && !strings.Contains(p.state.Outcome, stoppedNotice):
+		next.State.Outcome = strings.TrimSpace(p.state.Outcome + " " + stoppedNotice)
+	case err != nil && replied && p.state.Pending == "":
+		next.State = p.state.AfterDiscarding("Your last reply did not finish.")
+	}
+	if !replied && err != nil && name != "undo" && name != "commit" {
 		res.History = res.Messages
 	}
-	if verdict != "" {
-		res.Messages = append(slices.Clip(res.Messages), provider.TextMessage(provider.RoleAssistant, verdict))
+	if p.verdict != "" {
+		res.Messages = append(slices.Clip(res.Messages), provider.TextMessage(provider.RoleAssistant, p.verdict))
 	}
-	if state.History = nil; replied && !errors.Is(err, runs.ErrPaused) {
-		c.next = start{State: state}
+	if next.State.History = nil; errors.Is(err, runs.ErrPaused) {
+		c.paused = p
+	} else {
+		c.next, c.paused = next, nil
 	}
 	return res, err
 }
 
-// offer shows a change with what its check found, and applies it if the user agrees.
-func (c *collaborator) offer(ctx context.Context, result *edit.Result, state *edit.State) (verdict string, err error) {
-	err = runs.Approve(ctx, runs.Question{Name: "apply", Text: "Apply this change?", Detail: result.Terminal()})
-	if err == nil {
-		_, err = c.ws.ApplyDiff(ctx, result.Diff)
-	}
-	switch {
-	case errors.Is(err, runs.ErrDenied):
-		state.Pending, state.Outcome = "", "Your last changes were not applied: "+err.Error()+"."
-		return "Nothing was changed: " + err.Error() + ".", nil
-	case errors.Is(err, workspace.ErrConflict) && runs.Stopped(ctx) == nil:
-		return "Nothing was changed, since your own edit is in the way (" + err.Error() + "). Ask for the change again.", nil
-	case err != nil:
-		return "", err
-	}
-	state.Pending, state.Proposal, state.Outcome = "", "", "Your last changes were applied."
-	for _, change := range result.Changes {
-		if change.After.Exists() && !slices.Contains(state.Paths, change.Path) {
-			state.Paths = append(slices.Clip(state.Paths), change.Path)
+func (c *collaborator) change(ctx context.Context, session *edit.Session, instruction string, p *progress) error {
+	result, err := session.Propose(ctx, instruction, p.from.Paths...)
+	p.state = session.State()
+	if result.Status == edit.Proposed && !c.dryRun && (err == nil || errors.Is(err, edit.ErrTestsChanged)) {
+		if err = c.offer(ctx, result, instruction, p); err == nil {
+			return nil
 		}
 	}
-	return "Changed " + strings.Join(result.Paths(), ", ") + ".", nil
+	switch {
+	case errors.Is(err, workspace.ErrConflict) && runs.Stopped(ctx) == nil:
+		p.state.Pending, p.state.Proposal = cmp.Or(result.Patch, p.state.Pending), ""
+		p.verdict = "Nothing was changed, since your own work is in the way (" + err.Error() + "). Ask for the same change again, and it is made on top of yours."
+	case err == nil || errors.Is(err, edit.ErrCheckFailed) || errors.Is(err, edit.ErrTestsChanged):
+		p.verdict = result.Terminal()
+	default:
+		return err
+	}
+	return nil
+}
+
+// offer shows a change with what its check found, and applies it if the user agrees.
+func (c *collaborator) offer(ctx context.Context, result *edit.Result, instruction string, p *progress) error {
+	decision, err := runs.Await[runs.Decision](ctx, runs.Question{Name: "apply", Text: "Apply this change?", Detail: result.Terminal()})
+	switch {
+	case err != nil:
+		return err
+	case !decision.Approved && decision.Reason == "":
+		p.state, p.verdict = p.state.AfterDiscarding("The user declined your change."), "Nothing was changed."
+		return nil
+	case !decision.Approved:
+		p.state = p.state.AfterDiscarding("The user declined your change, and said: " + decision.Reason)
+		p.verdict = "Nothing was changed. The model reads your reason with your next instruction: " + decision.Reason
+		return nil
+	}
+	ctx = context.WithoutCancel(ctx) // A change that is applied must also be recorded.
+	if _, err := c.ws.ApplyDiff(ctx, result.Diff); err != nil {
+		return err
+	}
+	made := record{Result: *result}
+	made.Status, made.Summary = edit.Applied, cmp.Or(strings.TrimSpace(result.Summary), instruction)
+	p.state = p.state.AfterApplying(result.Diff)
+	p.verdict = "Changed " + strings.Join(result.Paths(), ", ") + ". To take it back: /undo, or later --undo " + recordID(p.from.Message)
+	return c.keep(ctx, made, p)
 }

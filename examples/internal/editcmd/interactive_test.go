@@ -3,6 +3,7 @@ package editcmd
 import (
 	"bytes"
 	"io"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/agent/thread"
+	"github.com/tenon-go/tenon/examples/internal/chatcmd"
 	"github.com/tenon-go/tenon/internal/testkit/clitest"
 	"github.com/tenon-go/tenon/internal/testkit/imitation"
 	"github.com/tenon-go/tenon/tool/shell"
@@ -27,7 +29,7 @@ func TestAConversationAsksBeforeItApplies(t *testing.T) {
 		assert.Equal(t, "port = 80\r\n", user.Read("conf"))
 		return explained("The port is in conf.")
 	})
-	user.Stdin = "maybe\nno: not yet\nNow do it.\n"
+	user.Terminal, user.Stdin = true, "maybe\nno: not yet\nNow do it.\n"
 	first := user.Run(Program(), "-i", "--thread", "t", "--check", "grep -q 81 conf", "Change the port.", "conf").Exits(cli.ExitPaused)
 	assert.Regexp(t, `(?s)^The port is in conf\.\n.*The check passed.*\+port = 81.*Nothing was changed.*\+port = 81`, first.Stdout)
 	assert.NotContains(t, first.Stdout, "operations")
@@ -35,12 +37,12 @@ func TestAConversationAsksBeforeItApplies(t *testing.T) {
 	assert.Equal(t, "port = 80\r\n", user.Read("conf"))
 
 	user.Stdin = "yes\n"
-	assert.Regexp(t, `(?s)\+port = 81.*Changed conf\.\n$`, user.Run(Program(), "-i", "--thread", "t", "--check", "grep -q 81 conf").Exits(0).Stdout)
+	assert.Regexp(t, `(?s)\+port = 81.*Changed conf\. `, user.Run(Program(), "-i", "--thread", "t", "--check", "grep -q 81 conf").Exits(0).Stdout)
 	assert.Equal(t, "port = 81\r\n", user.Read("conf"))
 	require.Len(t, model.Requests(), 2)
 	assert.Regexp(t, `(?s)Change the port.*not yet.*Now do it`, strings.Join(model.Requests()[1].Prompts, "\n"))
 
-	for _, args := range [][]string{{"-i", "--json"}, {"-i", "--commit"}, {"-i", "--run-id", "x"}, {"-i", "--ops", "ops.json"}, {"--thread", "t", "Do it."}} {
+	for _, args := range [][]string{{"-i", "--json"}, {"-i", "Do it.", "absent"}, {"-i", "--run-id", "x"}, {"-i", "--ops", "ops.json"}, {"--thread", "t", "Do it."}} {
 		user.Run(Program(), args...).Exits(cli.ExitUsage)
 	}
 }
@@ -93,7 +95,9 @@ func TestCtrlCStopsTheTurnAndNotTheConversation(t *testing.T) {
 	require.Zero(t, code, all.String())
 	assert.Equal(t, 2, stops)
 	assert.Equal(t, "port = 81\r\n", user.Read("conf"))
-	assert.Regexp(t, `(?s)Change the port.*Let me think`, model.Requests()[2].Body)
+	assert.Regexp(t, `(?s)Change the port.*Let me think.*First\.`, model.Requests()[2].Body)
+	assert.Contains(t, lastPrompt(model, 1), stoppedNotice)
+	assert.Regexp(t, `(?s)stopped.*no longer has them.*\+port = 81`, lastPrompt(model, 2))
 }
 
 func TestOnlyProseIsStreamed(t *testing.T) {
@@ -117,4 +121,76 @@ func TestAnOpenQuestionNeverAppliesToFilesThatHaveChanged(t *testing.T) {
 	transcript, err := (&thread.Thread{Runs: user.Runs(), ID: "t"}).Load(t.Context())
 	require.NoError(t, err)
 	assert.Empty(t, transcript.Waiting)
+}
+
+func creates(name string) imitation.Reply {
+	return clitest.Say(`{"analysis": "", "summary": "Add ` + name + `", "operations": [{"type": "create", "file": "` + name + `", "content": "x"}]}`)
+}
+
+// talk pipes lines into the conversation "t".
+func talk(user *clitest.User, lines string, flags ...string) clitest.Output {
+	user.Stdin = lines
+	return user.Run(Program(), append(flags, "-i", "--thread", "t", "--no-check")...)
+}
+
+func TestAConversationUndoesAndCommits(t *testing.T) {
+	user := newUser(t)
+	git(t, user, "config", "user.name", "Ada")
+	git(t, user, "config", "user.email", "ada@example.com")
+	model := user.Serve(imitation.InOrder(creates("a"), answer("80", "81"), answer("81", "82"), creates("b"), creates("c"), creates("d")))
+	log := func() string { return git(t, user, "log", "--format=%s", "HEAD", "^first") }
+	git(t, user, "tag", "first")
+
+	assert.Regexp(t, "(?s)no change to undo.*no change to commit.*/ask QUESTION", talk(user, "/undo\n/commit\n/undo all\n").Exits(0).Stdout)
+	talk(user, "One.\r\ny\r\nTwo.\r\ny\r\nThree.\r\ny\r\n").Exits(0)
+	assert.Contains(t, lastPrompt(model, 0), "<tree>")
+	talk(user, "/undo\n/UNDO\nFour.\ny\n").Exits(0)
+	assert.Equal(t, "port = 80\r\n", user.Read("conf"))
+	assert.Contains(t, lastPrompt(model, 3), `has since undone "Move the port"`)
+
+	user.Write(map[string]string{"b": "mine"})
+	assert.Contains(t, talk(user, "/undo\nNever sent.\n").Exits(1).Stderr, `"Add b" was not undone`)
+	assert.Regexp(t, `"Add b" was not committed.*\nCommitted "Add a"`, talk(user, "/commit\n").Exits(0).Stdout)
+	assert.Equal(t, "Add a\n", log())
+
+	id := regexp.MustCompile(`--undo (\w+)`).FindStringSubmatch(talk(user, "Five.\ny\n").Exits(0).Stdout)
+	require.NotNil(t, id)
+	assert.Contains(t, user.Run(Program(), "--continue", id[1], "More.").Exits(2).Stderr, "-i --thread t")
+	user.Run(Program(), "--undo", id[1]).Exits(0)
+	talk(user, "/commit\nSix.\ny\n/undo\n/commit\n", "--commit").Exits(0)
+	assert.Equal(t, "Undo \"Add d\"\nAdd d\nAdd a\n", log())
+	assert.Equal(t, "?? b\n", git(t, user, "status", "--short"))
+	assert.Len(t, model.Requests(), 6)
+}
+
+func TestAQuestionIsAnsweredOnceAndRunsNoCheck(t *testing.T) {
+	user := newUser(t)
+	model := user.Serve(imitation.InOrder(clitest.Say("It is 80."), creates("a")))
+	user.Stdin = "/ask Which port?\n"
+	assert.Equal(t, "It is 80.\n", user.Run(Program(), "-i", "--thread", "t", "--check", "no-such-program").Exits(0).Stdout)
+	talk(user, "/etc/hosts is not to be touched.\nno\n").Exits(0)
+	assert.Regexp(t, `(?s)Question: Which port.*It is 80.*Instruction: /etc/hosts`, model.Requests()[1].Body)
+}
+
+func TestAPipedLineThatIsNoAnswerEndsTheScript(t *testing.T) {
+	user := newUser(t)
+	user.Serve(imitation.InOrder(answer("80", "81")))
+	assert.Contains(t, talk(user, "One.\nTwo.\nyes\n").Exits(cli.ExitUsage).Stderr, `"Two." does not answer`)
+	assert.Equal(t, "port = 80\r\n", user.Read("conf"))
+	assert.Contains(t, user.Run(chatcmd.Program(), "--thread", "t").Exits(cli.ExitUsage).Stderr, "begun by edit")
+	talk(user, "yes\n").Exits(0)
+	assert.Equal(t, "port = 81\r\n", user.Read("conf"))
+}
+
+func TestAfterAConflictTheChangeIsMadeOnTop(t *testing.T) {
+	user := newUser(t)
+	model := user.Serve(func(req imitation.Request) imitation.Reply {
+		if len(req.Prompts) == 1 {
+			user.Write(map[string]string{"conf": "port = 80\r\nmine = 1\r\n"})
+		}
+		return answer("80", "81")
+	})
+	assert.Contains(t, talk(user, "Use 81.\nAgain.\nyes\n").Exits(0).Stdout, "your own work is in the way")
+	assert.Contains(t, lastPrompt(model, 1), "not applied")
+	assert.Equal(t, "port = 81\r\nmine = 1\r\n", user.Read("conf"))
 }

@@ -10,28 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/internal/media/mediatest"
+	"github.com/tenon-go/tenon/internal/testkit/clitest"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/providertest"
-	"github.com/tenon-go/tenon/workflow/cli"
 )
-
-// programOn has model as the provider "script".
-func programOn(model provider.Provider) *cli.Program {
-	p := Program()
-	p.Register = func(r *provider.Registry) error {
-		return provider.Register(r, "script", func(provider.Config, struct{}) (provider.Provider, error) { return model, nil })
-	}
-	return p
-}
-
-func filesIn(req provider.Request) (names []string) {
-	for _, message := range req.Messages {
-		for _, f := range message.Files() {
-			names = append(names, f.Name)
-		}
-	}
-	return names
-}
 
 func TestAttachmentsLastThroughAResumeAndFollowUps(t *testing.T) {
 	for _, window := range []int{200_000, 3000} { // In the small one, what was read is forgotten.
@@ -43,15 +25,15 @@ func TestAttachmentsLastThroughAResumeAndFollowUps(t *testing.T) {
 			model.Model.SmallModel = true
 		}
 		user.Write(map[string]string{"shot.dat": string(mediatest.PNG(900, 900)), "out.log": "\ufeffone\r\nErrSlowPeer\r\n"})
-		out := user.Run(programOn(model), question, "--provider", "script", "--run-id", "X", "--attach", "shot.dat", "--attach", "out.log", "--then", "Why?")
+		out := user.Run(clitest.WithScript(Program(), model), question, "--provider", "script", "--run-id", "X", "--attach", "shot.dat", "--attach", "out.log", "--then", "Why?")
 		require.Len(t, model.Requests(), 1, out.Stderr)
 		require.NoError(t, os.Remove(filepath.Join(user.Dir, "shot.dat")))
 
-		out = user.Run(programOn(model), "--provider", "script", "--resume=X").Exits(0)
+		out = user.Run(clitest.WithScript(Program(), model), "--provider", "script", "--resume=X").Exits(0)
 		assert.Equal(t, window == 3000, strings.Contains(out.Stderr, "only the earlier questions"))
 		require.Len(t, model.Requests(), 3)
 		for _, req := range model.Requests() {
-			assert.Equal(t, []string{"shot.dat"}, filesIn(req))
+			assert.Equal(t, []string{"shot.dat"}, clitest.FilesIn(req))
 			assert.Contains(t, req.Messages[0].Text(), "out.log:\n```\none\nErrSlowPeer\n```")
 		}
 	}
@@ -73,7 +55,7 @@ func TestABadAttachmentIsRefusedBeforeAnyCall(t *testing.T) {
 		cases["link"] = "credentials"
 	}
 	for name, want := range cases {
-		assert.Contains(t, user.Run(programOn(model), question, "--provider", "script", "--attach", name).Exits(2).Stderr, want)
+		assert.Contains(t, user.Run(clitest.WithScript(Program(), model), question, "--provider", "script", "--attach", name).Exits(2).Stderr, want)
 	}
 	assert.Empty(t, model.Requests())
 	assert.Contains(t, user.Run(Program(), question, "--attach", "a.pdf").Exits(2).Stderr, "needs a model")
