@@ -223,7 +223,12 @@ func (s *Session) callTool(ctx context.Context, call ToolCall) (tool.Result, err
 	if t == nil {
 		return tool.Result{}, fmt.Errorf("there is no tool %q", call.Spec.Name)
 	}
-	return runs.Do(ctx, call.record(ctx, t.spec.Effect()), func(ctx context.Context) (tool.Result, error) {
+	if err := s.heedRecordedQuestion(ctx, call); err != nil {
+		return tool.Result{}, err
+	}
+	record := call.record(ctx, t.spec.Effect())
+	record.Keyed = t.spec.Idempotent && !t.spec.ReadOnly
+	return runs.Do(ctx, record, func(ctx context.Context) (tool.Result, error) {
 		result, err := t.Call(ctx, call.Arguments)
 		limit := tool.ResultLimit(ctx)
 		if err != nil {

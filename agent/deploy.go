@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tenon-go/tenon/agent/internal/question"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/runs/driver"
@@ -107,6 +108,19 @@ func (s *Session) placement(ctx context.Context, call *pendingCall, index int) (
 		}
 	}
 	return call.Spec.ReadOnly, false
+}
+
+// heedRecordedQuestion keeps a denied or waiting call from running after a deploy has removed its approval.
+func (s *Session) heedRecordedQuestion(ctx context.Context, call ToolCall) error {
+	history := s.History()
+	if runs.ID(ctx) == "" || len(history) == 0 {
+		return nil
+	}
+	index := slices.IndexFunc(history[len(history)-1].Calls(), func(c provider.ToolCall) bool { return c.ID == call.ID })
+	if index < 0 || !question.Recorded(ctx, index) {
+		return nil
+	}
+	return question.Ask(ctx, index, runs.ToolCall{ID: call.ID, Name: call.Spec.Name, Arguments: call.Arguments})
 }
 
 func callScope(ctx context.Context, index int) context.Context {

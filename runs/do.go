@@ -43,6 +43,9 @@ type Call struct {
 	Input  any
 	Effect Effect
 	Kind   Kind
+	// Keyed says that an [Idempotent] call has a side effect, and so is safe to repeat only under its [IdempotencyKey].
+	// Where that key may have changed, it needs consent as one with the effect [Once] does.
+	Keyed bool
 	// Retry marks another attempt at the previous call of this name, whose [IdempotencyKey] it shares.
 	Retry bool
 	// Optional lets a replay return the zero value if its journal lacks the call, so that adding the call
@@ -142,7 +145,7 @@ func journaled[T any](s *callScope, call *Call, valid func(context.Context, T) (
 
 	unknown := past.inDoubt && past.begin.Effect == Once
 	if !unknown {
-		if err := s.mayAct(call); err != nil {
+		if err := s.mayAct(call, &past); err != nil {
 			return value, false, err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"crypto/hkdf"
 	"crypto/sha256"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -98,8 +99,12 @@ func (s *encryptedStore) open(id, place string, lines []byte, end string) ([]byt
 		return nil, err
 	}
 	plain, ok := make([]byte, 0, len(lines)), false
+	number := 0
 	for line := range bytes.Lines(lines) {
-		if plain, ok = ciphers.open(plain, place, line); !ok {
+		number++
+		if plain, ok = ciphers.open(plain, place, line); !ok && place == journalPlace {
+			return nil, fmt.Errorf("run %s: %w", id, &lineError{line: number, cause: errors.New("no key opens the journal there")})
+		} else if !ok {
 			return nil, fmt.Errorf("%w: no key opens the %s of run %s", ErrCorrupt, place, id)
 		}
 		plain = append(plain, end...)

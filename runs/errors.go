@@ -69,12 +69,12 @@ func (e *BudgetError) Error() string {
 // Unwrap returns [ErrBudget].
 func (e *BudgetError) Unwrap() error { return ErrBudget }
 
-// RepeatError refuses a rerun that would make a [SideEffect] again, or stops a repaired run that may be about to.
+// RepeatError refuses a rerun that would make a [SideEffect] again, or stops a resume that may be about to.
 // Nothing is lost. Set Options.RepeatSideEffects to consent.
 type RepeatError struct {
 	// From is Options.RerunFrom.
 	From string
-	// Before is set in place of From after a repair. It is the position of the call that was not made.
+	// Before is set in place of From for a resume. It is the position of the call that was not made.
 	Before string
 	// Calls are in the order in which they were made. After a repair they are those that the cut lines still show.
 	Calls []SideEffect
@@ -92,8 +92,7 @@ type SideEffect struct {
 func (e *RepeatError) Error() string {
 	const consent = "consent with Options.RepeatSideEffects or --repeat-side-effects"
 	if e.Before != "" {
-		return fmt.Sprintf("%v: %s may have been made in the lines that a repair cut, which show %s; check what was done, then %s",
-			ErrRepeat, e.Before, cmp.Or(listCalls(e.Calls), "no such call but are damaged"), consent)
+		return fmt.Sprintf("%s may repeat %s; check what was done, then %s", e.Before, cmp.Or(listCalls(e.Calls), "a call in a damaged line"), consent)
 	}
 	return fmt.Sprintf("%v: a rerun from %s makes %s again; rerun from a later step, or %s", ErrRepeat, e.From, listCalls(e.Calls), consent)
 }

@@ -31,8 +31,8 @@ type Options struct {
 	// it. What those calls cost stays spent. If a call with the effect [Once] that has acted, or may have, is
 	// among them, the rerun is refused with a [*RepeatError].
 	RerunFrom string
-	// RepeatSideEffects is the consent that lets RerunFrom make such calls again. A run that [Manager.Repair] has
-	// cut needs it too, for its next such call.
+	// RepeatSideEffects is the consent that lets RerunFrom make such calls again. A resume needs it too, for a side
+	// effect after [Manager.Repair], or one that looks like a recorded call which the code no longer comes to.
 	RepeatSideEffects bool
 	// Strict makes a resume stop with [ErrDiverged] if an agent's system prompt, tools or model are not those of
 	// a recorded call. By default the resume keeps the call, and warns once.
@@ -212,7 +212,7 @@ func recall[Out any](ctx context.Context, m *Manager, r *run, opts Options) (out
 	}
 	ctx = &r.enter(ctx).ctx
 	// The owner may have died between the last record and the files.
-	if state, _ := m.Store.ReadFile(ctx, r.id, stateFile); parseState(r.id, state).Status != Done {
+	if savedState(ctx, m.Store, r.id).Status != Done {
 		newReporter(r, m).finish(ctx, out, nil)
 	}
 	summary := r.summary()
@@ -226,7 +226,7 @@ func (r *run) load(ctx context.Context, opts Options, input []byte) (torn int, e
 	if err != nil {
 		return 0, err
 	}
-	records, torn, err := r.lines.parse(journal)
+	records, torn, err := r.lines.parse(exposeBlankedEnd(ctx, r.store, r.id, journal))
 	if err == nil {
 		r.history, err = readHistory(records)
 	}
@@ -259,7 +259,8 @@ func (r *run) start(opts Options, input []byte) error {
 	if r.history.start == nil {
 		return r.append(r.firstRecord(opts, input), true)
 	}
-	resume := &Record{Type: RecordResume, Limit: opts.Budget.limit(), Shared: opts.Budget.Parent != nil}
+	r.history.unreached = r.history.begun((*entry).mayHaveActed)
+	resume := &Record{Type: RecordResume, Limit: opts.Budget.limit(), Shared: opts.Budget.Parent != nil, Consent: opts.RepeatSideEffects}
 	if opts.RerunFrom == "" {
 		return r.append(resume, true)
 	}

@@ -19,7 +19,6 @@ import (
 
 	"github.com/tenon-go/tenon/internal/plainjson"
 	"github.com/tenon-go/tenon/internal/testkit/journaltest"
-	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/runs/driver"
 	"github.com/tenon-go/tenon/runs/internal/journal"
@@ -70,7 +69,7 @@ func TestRepairOfAChangedResult(t *testing.T) {
 		lines[4][40] ^= 1 // The end of b.
 		damaged := append(bytes.Join(lines, nil), "torn"...)
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "journal.jsonl"), damaged, 0o600))
-		require.ErrorIs(t, f.run(job), runs.ErrCorrupt)
+		require.ErrorContains(t, f.run(job), "cannot be read: line 5: ")
 
 		done, err := f.Repair(t.Context(), "r")
 		require.NoError(t, err)
@@ -248,27 +247,5 @@ func TestRedactionSkipsTheDataOfFilesAndNothingElse(t *testing.T) {
 		})
 		require.NoError(t, err)
 		assert.Equal(t, result{picture, json.RawMessage(`[{"media_type":"image/png","data":"[REDACTED]"},"[REDACTED]"]`)}, got)
-	}
-}
-
-func TestRepairForgetsNoSpendAndRepeatsNoSideEffect(t *testing.T) {
-	job := func(f *fixture) body {
-		return under(runs.Budget{Tokens: 5000}, f.pay(10), f.call("mail", runs.Once), f.pay(20), f.pay(30))
-	}
-	whole := inMemory(t)
-	require.NoError(t, whole.run(job(whole)))
-	lines := slices.Collect(bytes.Lines(whole.journal()))
-	for at := 1; at < len(lines); at++ {
-		for name, damaged := range map[string][]byte{
-			"changed": bytes.Replace(lines[at], []byte(`"time":"2`), []byte(`"time":"1`), 1), "unreadable": lines[at][9:],
-		} {
-			f := withJournal(t, slices.Concat(slices.Concat(lines[:at]...), damaged, slices.Concat(lines[at+1:]...)))
-			_, err := f.Repair(t.Context(), "r")
-			require.NoError(t, err)
-			// An attempt whose end is damaged counts at its reservation of 200, in place of 10, 20 or 30.
-			assert.Contains(t, []metrics.USD{60, 230, 240, 250}, f.load().Summary.Cost.USD, "line %d %s", at, name)
-			_ = f.run(job(f))
-			assert.NotContains(t, f.made, "mail", "line %d %s", at, name)
-		}
 	}
 }

@@ -33,9 +33,11 @@ type history struct {
 	shared          bool
 	worked          time.Duration
 	last            time.Time
-	// repaired is set from a repair until a call with the effect Once begins. cutOnce are those that it cut.
+	// repaired is set from a repair until a resume consents. cutOnce are the calls with the effect Once that it cut.
 	repaired bool
 	cutOnce  []SideEffect
+	// unreached are the side effects of earlier owners that this one may not have come to yet.
+	unreached []*entry
 }
 
 // entry is the state of one position.
@@ -87,6 +89,9 @@ func (h *history) apply(r *Record) error {
 	case RecordResume:
 		h.finish, h.limit, h.shared = nil, r.Limit, r.Shared
 		h.chargeLostAttempts()
+		if r.Consent {
+			h.repaired, h.cutOnce = false, nil
+		}
 	case RecordBegin:
 		return h.applyBegin(r)
 	case RecordReserve, RecordEnd, RecordSuspend:
@@ -121,9 +126,6 @@ func (h *history) applyBegin(r *Record) error {
 	}
 	e.begin, e.end, e.inDoubt, e.retry, e.aftermath = r, nil, true, false, false
 	e.model = ""
-	if r.Effect == Once {
-		h.repaired, h.cutOnce = false, nil
-	}
 	for part := range strings.SplitSeq(r.Hash, ".") {
 		if _, known := h.inputs[part]; !known {
 			h.inputs[part] = r.Input

@@ -148,7 +148,7 @@ func (m *Manager) read(ctx context.Context, id string) ([]Record, *history, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	records, _, err := parseJournal(journal)
+	records, _, err := parseJournal(exposeBlankedEnd(ctx, m.Store, id, journal))
 	if err != nil {
 		return nil, nil, fmt.Errorf("run %s: %w", id, err)
 	}

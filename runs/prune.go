@@ -42,7 +42,7 @@ func (m *Manager) Erase(ctx context.Context, tenant string) ([]string, error) {
 		if run.Started.IsZero() {
 			return false, fmt.Errorf("its tenant is unknown: %w", ErrCorrupt)
 		}
-		return run.Tenant == tenant, nil
+		return run.Tenant == storedTenant(tenant), nil
 	})
 }
 

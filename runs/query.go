@@ -138,6 +138,7 @@ func (m *Manager) Find(ctx context.Context, q Query) (Page, error) {
 		return Page{}, fmt.Errorf("%w: a page has 1 to %d runs, not %d", ErrInvalid, maxPageSize, q.Limit)
 	}
 	size, found := cmp.Or(q.Limit, defaultPageSize), []State{}
+	q.Tenant = storedTenant(q.Tenant)
 	q.Limit = size + 1 // One more tells whether this is the last page.
 	for {
 		candidates, horizon, err := m.candidates(ctx, q)
@@ -197,6 +198,14 @@ func (m *Manager) candidates(ctx context.Context, q Query) (states []State, hori
 	}
 	slices.SortFunc(states, newestFirst)
 	return states, horizon, nil
+}
+
+// storedTenant quotes a name that is not UTF-8, which JSON would change.
+func storedTenant(name string) string {
+	if utf8.ValidString(name) {
+		return name
+	}
+	return strconv.Quote(name)
 }
 
 func checkLabels(labels map[string]string) error {

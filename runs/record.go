@@ -54,6 +54,8 @@ type Record struct {
 	Limit *Amount `json:"limit,omitempty"`
 	// Shared says that this budget has a Parent.
 	Shared bool `json:"shared,omitempty"`
+	// Consent says that a resume had Options.RepeatSideEffects.
+	Consent bool `json:"consent,omitempty"`
 	// Spent settles the last reservation at this position, and Reserved is the next.
 	Spent    *Spend `json:"spent,omitempty"`
 	Reserved *Hold  `json:"reserved,omitempty"`

@@ -34,7 +34,7 @@ type Repaired struct {
 
 // Repair cuts a damaged journal back to its last good record, so that the run can be loaded and resumed from
 // there. It first saves the whole journal as a file of the run. Answers to pauses are kept, and so is what the cut
-// work cost. The run then stops with a [*RepeatError] before its next call with the effect [Once], until a resume consents.
+// work cost. The run then stops with a [*RepeatError] before its next side effect, until a resume consents.
 //
 // It changes nothing if the journal has no damage, if the run has an owner ([ErrBusy]), if the first record is
 // damaged or a later release wrote the journal ([ErrCorrupt]), or if the store's lease is no [Cutter]
@@ -56,6 +56,7 @@ func (m *Manager) Repair(ctx context.Context, id string) (done Repaired, err err
 	if err != nil {
 		return done, err
 	}
+	plain = exposeBlankedEnd(ctx, m.Store, id, plain)
 	records, damage := goodRecords(plain)
 	switch {
 	case damage == nil:
@@ -80,12 +81,38 @@ func (r *run) repair(ctx context.Context, stored, plain []byte, lines int) (done
 		return done, err
 	}
 	cut := slices.Collect(bytes.Lines(plain[len(good):]))
-	work := r.history.workOf(readCut(&r.lines, cut))
+	saved := savedState(ctx, r.store, r.id).Summary
+	record, work := r.history.workOf(readCut(&r.lines, cut), Spend{Usage: saved.Usage, Cost: saved.Cost})
+	if record.Input, err = encode(work); err != nil {
+		return done, err
+	}
 	done = Repaired{Kept: len(records), Cut: len(cut), Original: originalPrefix + hashOf(stored)[:8] + ".jsonl"}
 	for _, call := range work.Once {
 		done.Forgotten = append(done.Forgotten, call.Position)
 	}
-	return done, r.cutBack(ctx, lines, work, done.Original, stored)
+	return done, r.cutBack(ctx, lines, record, done.Original, stored)
+}
+
+// exposeBlankedEnd makes a line, and so damage, of zero bytes at a journal's end if the run is known to have got
+// further. Otherwise they are a torn record, as a power cut leaves one.
+func exposeBlankedEnd(ctx context.Context, store Store, id string, journal []byte) []byte {
+	whole := bytes.LastIndexByte(journal, '\n') + 1
+	if bytes.IndexByte(journal[whole:], 0) < 0 {
+		return journal
+	}
+	lines := bytes.TrimSpace(journal[:whole])
+	var last struct{ Time time.Time }
+	_ = json.Unmarshal(lines[bytes.LastIndexByte(lines, '\n')+1:], &last) // Without a time, any state is later.
+	if savedState(ctx, store, id).Updated.After(last.Time) {
+		return append(slices.Clip(journal), '\n')
+	}
+	return journal
+}
+
+// savedState is what state.json says, or nothing much if that cannot be read.
+func savedState(ctx context.Context, store Store, id string) State {
+	data, _ := store.ReadFile(ctx, id, stateFile)
+	return parseState(id, data)
 }
 
 // readDamaged returns a journal as it is stored, and as text with the same number of lines.
@@ -127,15 +154,12 @@ func readCut(codec *lineCodec, lines [][]byte) (cut []cutRecord) {
 }
 
 // cutBack cuts last, so that after a failure the damage is still seen and the repair can be made again.
-func (r *run) cutBack(ctx context.Context, lines int, work cutWork, name string, original []byte) error {
+func (r *run) cutBack(ctx context.Context, lines int, record *Record, name string, original []byte) error {
 	cutter, err := cutterOf(r.lease)
 	if err != nil {
 		return err
 	}
-	record := &Record{Type: RecordRepair, Time: time.Now().UTC(), Tenant: work.tenant}
-	if record.Input, err = encode(work); err != nil {
-		return err
-	}
+	record.Time = time.Now().UTC()
 	line, err := r.lines.encode(record)
 	if err != nil {
 		return err

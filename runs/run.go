@@ -66,7 +66,7 @@ func (r *run) append(record *Record, durable bool) error {
 	}
 	record.Time = time.Now().UTC()
 	if (record.Type == RecordStart || record.Type == RecordResume) && r.history.tenant == "" {
-		record.Tenant = metrics.TenantFrom(r.background)
+		record.Tenant = storedTenant(metrics.TenantFrom(r.background))
 	}
 	line, err := r.lines.encode(record)
 	if err == nil {

@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/agent/internal/question"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/runs/driver"
@@ -82,17 +82,13 @@ func (a *approver) generate(ctx context.Context, req *provider.Request) (*provid
 
 func (a *approver) call(ctx context.Context, call agent.ToolCall) (tool.Result, error) {
 	index := a.indexOf(call)
-	if !a.asks(ctx, index, call) || !wasAsked(ctx, index) && hasRun(ctx, call) {
+	if !a.asks(ctx, index, call) || !question.Recorded(ctx, index) && hasRun(ctx, call) {
 		return a.nextTool(ctx, call)
 	}
 	err := approve(ctx, index, call)
 	switch {
 	case err == nil:
 		return a.nextTool(context.WithValue(ctx, approvedKey{a.session, call.ID}, true), call)
-	case errors.Is(err, runs.ErrDenied):
-		return tool.Result{}, fmt.Errorf("not run: %w", err)
-	case errors.Is(err, runs.ErrNoRun):
-		return tool.Result{}, tool.Fatal(err)
 	case errors.Is(err, runs.ErrPaused) && !call.Spec.ReadOnly:
 		a.askAhead(ctx, a.calls(), index)
 	}
@@ -132,12 +128,7 @@ type approvedKey struct {
 
 // asks is true for a question that was put before a deploy changed the rule, or a denied call would then run.
 func (a *approver) asks(ctx context.Context, index int, call agent.ToolCall) bool {
-	return wasAsked(ctx, index) || a.chosen.match(call.Spec.Name) && ctx.Value(approvedKey{a.session, call.ID}) == nil && a.needed(call)
-}
-
-func wasAsked(ctx context.Context, index int) bool {
-	_, asked := driver.Next(ctx, questionName(index))
-	return asked
+	return question.Recorded(ctx, index) || a.chosen.match(call.Spec.Name) && ctx.Value(approvedKey{a.session, call.ID}) == nil && a.needed(call)
 }
 
 // hasRun reports a call that finished before a deploy made it need approval.
@@ -147,11 +138,6 @@ func hasRun(ctx context.Context, call agent.ToolCall) bool {
 	return recorded.Finished && json.Compact(&arguments, call.Arguments) == nil && bytes.Equal(recorded.Input, arguments.Bytes())
 }
 
-func questionName(index int) string { return "approve-" + strconv.Itoa(index+1) }
-
 func approve(ctx context.Context, index int, call agent.ToolCall) error {
-	return runs.Approve(ctx, runs.Question{
-		Name: questionName(index), Text: "Allow this call of " + call.Spec.Name + "?", Detail: string(call.Arguments),
-		Tool: &runs.ToolCall{ID: call.ID, Name: call.Spec.Name, Arguments: call.Arguments},
-	})
+	return question.Ask(ctx, index, runs.ToolCall{ID: call.ID, Name: call.Spec.Name, Arguments: call.Arguments})
 }

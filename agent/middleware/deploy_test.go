@@ -53,6 +53,7 @@ func TestARunWaitingForApprovalSurvivesADeploy(t *testing.T) {
 		"a looser approval": func(l *agent.Loop) {
 			l.Prompt, l.Middleware = "Go.", []agent.Middleware{middleware.ApprovalIf(above(9000))}
 		},
+		"no approval":         func(l *agent.Loop) { l.Prompt, l.Middleware = "Go.", nil },
 		"a stricter approval": func(l *agent.Loop) { l.Prompt, l.Middleware = "Go.", []agent.Middleware{middleware.Approval("*")} },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -56,7 +56,7 @@ func (p *Program) declareFlags(group *Program, set *FlagSet, d description, seve
 		set.StringVar(&f.resume, "resume", "", "``go on with the latest unfinished run, or with --resume=ID") // The backquotes keep help from showing "--resume ID".
 		set.Lookup("resume").NoOptDefVal = latestRun
 		set.StringVar(&f.rerunFrom, "rerun-from", "", "with --resume, make this `STEP` again, and all that depends on it")
-		set.BoolVar(&f.repeatSideEffects, "repeat-side-effects", false, "with --rerun-from or after a repair, consent to making side effects again")
+		set.BoolVar(&f.repeatSideEffects, "repeat-side-effects", false, "with --resume, consent to making side effects again")
 		set.BoolVar(&f.strictResume, "strict-resume", false, "refuse to resume with another system prompt, set of tools or model")
 		set.StringArrayVar(&f.answers, "answer", nil, "with --resume, answer a question that the run waits at: `PAUSE=VALUE`")
 		set.BoolVar(&f.cleanup, "cleanup", false, "delete the run once it has succeeded")

@@ -69,11 +69,12 @@ func answer(ctx context.Context, env *cli.Env, in answerInput) (done answered, e
 	if err != nil {
 		return done, err
 	}
-	open := slices.DeleteFunc(run.Pauses, func(p runs.Pause) bool { return p.Answer != nil })
-	chosen := slices.DeleteFunc(slices.Clone(open), func(p runs.Pause) bool {
-		return in.Pause != "" && p.ID != in.Pause && p.Name != in.Pause || in.All && !p.Approval
-	})
-	if len(open) == 0 {
+	open := slices.DeleteFunc(slices.Clone(run.Pauses), func(p runs.Pause) bool { return p.Answer != nil })
+	chosen := in.choose(open)
+	if len(chosen) == 0 { // The same answer may be given again.
+		chosen = in.choose(run.Pauses)
+	}
+	if len(open) == 0 && (len(chosen) == 0 || len(chosen) > 1 && !in.All) {
 		return done, cli.Usagef("run %s is %s, and has no question without an answer", run.ID, run.Status)
 	}
 	if len(chosen) == 0 || len(chosen) > 1 && !in.All {
@@ -96,7 +97,14 @@ func answer(ctx context.Context, env *cli.Env, in answerInput) (done answered, e
 		if err != nil {
 			return done, err
 		}
-		done = answered{run.ID, append(done.Pauses, pause.ID), len(open) - len(done.Pauses) - 1}
+		open = slices.DeleteFunc(open, func(p runs.Pause) bool { return p.ID == pause.ID })
+		done = answered{run.ID, append(done.Pauses, pause.ID), len(open)}
 	}
 	return done, nil
+}
+
+func (in answerInput) choose(pauses []runs.Pause) []runs.Pause {
+	return slices.DeleteFunc(slices.Clone(pauses), func(p runs.Pause) bool {
+		return in.Pause != "" && p.ID != in.Pause && p.Name != in.Pause || in.All && !p.Approval
+	})
 }

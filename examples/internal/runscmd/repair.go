@@ -25,7 +25,7 @@ func (r repaired) Terminal() string {
 	if r.Cut == 0 {
 		return fmt.Sprintf("The journal of %s has no damage.", r.ID)
 	}
-	text := fmt.Sprintf("Records kept: %d. Lines cut: %d. The original is the run's file %s.\nGo on with --resume=%s. Its next once-only call needs --repeat-side-effects.", r.Kept, r.Cut, r.Original, r.ID)
+	text := fmt.Sprintf("Records kept: %d. Lines cut: %d. The original is the run's file %s.\nGo on with --resume=%s. Its next side effect needs --repeat-side-effects.", r.Kept, r.Cut, r.Original, r.ID)
 	if len(r.Forgotten) > 0 {
 		text += "\nThese once-only calls had begun. Check what they did:\n  " + strings.Join(r.Forgotten, "\n  ")
 	}

@@ -99,6 +99,7 @@ func TestAnswersReachTheResumedRun(t *testing.T) {
 	}
 	assert.Contains(t, user.Run(Program(), "approve", "paused", "replicas", "--value", "3").Exits(0).Stdout, "1 more waiting")
 	assert.Contains(t, user.Run(Program(), "approve", "paused").Exits(0).Stdout, "--resume=paused")
+	assert.Contains(t, user.Run(Program(), "approve", "paused", "ship").Exits(0).Stdout, "0 more waiting")
 	user.Run(Program(), "deny", "paused").Exits(2)
 
 	out, err := execute(t, user, "paused")
