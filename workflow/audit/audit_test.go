@@ -158,7 +158,8 @@ func TestABudgetThatRunsOutIsNotCleanAndResumes(t *testing.T) {
 
 	report, err = execute(400_000)
 	require.ErrorIs(t, err, runs.ErrBudget)
-	assert.Contains(t, report.Markdown(), "1 finding in 3 files. INCOMPLETE: 0 files not fully read, 2 suspicions not reviewed.")
+	assert.Contains(t, report.Markdown(), "1 finding in 3 files. INCOMPLETE: 2 suspicions not reviewed.")
+	assert.Contains(t, audit.Report{Detector: "review", Stopped: "budget"}.Terminal(), "INCOMPLETE: the audit stopped before its end.")
 
 	report, err = execute(900_000)
 	require.NoError(t, err)

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,7 +43,14 @@ func (r Report) headline() string {
 	for _, gap := range r.Unread {
 		unread[gap.File] = true
 	}
-	return fmt.Sprintf("%s INCOMPLETE: %s not fully read, %s not reviewed.", text, phrase.Count(len(unread), "file"), phrase.Count(len(r.Unreviewed)+len(r.Unverified), "suspicion"))
+	var gaps []string
+	if len(unread) > 0 {
+		gaps = append(gaps, phrase.Count(len(unread), "file")+" not fully read")
+	}
+	if open := len(r.Unreviewed) + len(r.Unverified); open > 0 {
+		gaps = append(gaps, phrase.Count(open, "suspicion")+" not reviewed")
+	}
+	return fmt.Sprintf("%s INCOMPLETE: %s.", text, cmp.Or(strings.Join(gaps, ", "), "the audit stopped before its end"))
 }
 
 type list struct {
