@@ -77,6 +77,10 @@ func (h *history) workOf(cut []cutRecord, least Spend) (*Record, cutWork) {
 		usage := metrics.Usage{Input: max(unseen.Tokens, 0), Estimated: true}
 		work.Paid = append(work.Paid, Hold{Spend: Spend{Usage: usage, Cost: metrics.Cost{USD: max(unseen.USD, 0)}}, Provider: h.provider, Model: h.model})
 	}
+	record.Spent = &Spend{}
+	for _, paid := range work.Paid {
+		record.Spent.Usage, record.Spent.Cost = record.Spent.Usage.Add(paid.Usage), record.Spent.Cost.Add(paid.Cost)
+	}
 	return record, work
 }
 

@@ -101,7 +101,10 @@ func (s *encryptedStore) open(id, place string, lines []byte, end string) ([]byt
 	plain, ok := make([]byte, 0, len(lines)), false
 	number := 0
 	for line := range bytes.Lines(lines) {
-		number++
+		if number++; place == journalPlace && len(bytes.TrimSpace(line)) == 0 {
+			plain = append(plain, end...)
+			continue
+		}
 		if plain, ok = ciphers.open(plain, place, line); !ok && place == journalPlace {
 			return nil, fmt.Errorf("run %s: %w", id, &lineError{line: number, cause: errors.New("no key opens the journal there")})
 		} else if !ok {
@@ -146,6 +149,8 @@ func (s *encryptedStore) salvage(ctx context.Context, id string) (stored, plain 
 	for line := range bytes.Lines(stored) {
 		if longer, ok := ciphers.open(plain, journalPlace, line); ok && bytes.HasSuffix(line, []byte("\n")) {
 			plain = append(longer, '\n')
+		} else if len(bytes.TrimSpace(line)) == 0 {
+			plain = append(plain, line...)
 		} else {
 			plain = append(append(plain, "no key opens "...), line...)
 		}

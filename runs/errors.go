@@ -92,7 +92,7 @@ type SideEffect struct {
 func (e *RepeatError) Error() string {
 	const consent = "consent with Options.RepeatSideEffects or --repeat-side-effects"
 	if e.Before != "" {
-		return fmt.Sprintf("%s may repeat %s; check what was done, then %s", e.Before, cmp.Or(listCalls(e.Calls), "a call in a damaged line"), consent)
+		return fmt.Sprintf("%s may repeat a side effect; check what %s did, then %s", e.Before, cmp.Or(listCalls(e.Calls), "the damaged lines"), consent)
 	}
 	return fmt.Sprintf("%v: a rerun from %s makes %s again; rerun from a later step, or %s", ErrRepeat, e.From, listCalls(e.Calls), consent)
 }

@@ -66,6 +66,8 @@ func TestRepairOfAChangedResult(t *testing.T) {
 		job := inOrder(f.call("a", runs.Once), f.call("b", runs.Idempotent), f.call("mail", runs.Once))
 		require.NoError(t, f.run(job))
 		lines := slices.Collect(bytes.Lines([]byte(readFile(t, dir, "journal.jsonl"))))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "journal.jsonl"), bytes.Join(lines, []byte("\r\n")), 0o600))
+		require.Equal(t, runs.Done, f.load().Status, "blank lines are no damage")
 		lines[4][40] ^= 1 // The end of b.
 		damaged := append(bytes.Join(lines, nil), "torn"...)
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "journal.jsonl"), damaged, 0o600))

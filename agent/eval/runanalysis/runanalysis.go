@@ -36,7 +36,7 @@ type Report struct {
 
 // Share is the work of a step or an agent, over all the times that it ran.
 type Share struct {
-	// Name is a path, such as "planner > reviewer". It is empty for work outside any.
+	// Name is a path, such as "planner > reviewer". It is empty for work outside any, or that a repair has cut.
 	Name    string          `json:"name"`
 	Summary metrics.Summary `json:"summary"`
 }
@@ -93,6 +93,10 @@ func (r *reader) read(record *runs.Record) {
 	switch record.Type {
 	case runs.RecordResume:
 		r.chargeLost()
+	case runs.RecordRepair:
+		if r.chargeLost(); record.Spent != nil && record.Spent.Usage.Total() > 0 {
+			r.add("", metrics.Summary{Usage: record.Spent.Usage, Cost: record.Spent.Cost})
+		}
 	case runs.RecordBegin:
 		r.begun[at] = record
 		var input struct{ Settings *setup }

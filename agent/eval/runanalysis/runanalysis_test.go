@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -99,4 +101,20 @@ func TestTheAdvisorSeesPromptsToolsAndFailures(t *testing.T) {
 	}
 	assert.Equal(t, 1, strings.Count(model.Requests()[0].Messages[0].Text(), "You plan."), "though the planner ran twice")
 	assert.Contains(t, report.String(), "nothing has checked:\n\nList files first.")
+}
+
+func TestTheSharesOfARepairedRunAddUp(t *testing.T) {
+	store := runs.NewFileStore(t.TempDir())
+	manager, loop := &runs.Manager{Store: store}, &agent.Loop{Provider: providertest.Script(providertest.Say("done"))}
+	res, err := runs.Execute(t.Context(), manager, runs.Options{Name: "job", ID: "1"}, agent.Request{Prompt: "Go."}, loop.Run)
+	require.NoError(t, err)
+	journal, err := store.Read(t.Context(), "1")
+	require.NoError(t, err)
+	damaged := strings.Replace(string(journal), `"begin"`, `"bigin"`, 1)
+	require.NoError(t, os.WriteFile(filepath.Join(store.Dir("1"), "journal.jsonl"), []byte(damaged), 0o600))
+	_, err = manager.Repair(t.Context(), "1")
+	require.NoError(t, err)
+	run, err := manager.Load(t.Context(), "1")
+	require.NoError(t, err)
+	assert.Equal(t, []runanalysis.Share{{Summary: metrics.Summary{Usage: res.Summary.Usage}}}, runanalysis.Of(run).Steps)
 }
