@@ -92,6 +92,7 @@ linters:
             - github.com/tenon-go/tenon/internal/plainjson
             - github.com/tenon-go/tenon/internal/secret
             - github.com/tenon-go/tenon/internal/testfile
+            - github.com/tenon-go/tenon/internal/textfile
         cobra:
           files: ["$all", "!${base-path}/workflow/cli/**", "!${base-path}/examples/**"]
           deny:

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tenon-go/tenon/agent/configure/internal/document"
+	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -135,7 +136,7 @@ var goTemplateAction = regexp.MustCompile(`(^|[^$])\{\{`)
 
 // blank reports a file that was only touched. The other formats parse when they are blank.
 func (j job) blank(content string) bool {
-	return (j.format == JSON || j.format == JSONC || j.format == XML) && strings.TrimSpace(normalized(content)) == ""
+	return (j.format == JSON || j.format == JSONC || j.format == XML) && strings.TrimSpace(textfile.Clean(content)) == ""
 }
 
 // sides are a file and its rendered template. have is nil if the file is missing, or is blank.
@@ -212,7 +213,7 @@ func (j job) rewrite(before, after string) (ops []workspace.Operation) {
 	hash := workspace.Hash([]byte(before))
 	// A file that is not UTF-8 cannot be written whole, so the stretches between its odd bytes are edited.
 	stretches := func(content string) []string {
-		return strings.Split(strings.ToValidUTF8(strings.TrimPrefix(content, document.BOM), "\x00"), "\x00")
+		return strings.Split(strings.ToValidUTF8(strings.TrimPrefix(content, textfile.BOM), "\x00"), "\x00")
 	}
 	old, wanted := stretches(before), stretches(after)
 	if utf8.ValidString(before) || len(old) != len(wanted) {

@@ -11,9 +11,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/agent/configure/internal/document"
 	"github.com/tenon-go/tenon/agent/validate"
 	"github.com/tenon-go/tenon/internal/markdown"
+	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -33,15 +33,11 @@ type view struct {
 	Remembered *Verdict `json:"remembered,omitempty"`
 }
 
-func normalized(content string) string {
-	return strings.ReplaceAll(strings.TrimPrefix(content, document.BOM), "\r\n", "\n")
-}
-
 func (j job) keyOf(v view, content string) string {
 	if j.brokenText(content) != nil { // Older releases called such files compliant because a model had written them.
-		return hashOf(v.Spec, normalized(content), "does not parse")
+		return hashOf(v.Spec, textfile.Clean(content), "does not parse")
 	}
-	return hashOf(v.Spec, normalized(content))
+	return hashOf(v.Spec, textfile.Clean(content))
 }
 
 // brokenText says why a file that is judged as text is not in the format that its name gives. A Helm
@@ -62,7 +58,7 @@ func (j job) verdicts() Verdicts {
 	return j.Verdicts
 }
 
-func (j job) system() string { return normalized(cmp.Or(j.Prompt, defaultPrompt)) }
+func (j job) system() string { return textfile.Clean(cmp.Or(j.Prompt, defaultPrompt)) }
 
 func (j job) look(ctx context.Context) (v view, err error) {
 	if j.template != nil {
@@ -81,7 +77,7 @@ func (j job) look(ctx context.Context) (v view, err error) {
 	if _, err := j.parse(content); err != nil && !j.blank(content) {
 		return view{}, err
 	}
-	v.Hash, v.Content, v.Key = workspace.Hash([]byte(content)), normalized(content), j.keyOf(v, content)
+	v.Hash, v.Content, v.Key = workspace.Hash([]byte(content)), textfile.Clean(content), j.keyOf(v, content)
 	verdict, found, err := j.verdicts().Load(ctx, v.Key)
 	if err != nil {
 		j.warn(ctx, "could not be looked up", err)
@@ -110,7 +106,7 @@ func (j job) judgeByModel(ctx context.Context) (result Result, repair func(conte
 		return Result{Status: Missing}, func(ctx context.Context) (patch, error) {
 			return j.write(ctx, []workspace.Operation{{Type: workspace.OpCreate, File: j.path, Content: v.Template}})
 		}, nil
-	case literal && v.Content == normalized(v.Template):
+	case literal && v.Content == textfile.Clean(v.Template):
 		return Result{Status: Compliant}, nil, nil
 	case v.Hash == "" || j.blank(v.Content):
 		return Result{Status: Missing, ByModel: j.mode != checking}, func(ctx context.Context) (patch, error) { return j.create(ctx, v) }, nil

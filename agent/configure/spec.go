@@ -11,11 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/tenon-go/tenon/agent/configure/internal/document"
 	"github.com/tenon-go/tenon/internal/errlist"
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 // Spec says what configuration files must hold. Instructions, and each file's Path, Description and
@@ -125,11 +123,7 @@ func parseSpec(format Format, data []byte) (Spec, error) {
 	if len(data) > maxFileBytes {
 		return Spec{}, fmt.Errorf("it has over %d bytes", maxFileBytes)
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return Spec{}, err
-	}
-	parsed, err := document.Parse(string(format), string(data))
+	parsed, err := document.Parse(string(format), string(textfile.Decode(data)))
 	if err != nil {
 		return Spec{}, err
 	}

@@ -14,10 +14,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/tenon-go/tenon/internal/errlist"
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 const (
@@ -142,8 +140,7 @@ func readFile(path string, limit int64) ([]byte, error) {
 }
 
 func plainText(data []byte) ([]byte, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || !utf8.Valid(data) {
+	if data = textfile.Decode(data); !utf8.Valid(data) {
 		return nil, errors.New("the file is not UTF-8; save it as that")
 	}
 	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), nil

@@ -10,8 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 // file is one parsed source.
@@ -42,7 +41,7 @@ type loader struct {
 
 func (l *loader) parse(name string, source io.Reader) *file {
 	s := scanner{position: position{template: name, line: 1}}
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxSource+1))
+	data, err := io.ReadAll(io.LimitReader(textfile.NewReader(source), maxSource+1))
 	if err != nil {
 		s.failf("%w", err)
 	}

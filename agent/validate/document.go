@@ -3,10 +3,8 @@ package validate
 import (
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/tenon-go/tenon/internal/markdown"
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 // Document returns text as the validators read it: with no byte order mark, with "\n" for CRLF, and without a
@@ -17,9 +15,7 @@ func Document(text string) string {
 }
 
 func clean(text string) string {
-	// Neither the decoders that a mark selects nor Nop can fail.
-	text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), text)
-	return strings.ReplaceAll(text, "\r\n", "\n")
+	return strings.ReplaceAll(string(textfile.Decode([]byte(text))), "\r\n", "\n")
 }
 
 // maxExcerptBytes is how much of a text a message quotes.

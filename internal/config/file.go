@@ -5,8 +5,7 @@ import (
 	"io"
 	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 // The TOML library takes time in the square of the number of keys, so the bound is tight.
@@ -26,9 +25,5 @@ func readText(path string) ([]byte, error) {
 	if len(data) > maxFileBytes {
 		return nil, fmt.Errorf("%s: the file is larger than 128 KiB", path)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return text, nil
+	return textfile.Decode(data), nil
 }

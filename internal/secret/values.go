@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -112,7 +113,7 @@ func InFile(name string, content []byte) []runs.Secret {
 	if bytes.IndexByte(content, 0) >= 0 {
 		return nil
 	}
-	text := strings.ReplaceAll(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n", "\n")
+	text := textfile.Clean(string(content))
 	// Commands print a key line by line, so each line is a secret. Certificates are public.
 	var secrets []runs.Secret
 	text = pemBlock.ReplaceAllStringFunc(text, func(block string) string {

@@ -8,10 +8,8 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/tenon-go/tenon/internal/syntax"
+	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/internal/notebook"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -101,8 +99,5 @@ func isTemplate(name, before, after string) bool {
 
 // asText decodes a file as ReadText does, but with a letter for bytes that are not UTF-8, which may be in a name.
 func asText(raw []byte) string {
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw); err == nil {
-		raw = decoded
-	}
-	return strings.ToValidUTF8(strings.ReplaceAll(string(raw), "\r\n", "\n"), "é")
+	return strings.ToValidUTF8(strings.ReplaceAll(string(textfile.Decode(raw)), "\r\n", "\n"), "é")
 }

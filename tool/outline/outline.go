@@ -14,9 +14,10 @@
 package outline
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
+
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 // Kind tells what a definition defines.
@@ -108,7 +109,7 @@ func (o Outline) Enclosing(line int) (Definition, bool) {
 // is [Scan] for other languages and for Go with a syntax error.
 func Of(path string, src []byte) Outline {
 	if Language(path) == "Go" {
-		if defs, ok := parseGo(clean(src)); ok {
+		if defs, ok := parseGo(textfile.CleanBytes(src)); ok {
 			return Outline{Language: "Go", Exact: true, Definitions: defs}
 		}
 	}
@@ -121,7 +122,7 @@ func Scan(path string, src []byte) Outline {
 	if lang == nil {
 		return Outline{}
 	}
-	f := newFile(lang, clean(src))
+	f := newFile(lang, textfile.CleanBytes(src))
 	f.scan()
 	return Outline{Language: lang.name, Definitions: f.defs}
 }
@@ -137,7 +138,7 @@ func (s *Scanner) Definitions(path string, src []byte) []Definition {
 		return nil
 	}
 	f := &s.last
-	*f = file{lang: lang, src: clean(src), unsigned: true, code: f.code, comments: f.comments[:0], defs: f.defs[:0], tokens: f.tokens[:0]}
+	*f = file{lang: lang, src: textfile.CleanBytes(src), unsigned: true, code: f.code, comments: f.comments[:0], defs: f.defs[:0], tokens: f.tokens[:0]}
 	f.blank()
 	f.scan()
 	return f.defs
@@ -172,15 +173,7 @@ func Language(path string) string {
 // if the language is unknown.
 func Blank(path string, src []byte) []byte {
 	if lang := languageOf(path); lang != nil {
-		return newFile(lang, clean(src)).code
+		return newFile(lang, textfile.CleanBytes(src)).code
 	}
 	return nil
-}
-
-func clean(src []byte) []byte {
-	src = bytes.TrimPrefix(src, []byte("\xEF\xBB\xBF"))
-	if bytes.IndexByte(src, '\r') < 0 {
-		return src
-	}
-	return bytes.ReplaceAll(src, []byte("\r\n"), []byte("\n"))
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 // A mixture is a change to a file of which only some parts are tests or their configuration.
@@ -53,14 +55,14 @@ func mixtureOf(f *changedFile, command *checkCommand) *mixture {
 
 // withEndsOf gives text the line ends and the byte order mark of the file that it was made from.
 func withEndsOf(original, text []byte) []byte {
-	if bytes.Equal(cleanSource(original), text) {
+	if bytes.Equal(textfile.CleanBytes(original), text) {
 		return original
 	}
 	if bytes.Contains(original, []byte("\r\n")) {
 		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	}
-	if bytes.HasPrefix(original, []byte("\uFEFF")) {
-		text = append([]byte("\uFEFF"), text...)
+	if bytes.HasPrefix(original, []byte(textfile.BOM)) {
+		text = append([]byte(textfile.BOM), text...)
 	}
 	return text
 }
@@ -81,7 +83,7 @@ type filePart struct {
 }
 
 func newLayout(content []byte) layout {
-	text := cleanSource(content)
+	text := textfile.CleanBytes(content)
 	return layout{text: text, ends: map[string]int{"": len(text)}}
 }
 

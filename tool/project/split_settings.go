@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 // settings is a decoded JSON or TOML manifest.
@@ -34,8 +36,8 @@ func settingsMixture(f *changedFile, command *checkCommand) *mixture {
 			"workspace members", "workspace default-members", "workspace exclude",
 		}
 	}
-	before, oldErr := decode(cleanSource(f.before))
-	after, newErr := decode(cleanSource(f.after))
+	before, oldErr := decode(textfile.CleanBytes(f.before))
+	after, newErr := decode(textfile.CleanBytes(f.after))
 	for _, version := range []settings{before, after} {
 		scripts, _ := version["scripts"].(settings)
 		for name := range scripts {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/tool/outline"
 )
 
@@ -60,12 +61,8 @@ var (
 		`\b(it|test|describe|suite|context)(\.\w+)*\.only\b|^\s*(fit|fdescribe)\(|\bonly\s*:\s*true`)
 )
 
-func cleanSource(content []byte) []byte {
-	return bytes.ReplaceAll(bytes.TrimPrefix(content, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
-}
-
 func parseSource(name string, content []byte) *sourceFile {
-	s := &sourceFile{language: strings.Replace(outline.Language(name), "TypeScript", langScript, 1), text: cleanSource(content)}
+	s := &sourceFile{language: strings.Replace(outline.Language(name), "TypeScript", langScript, 1), text: textfile.CleanBytes(content)}
 	if !slices.Contains([]string{langGo, langPython, langScript, langRust, langJava, langKotlin}, s.language) {
 		s.language = ""
 		return s

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
+	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
 )
@@ -175,7 +176,7 @@ func (v *ChangeView) withUntracked(ctx context.Context) ([]string, error) {
 // commitPatch makes the commit that a patch stands for. The same patch on the same base gives the same commit.
 func (v *ChangeView) commitPatch(ctx context.Context, patch string) (string, error) {
 	h := v.history
-	patch = strings.TrimPrefix(patch, "\uFEFF")
+	patch = strings.TrimPrefix(patch, textfile.BOM)
 	if !strings.HasSuffix(patch, "\n") {
 		patch += "\n"
 	}

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 // fuzzedTree is only read: the changes stay plans.
@@ -112,7 +114,7 @@ func FuzzAnEditReplacesTextWhateverTheLineEnds(f *testing.F) {
 		if find == "" || strings.Contains(text+find+replace, "\r") || !utf8.ValidString(text) || !strings.Contains(text, "\n") {
 			return
 		}
-		body := strings.TrimPrefix(text, utf8BOM)
+		body := strings.TrimPrefix(text, textfile.BOM)
 		want := text[:len(text)-len(body)] + strings.ReplaceAll(body, find, replace)
 		for _, end := range []string{"\n", "\r\n"} {
 			doc, err := decodeDocument([]byte(strings.ReplaceAll(text, "\n", end)))

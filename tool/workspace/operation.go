@@ -9,8 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 // maxOperations limits one transaction.
@@ -114,14 +113,13 @@ func (op Operation) check() error {
 // with a byte order mark. A field that is unknown, missing or of another type of operation is an error
 // that matches [ErrBadOperation].
 func ParseOperations(data []byte) ([]Operation, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || !isText(data) {
+	if data = textfile.Decode(data); !isText(data) {
 		return nil, fmt.Errorf("%w: the operations are not valid UTF-8", ErrBadOperation)
 	}
 	var document struct {
 		Operations []json.RawMessage `json:"operations"`
 	}
-	err = json.Unmarshal(data, &document)
+	err := json.Unmarshal(data, &document)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, fmt.Errorf("%w: line %d: %w", ErrBadOperation, 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
 	}

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 // PatchPaths returns the workspace paths that a patch would change, create or remove, sorted. It does
@@ -34,7 +36,7 @@ func (w *Workspace) parsePatch(patch string) ([]*gitdiff.File, error) {
 	if len(patch) > w.maxPatchBytes {
 		return nil, w.patchTooLarge(len(patch))
 	}
-	patch = strings.TrimPrefix(patch, utf8BOM)
+	patch = strings.TrimPrefix(patch, textfile.BOM)
 	if strings.Count(patch, "\n") == strings.Count(patch, "\r\n") { // The patch itself was saved with CRLF.
 		patch = strings.ReplaceAll(patch, "\r\n", "\n")
 	}

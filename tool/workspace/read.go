@@ -11,8 +11,7 @@ import (
 	"syscall"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 // Text is a file as a model reads it.
@@ -83,10 +82,7 @@ func (e Entry) ReadText() (Text, error) {
 }
 
 func (e Entry) decode(raw []byte) (Text, error) {
-	decoded, err := withoutBOM(raw)
-	if err != nil {
-		return Text{}, pathError(e.Path, err)
-	}
+	decoded := textfile.Decode(raw)
 	if bytes.IndexByte(decoded, 0) >= 0 {
 		return Text{}, fmt.Errorf("%s: %w of %d bytes (or UTF-16 without a byte order mark)", e.Path, ErrBinary, len(raw))
 	}
@@ -96,15 +92,6 @@ func (e Entry) decode(raw []byte) (Text, error) {
 		text.Lossy = strings.Contains(text.Content, "\uFFFD")
 	}
 	return text, nil
-}
-
-// withoutBOM returns text in UTF-8 if it has a byte order mark, and else the same bytes, with no copy.
-func withoutBOM(text []byte) (decoded []byte, err error) {
-	if len(text) == 0 || text[0] < 0xEF { // No mark starts with these.
-		return text, nil
-	}
-	decoded, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	return decoded, err
 }
 
 type openFunc func(name string, flag int, perm os.FileMode) (*os.File, error)

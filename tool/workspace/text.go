@@ -11,10 +11,9 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/runs"
 )
-
-const utf8BOM = "\uFEFF"
 
 // A document is a text file that is being edited.
 type document struct {
@@ -45,7 +44,7 @@ func decodeDocument(raw []byte) (document, error) {
 	if strings.Contains(text, "\x00") {
 		return d, ErrBinary
 	}
-	d.body = strings.TrimPrefix(text, utf8BOM)
+	d.body = strings.TrimPrefix(text, textfile.BOM)
 	d.bom = text[:len(text)-len(d.body)]
 	if d.utf16 != nil {
 		if again, err := d.encode(d.body); err != nil || !bytes.Equal(again, raw) {
@@ -85,7 +84,7 @@ func (d document) rewrite(content string) ([]byte, error) {
 	if !utf8.ValidString(d.body) {
 		return nil, fmt.Errorf("%w: the file is not UTF-8, so edit parts of it instead", ErrLossy)
 	}
-	content = toLF(strings.TrimPrefix(content, utf8BOM))
+	content = textfile.Clean(content)
 	if err := checkMarker(d.body, content); err != nil {
 		return nil, err
 	}

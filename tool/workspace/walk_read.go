@@ -9,6 +9,8 @@ import (
 	"path"
 	"runtime"
 	"sync"
+
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 const (
@@ -151,7 +153,7 @@ func (r *parallelRead[T]) read(file listedFile, buffer *[]byte) (text []byte, er
 		return nil, err
 	}
 	*buffer = text
-	if text, err = withoutBOM(text); err == nil && bytes.IndexByte(text, 0) >= 0 {
+	if text = textfile.Decode(text); bytes.IndexByte(text, 0) >= 0 {
 		err = ErrBinary
 	}
 	return text, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -54,7 +55,7 @@ func (a Agents) snippetMaterial(ctx context.Context, s Snippet, goal string) (ma
 		}
 		return true, nil
 	})
-	source := strings.ReplaceAll(strings.TrimPrefix(s.Code, "\uFEFF"), "\r\n", "\n")
+	source := textfile.Clean(s.Code)
 	return material{Subject: s.Name, Facts: goal, Code: strings.TrimSuffix(source, "\n") + "\n"}, err
 }
 

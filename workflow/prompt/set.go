@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -51,6 +52,4 @@ func (s Set) With(own Set) (Set, error) {
 	return merged, nil
 }
 
-func clean(text string) string {
-	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n"))
-}
+func clean(text string) string { return strings.TrimSpace(textfile.Clean(text)) }

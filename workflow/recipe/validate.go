@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -84,7 +85,7 @@ func (j Job) Validate(ctx context.Context, recipe string, sources ...Source) (*V
 
 // asWritten undoes what saving or copying a recipe may have added.
 func asWritten(recipe string) string {
-	recipe = strings.ReplaceAll(strings.TrimPrefix(recipe, "\uFEFF"), "\r\n", "\n")
+	recipe = textfile.Clean(recipe)
 	if strings.HasPrefix(strings.TrimSpace(recipe), "```") { // It was copied from a chat.
 		return lastBlock(recipe)
 	}

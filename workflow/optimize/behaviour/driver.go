@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/tool/outline"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -74,7 +75,7 @@ func (d driver) instrument(file string, source []byte, offset int, watched []*de
 			insertions = append(insertions, insertion{offset: wire.offset, text: text})
 		}
 	}
-	return insert(normalized(source), insertions)
+	return insert(textfile.CleanBytes(source), insertions)
 }
 
 func parseExamples(examples []string) (seeds []probe.Value, err error) {

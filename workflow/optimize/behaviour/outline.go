@@ -1,11 +1,11 @@
 package behaviour
 
 import (
-	"bytes"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/tool/outline"
 )
 
@@ -29,12 +29,7 @@ func (t *trees) outlineChanges(files []string) *changeSet {
 	return set
 }
 
-// normalized has the lines and columns that package outline counts in.
-func normalized(source []byte) []byte {
-	return bytes.ReplaceAll(bytes.TrimPrefix(source, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
-}
-
-// A tripwire is a place in normalized source where a statement can note that a line's block has been entered.
+// A tripwire is a place in source, counted without a byte order mark and CRs, where a statement can note that a line's block has been entered.
 type tripwire struct {
 	offset, line int
 	// indent is set in Python, where the statement needs a line of its own.
@@ -50,7 +45,7 @@ func outlineOf(file string, source []byte) (declarations []declaration, wires []
 	if blank == nil {
 		return []declaration{{File: file, Name: wholeFile, Kind: kindSetup, Hash: string(source)}}, nil
 	}
-	lines, code := strings.SplitAfter(string(normalized(source)), "\n"), strings.SplitAfter(string(blank), "\n")
+	lines, code := strings.SplitAfter(string(textfile.CleanBytes(source)), "\n"), strings.SplitAfter(string(blank), "\n")
 	declarations = []declaration{{File: file, Name: wholeFile, Kind: kindSetup}, {File: file, Name: "<imports>", Kind: kindSetup}}
 	owners := make([]int, len(lines))
 	for _, d := range outline.Of(file, source).Definitions {

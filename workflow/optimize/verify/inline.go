@@ -1,12 +1,12 @@
 package verify
 
 import (
-	"bytes"
 	"context"
 	"path"
 	"regexp"
 	"slices"
 
+	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/tool/outline"
 	"github.com/tenon-go/tenon/tool/project"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -47,7 +47,7 @@ func (s *site) checkInlineTests(ctx context.Context, original *workspace.Workspa
 
 // embeddedTests returns Python's doctests and Vitest's in-source blocks. Package project finds those of Rust.
 func embeddedTests(name string, content []byte) (tests []string) {
-	content = bytes.ReplaceAll(bytes.TrimPrefix(content, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
+	content = textfile.CleanBytes(content)
 	if path.Ext(name) == ".py" {
 		for _, example := range pythonExample.FindAll(content, -1) {
 			tests = append(tests, string(docstringEnd.ReplaceAll(example, nil)))

@@ -12,9 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -27,17 +25,12 @@ const (
 
 var errNoRecipes = errors.New("no recipes were found")
 
-// decoded reads text that may start with a byte order mark.
-func decoded(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
-
 // ReadJSONL reads one [Recipe] a line, and ignores blank lines and unknown fields. It fails, with the
 // line's number, on one that is malformed or repeats an id, and if there is no recipe at all.
 func ReadJSONL(r io.Reader) ([]Recipe, error) {
 	var recipes []Recipe
 	lineOf := map[string]int{}
-	lines := bufio.NewScanner(decoded(r))
+	lines := bufio.NewScanner(textfile.NewReader(r))
 	lines.Buffer(nil, maxLineSize)
 	number := 1
 	for ; lines.Scan(); number++ {

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path"
 	"strings"
+
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 // Load reads the recipes at a path: a directory by [Ingest], a file by [ReadJSONL].
@@ -101,7 +103,7 @@ func readPage(docs fs.FS, name string) (string, error) {
 	}
 	defer file.Close()
 	var page strings.Builder
-	if _, err := io.Copy(&page, io.LimitReader(decoded(file), maxPageSize+1)); err != nil {
+	if _, err := io.Copy(&page, io.LimitReader(textfile.NewReader(file), maxPageSize+1)); err != nil {
 		return "", fmt.Errorf("%s: %w", name, err)
 	}
 	if page.Len() > maxPageSize {

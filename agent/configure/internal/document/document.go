@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 // The formats that can be parsed.
@@ -27,9 +29,6 @@ const (
 	INI        = "ini"
 	XML        = "xml"
 )
-
-// BOM is the byte order mark of UTF-8.
-const BOM = "\uFEFF"
 
 // Kind is the type of a value.
 type Kind int
@@ -188,7 +187,7 @@ func Parse(format, text string) (*Document, error) {
 	if strings.HasPrefix(text, "\xFF\xFE") || strings.HasPrefix(text, "\xFE\xFF") {
 		return nil, errors.New("it is UTF-16; save it as UTF-8")
 	}
-	src := strings.TrimPrefix(text, BOM)
+	src := strings.TrimPrefix(text, textfile.BOM)
 	d := &Document{Root: &Node{Kind: List, documents: true}, format: format, bom: text[:len(text)-len(src)], src: src, lineStarts: []int{0}}
 	for i := range len(src) {
 		if src[i] == '\n' {

@@ -12,6 +12,8 @@ import (
 	"github.com/magiconair/properties"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 // settings are values by group and key.
@@ -161,13 +163,13 @@ func TestRepairOfPropertiesINIAndXMLLeavesTheRestAlone(t *testing.T) {
 				text = strings.TrimSuffix(text, "\n")
 			}
 			if rapid.Bool().Draw(t, "windows") {
-				text = BOM + strings.ReplaceAll(text, "\n", "\r\n")
+				text = textfile.BOM + strings.ReplaceAll(text, "\n", "\r\n")
 			}
 
 			result, err := Repair(t.Context(), parse(t, format, text), wanted)
 			require.NoError(t, err, text)
 			maps.Copy(have, want)
-			require.Equal(t, have, codec.read(t, strings.ReplaceAll(strings.TrimPrefix(result, BOM), "\r\n", "\n")), result)
+			require.Equal(t, have, codec.read(t, strings.ReplaceAll(strings.TrimPrefix(result, textfile.BOM), "\r\n", "\n")), result)
 			require.Equal(t, comment.FindAllString(text, -1), comment.FindAllString(result, -1))
 
 			again, err := Repair(t.Context(), parse(t, format, result), wanted)

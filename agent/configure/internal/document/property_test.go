@@ -15,6 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
+
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 func TestMain(m *testing.M) {
@@ -166,7 +168,7 @@ func written(t *rapid.T, format string, table map[string]any) string {
 		require.NoError(t, encoder.Encode(&root))
 	}
 	if rapid.Bool().Draw(t, "windows") {
-		return BOM + strings.ReplaceAll(out.String(), "\n", "\r\n")
+		return textfile.BOM + strings.ReplaceAll(out.String(), "\n", "\r\n")
 	}
 	return out.String()
 }
@@ -185,11 +187,11 @@ func TestRepairLeavesOtherValuesAndCommentsAlone(t *testing.T) {
 			result, err := Repair(context.Background(), parse(t, format, text), template(t, wanted))
 			require.NoError(t, err, text)
 			decoded := map[string]any{}
-			require.NoError(t, decode([]byte(strings.TrimPrefix(result, BOM)), &decoded))
+			require.NoError(t, decode([]byte(strings.TrimPrefix(result, textfile.BOM)), &decoded))
 			requireOverlay(t, have, want, decoded)
 			require.Equal(t, comment.FindAllString(text, -1), comment.FindAllString(result, -1))
-			if strings.HasPrefix(text, BOM) {
-				require.True(t, strings.HasPrefix(result, BOM))
+			if strings.HasPrefix(text, textfile.BOM) {
+				require.True(t, strings.HasPrefix(result, textfile.BOM))
 				require.Equal(t, strings.Count(result, "\n"), strings.Count(result, "\r\n"))
 			}
 

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tenon-go/tenon/internal/textfile"
 )
 
 func parse(t require.TestingT, format, text string) *Document {
@@ -59,7 +61,7 @@ func TestRepairChangesOnlyWhatDiffers(t *testing.T) {
 		t.Run(c.format+" "+c.name, func(t *testing.T) {
 			for _, saved := range []func(string) string{
 				strings.Clone,
-				func(s string) string { return BOM + strings.ReplaceAll(s, "\n", "\r\n") },
+				func(s string) string { return textfile.BOM + strings.ReplaceAll(s, "\n", "\r\n") },
 			} {
 				have, want := parse(t, c.format, saved(c.have)), parse(t, c.format, c.want)
 				assert.NotEmpty(t, compare(t, have, want))
