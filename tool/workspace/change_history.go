@@ -68,13 +68,6 @@ func (w *Workspace) openHistory(ctx context.Context, repo string) (_ *sideHistor
 	return h, nil
 }
 
-func inDir(dir, name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(dir, name)
-}
-
 // remotes returns the addresses of the repositories that the workspace's is a checkout of, "origin" first.
 func (w *Workspace) remotes(ctx context.Context) (urls []string) {
 	top, ok := repositoryTop(w.dir)

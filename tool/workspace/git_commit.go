@@ -225,16 +225,12 @@ func (c committer) checkReady(ctx context.Context) error {
 
 // commitNotes leaves out the commits of calls that a rerun voided. Those are no longer the run's.
 func commitNotes(ctx context.Context) (notes []commitNote, err error) {
-	for _, recorded := range driver.Notes(ctx, commitTopic) {
-		var n commitNote
-		if err := decodeNote(recorded, &n); err != nil {
-			return nil, err
-		}
+	err = eachNote(ctx, commitTopic, func(n commitNote, recorded driver.Note) {
 		if !recorded.Void {
 			notes = append(notes, n)
 		}
-	}
-	return notes, nil
+	})
+	return notes, err
 }
 
 // beforeCommits returns r as it was before the run's own commits.

@@ -111,11 +111,7 @@ func gitDirOf(top string) string {
 
 func followGitFile(dir, file, prefix string) (string, bool) {
 	content, err := readRegular(os.OpenFile, filepath.Join(dir, file), maxRulesSize)
-	target := strings.TrimSpace(strings.TrimPrefix(string(content), prefix))
-	if !filepath.IsAbs(target) {
-		target = filepath.Join(dir, target)
-	}
-	return target, err == nil
+	return inDir(dir, strings.TrimSpace(strings.TrimPrefix(string(content), prefix))), err == nil
 }
 
 // rulesAbove returns the rules of a repository that the workspace is only a part of. If they

@@ -120,28 +120,26 @@ func (w *Workspace) join(ctx context.Context, again bool) error {
 	if skip {
 		return nil
 	}
-	notes, err := notesOf(ctx, w.Ref().id())
-	if err != nil {
-		return err
-	}
 	if runs.Replaying(ctx) {
+		notes, err := notesOf(ctx, w.Ref().id())
 		if origin := readHistory(notes).origin; origin != nil {
 			w.setRef(*origin)
 		}
-		return nil
+		return err
 	}
 	unlock, err := w.exclude(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if notes, err = notesOf(ctx, w.Ref().id()); err != nil { // A transaction may have ended meanwhile.
-		return err
+	notes, err := notesOf(ctx, w.Ref().id())
+	if last := len(notes) - 1; last >= 0 && notes[last].Key != "" {
+		if err := w.settleInterrupted(ctx, notes[last]); err != nil {
+			return fmt.Errorf("workspace: %w", err)
+		}
+		notes, err = notesOf(ctx, w.Ref().id())
 	}
-	if err := w.settleInterrupted(ctx, notes); err != nil {
-		return fmt.Errorf("workspace: %w", err)
-	}
-	if notes, err = notesOf(ctx, w.Ref().id()); err != nil {
+	if err != nil {
 		return err
 	}
 	h := readHistory(notes)
@@ -189,44 +187,6 @@ func (w *Workspace) holdsVoided(h history) bool {
 		}
 	}
 	return false
-}
-
-// A history is the notes of one workspace, sorted out.
-type history struct {
-	origin *Ref
-	// kept has the changes that count, in order, by path.
-	kept map[string][]Change
-	// dropped has those that were voided or never confirmed, and that the files may still hold.
-	dropped []Change
-	// voided has what each file was before the first of those changes that a rerun voided.
-	voided  map[string]Version
-	applied map[string]Diff
-}
-
-func readHistory(notes []note) history {
-	h := history{kept: map[string][]Change{}, voided: map[string]Version{}, applied: map[string]Diff{}}
-	for i, n := range notes {
-		switch {
-		case n.Origin != nil:
-			h.origin = n.Origin
-		case n.Undone:
-			h.dropped, h.voided = nil, map[string]Version{}
-		case n.Diff == nil:
-		case n.void || n.Key != "" && (i+1 == len(notes) || notes[i+1].Done != n.Key):
-			h.dropped = append(h.dropped, n.Diff.Changes...)
-			for _, change := range n.Diff.Changes {
-				if _, known := h.voided[change.Path]; n.void && !known {
-					h.voided[change.Path] = change.Before
-				}
-			}
-		default:
-			h.applied[n.Key] = *n.Diff
-			for _, change := range n.Diff.Changes {
-				h.kept[change.Path] = append(h.kept[change.Path], change)
-			}
-		}
-	}
-	return h
 }
 
 func (w *Workspace) reconcile(ctx context.Context, h history) error {

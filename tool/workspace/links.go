@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/tool/internal/cachedir"
 	"github.com/tenon-go/tenon/tool/internal/tempdir"
 	"github.com/tenon-go/tenon/tool/shell"
 )
@@ -40,13 +41,7 @@ func (w *Workspace) linkDependencies(cmd *shell.Command) error {
 	if w.sandbox != nil {
 		env = slices.Concat(w.executorEnv(), w.sandbox.Pass, cmd.Env)
 	}
-	search := []string{w.pythonHookDir()}
-	for _, entry := range slices.Backward(env) {
-		if dirs, ok := strings.CutPrefix(entry, "PYTHONPATH="); ok {
-			search = append(search, filepath.SplitList(dirs)...)
-			break
-		}
-	}
+	search := append([]string{w.pythonHookDir()}, filepath.SplitList(cachedir.Environ(env)["PYTHONPATH"])...)
 	cmd.Env = append(slices.Clip(cmd.Env), "PYTHONPATH="+strings.Join(search, string(filepath.ListSeparator)),
 		"TENON_ORIGINAL="+copied.original, "TENON_COPY="+copied.top)
 	if slices.ContainsFunc(copied.dependencies, func(name string) bool { return holds(filepath.Join(copied.original, name), "pyvenv.cfg") }) {

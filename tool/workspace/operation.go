@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/plainjson"
 	"github.com/tenon-go/tenon/internal/textfile"
 )
 
@@ -70,11 +71,8 @@ func (t OpType) fields() (required, optional []string) {
 // MarshalJSON writes an empty "replace" or "content" too, where [ParseOperations] asks for one.
 func (op Operation) MarshalJSON() ([]byte, error) {
 	type plain Operation
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(plain(op))
-	object := bytes.TrimSuffix(out.Bytes(), []byte("}\n"))
+	object, err := plainjson.Encode(plain(op))
+	object = bytes.TrimSuffix(object, []byte("}"))
 	switch {
 	case op.Type == OpEdit && op.Replace == "":
 		object = append(object, `,"replace":""`...)

@@ -157,3 +157,10 @@ func withoutPath(err error) error {
 	}
 	return err
 }
+
+func inDir(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, name)
+}

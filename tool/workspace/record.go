@@ -9,55 +9,8 @@ import (
 	"slices"
 
 	"github.com/tenon-go/tenon/runs"
-	"github.com/tenon-go/tenon/runs/driver"
 	"github.com/tenon-go/tenon/tool/shell"
 )
-
-// noteTopic names the notes in a journal. A change to their format needs another.
-const noteTopic = "workspace.v1"
-
-// A note is one fact about a workspace. Exactly one of Origin, Uncommitted, Diff, Done and Undone is set.
-type note struct {
-	Workspace string `json:"workspace"`
-	// Origin is where a workspace that is no scratch copy began, and Requested the ref that was cloned.
-	Origin    *Ref   `json:"origin,omitempty"`
-	Requested string `json:"requested,omitempty"`
-	// Uncommitted is what scratch copies begin with. Workspace is then its hash, so that they share it.
-	Uncommitted []Change `json:"uncommitted,omitempty"`
-	// Diff is a command's changes or, with Key, a transaction that is about to be written. That one
-	// counts only if the next Diff or Done note of its workspace has Done for that key.
-	Diff *Diff  `json:"diff,omitempty"`
-	Key  string `json:"key,omitempty"`
-	Done string `json:"done,omitempty"`
-	// Call is the idempotency key of the call whose command made Diff.
-	Call string `json:"call,omitempty"`
-	// Undone says that the diffs so far that do not count have been taken out of the user's directory.
-	Undone bool `json:"undone,omitempty"`
-
-	void bool
-}
-
-func notesOf(ctx context.Context, id string) ([]note, error) {
-	var notes []note
-	for _, recorded := range driver.Notes(ctx, noteTopic) {
-		n := note{void: recorded.Void}
-		if err := decodeNote(recorded, &n); err != nil {
-			return nil, err
-		}
-		if n.Workspace == id {
-			notes = append(notes, n)
-		}
-	}
-	return notes, nil
-}
-
-func (w *Workspace) attach(ctx context.Context, n note) error {
-	if !w.journals(ctx) {
-		return nil
-	}
-	n.Workspace = w.Ref().id()
-	return runs.Attach(ctx, noteTopic, n)
-}
 
 func inRun(ctx context.Context) bool { return runs.ID(ctx) != "" }
 
@@ -263,11 +216,4 @@ func (w *Workspace) Run(ctx context.Context, cmd shell.Command) (shell.Result, e
 		return err
 	})
 	return result, err
-}
-
-func decodeNote[N any](recorded driver.Note, into *N) error {
-	if err := json.Unmarshal(recorded.Data, into); err != nil {
-		return fmt.Errorf("%w: the workspace note at %s: %w", runs.ErrCorrupt, recorded.Position, err)
-	}
-	return nil
 }

@@ -208,11 +208,7 @@ func (w *Workspace) restore(file Change, from string) error {
 
 // settleInterrupted sees to a transaction that was the last thing the run in ctx began here, and was never
 // confirmed. If the files have all of it, it counts as made.
-func (w *Workspace) settleInterrupted(ctx context.Context, notes []note) error {
-	if len(notes) == 0 || notes[len(notes)-1].Key == "" {
-		return nil
-	}
-	last := notes[len(notes)-1]
+func (w *Workspace) settleInterrupted(ctx context.Context, last note) error {
 	if err := w.recoverInterrupted(ctx); err != nil || last.void || w.disposable() {
 		return err
 	}

@@ -102,36 +102,27 @@ func (w *Workspace) finishedRun(ctx context.Context) (finishedRun, error) {
 	found := now.beforeCommits(commits)
 	// To write the files again would not bring back a commit that the run made.
 	past.sameCommit = len(commits) == 0 || found.Commit != now.Commit
-	here := map[string]bool{w.Ref().id(): true}
-	for _, recorded := range driver.Notes(ctx, noteTopic) {
-		var n note
-		if err := decodeNote(recorded, &n); err != nil {
-			return past, err
-		}
-		if n.Origin != nil {
-			here[n.Workspace] = n.Origin.Source == found.Source || n.Origin.matches(found) && n.Workspace == w.Ref().id()
-		}
+	notes, err := notesByWorkspace(ctx)
+	if err != nil {
+		return past, err
 	}
-	for _, id := range slices.Sorted(maps.Keys(here)) {
-		notes, err := notesOf(ctx, id)
-		if err != nil {
-			return past, err
+	here := map[string]bool{w.Ref().id(): true}
+	for _, id := range slices.Sorted(maps.Keys(notes)) {
+		h := readHistory(notes[id])
+		if h.origin == nil {
+			continue
 		}
-		if h := readHistory(notes); here[id] && h.origin != nil {
+		if here[id] = h.origin.Source == found.Source || h.origin.matches(found) && id == w.Ref().id(); here[id] {
 			maps.Copy(past.changes, h.kept)
 			past.sameCommit = past.sameCommit && h.origin.matches(found)
 		}
 	}
-	for _, recorded := range driver.Notes(ctx, stateTopic) {
-		var n stateNote
-		if err := decodeNote(recorded, &n); err != nil {
-			return past, err
-		}
+	err = eachNote(ctx, stateTopic, func(n stateNote, recorded driver.Note) {
 		if here[n.Workspace] && !recorded.Void {
 			past.states[recorded.Position] = n.State
 		}
-	}
-	return past, nil
+	})
+	return past, err
 }
 
 func (w *Workspace) anyChanged(ctx context.Context, past finishedRun) (bool, error) {

@@ -109,8 +109,8 @@ func (w *Workspace) globalIgnoreFile(ctx context.Context) string {
 		return ""
 	case err != nil: // It is not set, or there is no git.
 		name = defaultIgnoreFile(env)
-	case name != "" && !filepath.IsAbs(name):
-		name = filepath.Join(top, name)
+	case name != "":
+		name = inDir(top, name)
 	}
 	facts.globalIgnore = &name
 	return name

@@ -154,11 +154,8 @@ func Open(dir string, opts Options) (*Workspace, error) {
 	case opts.MaxFileBytes < 0 || opts.MaxPatchBytes < 0:
 		return nil, errors.New("workspace: MaxFileBytes and MaxPatchBytes must not be negative")
 	}
-	w := &Workspace{executor: opts.Executor, maxFileBytes: opts.MaxFileBytes, maxPatchBytes: cmp.Or(opts.MaxPatchBytes, defaultMaxPatchBytes)}
+	w := &Workspace{executor: opts.Executor, maxFileBytes: cmp.Or(opts.MaxFileBytes, defaultMaxFileBytes), maxPatchBytes: cmp.Or(opts.MaxPatchBytes, defaultMaxPatchBytes)}
 	w.sandbox, w.options = sandboxOf(opts.Executor), opts
-	if w.maxFileBytes == 0 {
-		w.maxFileBytes = defaultMaxFileBytes
-	}
 	var err error
 	if w.secrets, err = secretMatcher(opts.Hide); err != nil {
 		return nil, err
