@@ -83,7 +83,9 @@ linters:
           list-mode: lax
           allow:
             - github.com/tenon-go/tenon/internal/clip
+            - github.com/tenon-go/tenon/internal/cmdline
             - github.com/tenon-go/tenon/internal/errlist
+            - github.com/tenon-go/tenon/internal/filecopy
             - github.com/tenon-go/tenon/internal/keylimit
             - github.com/tenon-go/tenon/internal/korean
             - github.com/tenon-go/tenon/internal/linesum

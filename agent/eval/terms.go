@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/tenon-go/tenon/internal/phrase"
 )
 
 // Contains reports whether text has term as a whole word or phrase. Case, spacing and Markdown emphasis
@@ -83,7 +85,7 @@ func normalize(text string) string {
 	for line := range strings.Lines(strings.ToLower(strings.ReplaceAll(norm.NFC.String(text), "’", "'"))) {
 		line = strings.TrimSpace(line)
 		marker := bullet.FindString(line)
-		line = strings.Join(strings.Fields(emphasis.ReplaceAllString(line[len(marker):], "$1$2")), " ")
+		line = phrase.OneLine(emphasis.ReplaceAllString(line[len(marker):], "$1$2"))
 		switch {
 		case marker != "":
 			out.WriteString("\n" + leadIn)

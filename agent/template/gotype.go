@@ -5,7 +5,8 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
-	"strings"
+
+	"github.com/tenon-go/tenon/internal/jsonfield"
 )
 
 // transparent returns t without its pointers, or nil if t does not tell the shape of its JSON.
@@ -34,20 +35,11 @@ func elementType(t reflect.Type) reflect.Type {
 	return nil
 }
 
-// field is a struct's field as encoding/json sees it.
-type field struct {
-	typ    reflect.Type
-	depth  int // of embedding
-	tagged bool
-}
-
-func (f field) zero() any { return reflect.Zero(f.typ).Interface() }
-
 // fieldCache holds the fields of struct types by their JSON names.
-type fieldCache map[reflect.Type]map[string]field
+type fieldCache map[reflect.Type]map[string]jsonfield.Field
 
 // of returns nil unless t is a struct.
-func (c *fieldCache) of(t reflect.Type) map[string]field {
+func (c *fieldCache) of(t reflect.Type) map[string]jsonfield.Field {
 	if !isKind(t, reflect.Struct) {
 		return nil
 	}
@@ -55,36 +47,12 @@ func (c *fieldCache) of(t reflect.Type) map[string]field {
 		*c = fieldCache{}
 	}
 	if (*c)[t] == nil {
-		(*c)[t] = map[string]field{}
-		collectFields((*c)[t], []reflect.Type{t})
+		(*c)[t] = map[string]jsonfield.Field{}
+		for _, f := range jsonfield.All(t) {
+			if rival, ok := (*c)[t][f.Key]; !ok || f.Rank < rival.Rank {
+				(*c)[t][f.Key] = f
+			}
+		}
 	}
 	return (*c)[t]
-}
-
-// collectFields adds the fields of the last struct in a chain of embedded ones.
-func collectFields(fields map[string]field, chain []reflect.Type) {
-	for f := range chain[len(chain)-1].Fields() {
-		tag := f.Tag.Get("json")
-		name, _, _ := strings.Cut(tag, ",")
-		inner := f.Type
-		if inner.Kind() == reflect.Pointer {
-			inner = inner.Elem()
-		}
-		embedded := f.Anonymous && inner.Kind() == reflect.Struct
-		switch {
-		case tag == "-", !f.IsExported() && !embedded:
-		case embedded && name == "":
-			if !slices.Contains(chain, inner) {
-				collectFields(fields, append(chain, inner))
-			}
-		default:
-			found := field{typ: f.Type, depth: len(chain), tagged: name != ""}
-			if name == "" {
-				name = f.Name
-			}
-			if rival, ok := fields[name]; !ok || found.depth < rival.depth || found.depth == rival.depth && found.tagged {
-				fields[name] = found
-			}
-		}
-	}
 }

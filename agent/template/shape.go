@@ -131,7 +131,7 @@ func (c *checker) attribute(owner any, path, name string) any {
 		}
 		fields := c.fields.of(v)
 		if f, ok := fields[name]; ok {
-			return transparent(f.typ)
+			return transparent(f.Type)
 		}
 		choices = slices.Collect(maps.Keys(fields))
 	default:

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/jsonfield"
 	"github.com/tenon-go/tenon/internal/plainjson"
 )
 
@@ -18,7 +19,7 @@ type (
 	dict struct {
 		keys    []any
 		values  map[any]any
-		omitted map[string]field // the fields of the struct that it was made from
+		omitted map[string]jsonfield.Field // the fields of the struct that it was made from
 	}
 
 	// namespace is the only value that can change. Modules and loops use it for their attributes too.
@@ -154,7 +155,7 @@ func (r *renderer) fromJSON(decoded any, origin reflect.Type) any {
 		for _, key := range slices.Sorted(maps.Keys(v)) {
 			inner := elementType(origin)
 			if d.omitted != nil {
-				inner = d.omitted[key].typ
+				inner = d.omitted[key].Type
 			}
 			r.put(d, key, r.fromJSON(v[key], inner))
 		}
@@ -269,7 +270,7 @@ func (r *renderer) item(owner, key any, from *expr) any {
 			return value
 		}
 		if f, ok := v.omitted[name]; ok {
-			return &undefined{zero: r.importValue(name, f.zero())}
+			return &undefined{zero: r.importValue(name, reflect.Zero(f.Type).Interface())}
 		}
 	case *namespace:
 		if value, ok := v.attributes[name]; ok {

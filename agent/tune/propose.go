@@ -117,10 +117,7 @@ func (s *search[In, Want, Out]) brief(parent *contender, batch []eval.CaseResult
 
 	var brief strings.Builder
 	piece := func(tag, text string) {
-		if text = strings.TrimSpace(text); len(text) > limit {
-			text = clip.Noted(text, limit)
-		}
-		if text != "" {
+		if text = clip.Noted(strings.TrimSpace(text), limit); text != "" {
 			fmt.Fprintf(&brief, "<%s>\n%s\n</%[1]s>\n", tag, text)
 		}
 	}

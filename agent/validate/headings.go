@@ -14,6 +14,7 @@ import (
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/internal/markdown"
+	"github.com/tenon-go/tenon/internal/phrase"
 )
 
 // Headings wants each of these headings in a Markdown text, in any order. "## Risks" asks for that level, and
@@ -81,7 +82,7 @@ func headingsOf(page string) (headings []heading) {
 	for node := document.FirstChild(); node != nil; node = node.NextSibling() {
 		if h, ok := node.(*ast.Heading); ok {
 			title := util.ResolveEntityNames(util.UnescapePunctuations(appendText(nil, h, source)))
-			headings = append(headings, heading{h.Level, strings.Join(strings.Fields(string(title)), " ")})
+			headings = append(headings, heading{h.Level, phrase.OneLine(string(title))})
 		}
 	}
 	return headings

@@ -4,6 +4,8 @@ package clip
 import (
 	"fmt"
 	"strings"
+
+	"github.com/tenon-go/tenon/internal/phrase"
 )
 
 // Start returns at most the first limit bytes, with no mark.
@@ -24,7 +26,7 @@ func Short(text string, limit int) string {
 
 // Line is Short for text that must fit on one line.
 func Line(text string, limit int) string {
-	return Short(strings.Join(strings.Fields(text), " "), limit)
+	return Short(phrase.OneLine(text), limit)
 }
 
 // Noted is Start with a line that says how much is missing.

@@ -1,7 +1,11 @@
 // Package markdown writes text from a model or a repository so that it stays text.
 package markdown
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/tenon-go/tenon/internal/phrase"
+)
 
 // Text escapes s for use inside a line.
 func Text(s string) string { return Escape(s, "\\`*_[]<>|&#~") }
@@ -9,7 +13,7 @@ func Text(s string) string { return Escape(s, "\\`*_[]<>|&#~") }
 // Escape returns s on one line, with a backslash before each of the special characters.
 func Escape(s, special string) string {
 	var escaped strings.Builder
-	for _, r := range strings.Join(strings.Fields(s), " ") {
+	for _, r := range phrase.OneLine(s) {
 		if strings.ContainsRune(special, r) {
 			escaped.WriteByte('\\')
 		}

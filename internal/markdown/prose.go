@@ -12,6 +12,8 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/tenon-go/tenon/internal/phrase"
 )
 
 var (
@@ -37,11 +39,11 @@ func Prose(s string) string {
 }
 
 // Line is [Prose] on one line, for a heading or an item of a list.
-func Line(s string) string { return render(strings.Join(strings.Fields(s), " ")) }
+func Line(s string) string { return render(phrase.OneLine(s)) }
 
 // Code returns s as inline code that s cannot end. It is not for a cell of a table.
 func Code(s string) string {
-	if s = strings.Join(strings.Fields(s), " "); s == "" {
+	if s = phrase.OneLine(s); s == "" {
 		return ""
 	}
 	s = shortenRuns(s, 60) // GitHub opens no inline code with more than 80 backticks.
@@ -158,7 +160,7 @@ type inlineWriter struct {
 // words writes s as text, and the words in it that GitHub would link as code.
 func (w *inlineWriter) words(s string) {
 	// The commas keep the spaces beside inline code.
-	s = strings.Join(strings.Fields(","+s+","), " ")
+	s = phrase.OneLine("," + s + ",")
 	s = s[1 : len(s)-1]
 	done := 0
 	for _, at := range linked.FindAllStringIndex(s, -1) {

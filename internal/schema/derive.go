@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/tenon-go/tenon/internal/jsonfield"
 )
 
 // deriver follows the rules by which encoding/json decodes. jsonschema.For departs from them for
@@ -99,7 +101,7 @@ func (d *deriver) special(t reflect.Type) *jsonschema.Schema {
 
 // isOpaque reports whether the shape of a type that decodes itself tells nothing of its JSON form.
 func isOpaque(t reflect.Type) bool {
-	return isInteger(t) || t.Kind() == reflect.Struct && len(fieldsOf(t)) == 0
+	return isInteger(t) || t.Kind() == reflect.Struct && len(jsonfield.Visible(t)) == 0
 }
 
 func isInteger(t reflect.Type) bool { return reflect.Int <= t.Kind() && t.Kind() <= reflect.Uintptr }
@@ -135,29 +137,29 @@ func (d *deriver) object(t reflect.Type) (*jsonschema.Schema, error) {
 		Properties:           map[string]*jsonschema.Schema{},
 		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
 	}
-	for _, f := range fieldsOf(t) {
+	for _, f := range jsonfield.Visible(t) {
 		property, err := d.property(f)
 		if err != nil {
 			return nil, fmt.Errorf("field %s: %w", f.Name, err)
 		}
-		s.Properties[f.key] = property
-		s.PropertyOrder = append(s.PropertyOrder, f.key)
-		if !f.optional() {
-			s.Required = append(s.Required, f.key)
+		s.Properties[f.Key] = property
+		s.PropertyOrder = append(s.PropertyOrder, f.Key)
+		if !f.Optional() {
+			s.Required = append(s.Required, f.Key)
 		}
 	}
 	return s, nil
 }
 
-func (d *deriver) property(f field) (*jsonschema.Schema, error) {
-	if f.unreachable {
+func (d *deriver) property(f jsonfield.Field) (*jsonschema.Schema, error) {
+	if f.Unreachable {
 		return nil, errors.New("it cannot be set through an embedded pointer to an unexported struct")
 	}
 	s, err := d.describe(f.Type)
 	if err != nil {
 		return nil, err
 	}
-	if slices.Contains(f.options, "string") && slices.Contains([]string{"integer", "number", "boolean"}, s.Type) {
+	if slices.Contains(f.Options, "string") && slices.Contains([]string{"integer", "number", "boolean"}, s.Type) {
 		s = &jsonschema.Schema{Type: "string", Description: "A JSON " + s.Type + ", in quotes."}
 	}
 	s.Description = cmp.Or(f.Tag.Get("jsonschema"), s.Description)
@@ -166,7 +168,7 @@ func (d *deriver) property(f field) (*jsonschema.Schema, error) {
 			return nil, err
 		}
 	}
-	if f.Type.Kind() == reflect.Pointer && !f.optional() && s.Type != "" && s.Type != "array" {
+	if f.Type.Kind() == reflect.Pointer && !f.Optional() && s.Type != "" && s.Type != "array" {
 		s.Type, s.Types = "", []string{s.Type, "null"}
 		if s.Enum != nil {
 			s.Enum = append(s.Enum, nil)

@@ -4,6 +4,7 @@ package testfile
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -54,4 +55,17 @@ func RoleOf(name string) Role {
 		return Support
 	}
 	return None
+}
+
+// Marked reports whether a path says "test" in one of the ways that all languages share. It is quicker than
+// [RoleOf], and knows no fixtures, settings or customs of one runner.
+func Marked(name string) bool {
+	for dir := range strings.SplitSeq(strings.ToLower(path.Dir(name)), "/") {
+		if dir == "test" || dir == "tests" || dir == "__tests__" || dir == "spec" {
+			return true
+		}
+	}
+	stem := strings.TrimSuffix(path.Base(name), path.Ext(name))
+	return strings.HasPrefix(stem, "test_") ||
+		slices.ContainsFunc([]string{"_test", "_spec", ".test", ".spec", ".t"}, func(end string) bool { return strings.HasSuffix(stem, end) })
 }

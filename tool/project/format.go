@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -27,12 +28,12 @@ func Format(ctx context.Context, scratch *workspace.Workspace, name string, cont
 	if args == nil {
 		return nil, false, nil
 	}
-	var formatted boundedBuffer
+	formatted := clip.Buffer{Limit: maxRead, Refusal: workspace.ErrTooLarge}
 	result, err := scratch.Run(ctx, shell.Command{Args: args, Dir: f.dir, Stdin: bytes.NewReader(content), Stdout: &formatted})
 	if cannotStart(err) || errors.Is(err, shell.ErrTimeout) {
 		return nil, false, nil
 	}
-	return formatted, err == nil && result.ExitCode == 0 && len(formatted) > 0, err
+	return formatted.Data, err == nil && result.ExitCode == 0 && len(formatted.Data) > 0, err
 }
 
 var rustEdition = regexp.MustCompile(`(?m)^\s*edition\s*=\s*"(\d+)"`)
@@ -68,14 +69,4 @@ func (f *folder) formatter(file string) []string {
 		}
 	}
 	return nil
-}
-
-type boundedBuffer []byte
-
-func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if len(*b)+len(p) > maxRead {
-		return 0, workspace.ErrTooLarge
-	}
-	*b = append(*b, p...)
-	return len(p), nil
 }

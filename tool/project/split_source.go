@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/tool/outline"
 )
@@ -85,7 +86,7 @@ func (s *sourceFile) scan() {
 	directives := func(to int) {
 		if gap := bytes.TrimSpace(s.text[last:to]); len(gap) > 0 {
 			for _, comment := range directiveComment.FindAll(gap, -1) {
-				s.tokens = append(s.tokens, node{text: strings.Join(strings.Fields(string(comment)), " "), literal: true, start: last, end: to, first: true})
+				s.tokens = append(s.tokens, node{text: phrase.OneLine(string(comment)), literal: true, start: last, end: to, first: true})
 			}
 		}
 	}

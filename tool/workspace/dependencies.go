@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/filecopy"
 	"github.com/tenon-go/tenon/tool/shell"
 )
 
@@ -147,15 +147,5 @@ func copyEntry(source, target string, entry fs.DirEntry) error {
 	case !info.Mode().IsRegular():
 		return nil
 	}
-	from, err := os.Open(source)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = from.Close() }()
-	to, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, from)
-	return errors.Join(err, to.Close())
+	return filecopy.Stream(source, target, info.Mode().Perm())
 }

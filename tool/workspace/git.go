@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
 )
@@ -178,13 +179,13 @@ func harmlessValue(key string) (value string, unsafe bool) {
 
 // output runs a git command and returns its standard output.
 func (w *Workspace) output(ctx context.Context, cmd shell.Command) ([]byte, error) {
-	var stdout cappedBuffer
-	cmd.Stdout = &stdout
+	stdout := newOutputBuffer()
+	cmd.Stdout = stdout
 	err := w.streamGit(ctx, cmd)
 	if _, ran := errors.AsType[*GitError](err); err != nil && !ran {
 		return nil, err
 	}
-	return stdout, err
+	return stdout.Data, err
 }
 
 // streamGit is [Workspace.output] for a command whose output is not to be held in memory.
@@ -196,12 +197,6 @@ func (w *Workspace) streamGit(ctx context.Context, cmd shell.Command) error {
 	return err
 }
 
-type cappedBuffer []byte
-
-func (b *cappedBuffer) Write(p []byte) (int, error) {
-	if len(*b)+len(p) > maxGitOutput {
-		return 0, fmt.Errorf("%w: more than %d bytes of output", ErrTooLarge, maxGitOutput)
-	}
-	*b = append(*b, p...)
-	return len(p), nil
+func newOutputBuffer() *clip.Buffer {
+	return &clip.Buffer{Limit: maxGitOutput, Refusal: fmt.Errorf("%w: more than %d bytes of output", ErrTooLarge, maxGitOutput)}
 }

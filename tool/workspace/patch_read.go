@@ -220,9 +220,9 @@ func patchBinary(file *gitdiff.File, content []byte) ([]byte, error) {
 	case !file.IsNew && !strings.HasPrefix(gitID(newBlob(content, 0)), file.OldOIDPrefix):
 		return nil, fmt.Errorf("%w: the binary file is not the one that the patch was made from", ErrNoMatch)
 	}
-	var out cappedBuffer
-	if err := gitdiff.Apply(&out, bytes.NewReader(content), file); err != nil {
+	out := newOutputBuffer()
+	if err := gitdiff.Apply(out, bytes.NewReader(content), file); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadPatch, err)
 	}
-	return out, nil
+	return out.Data, nil
 }

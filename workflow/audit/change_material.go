@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/testfile"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/code"
 )
@@ -137,7 +138,7 @@ func (f *Flow) aroundInChange(ctx context.Context, p *progress, at Location) (st
 		others = len(text) + room/3
 	}
 	for _, name := range p.Report.Files {
-		if name == at.File || isTest(name) {
+		if name == at.File || testfile.Marked(name) {
 			continue
 		}
 		other, _ := f.change.file(name)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/internal/phrase"
+	"github.com/tenon-go/tenon/internal/testfile"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/outline"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -188,7 +189,7 @@ func related(files []string) (groups [][]string) {
 	place := map[string]int{}
 	for _, tests := range []bool{false, true} {
 		for _, file := range files {
-			if isTest(file) != tests {
+			if testfile.Marked(file) != tests {
 				continue
 			}
 			stem := testAffix.ReplaceAllString(strings.TrimSuffix(path.Base(file), path.Ext(file)), "")

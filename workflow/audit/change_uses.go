@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/testfile"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/outline"
 )
@@ -46,7 +47,7 @@ func (n changedName) reaches(file, text string) bool {
 }
 
 func (f *Flow) changedNames(l listing, spans []code.Span) (names []changedName) {
-	if isTest(l.file.Path) {
+	if testfile.Marked(l.file.Path) {
 		return nil
 	}
 	old, _ := f.change.before.ReadText(l.file.OldPath)
@@ -186,7 +187,7 @@ func (f *Flow) usesIn(file string, numbers []int, pattern *regexp.Regexp, change
 		if number > min(len(lines), len(bare)) || number <= covered {
 			continue
 		}
-		u := use{name: pattern.FindString(bare[number-1]), file: file, line: number, test: isTest(file)}
+		u := use{name: pattern.FindString(bare[number-1]), file: file, line: number, test: testfile.Marked(file)}
 		u.within, _ = definitions.Enclosing(number)
 		meant := slices.ContainsFunc(changed, func(n changedName) bool { return n.name == u.name && n.reaches(file, text.Content) })
 		if !meant || u.within.Name == u.name && u.within.Line == number || u.within.Name == "" && importLine.MatchString(lines[number-1]) {
@@ -218,7 +219,7 @@ func (l listing) calledBy(spans []code.Span, most int) string {
 	var text string
 	for _, def := range l.definitions.Definitions {
 		own := l.span(def.Start, def.End)
-		if !called[def.Name] || !def.Kind.Callable() || def.End-def.Start >= maxCalleeLines || isTest(own.Path) ||
+		if !called[def.Name] || !def.Kind.Callable() || def.End-def.Start >= maxCalleeLines || testfile.Marked(own.Path) ||
 			slices.ContainsFunc(spans, func(span code.Span) bool { return overlap(span, own) }) {
 			continue
 		}

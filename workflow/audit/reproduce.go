@@ -13,6 +13,7 @@ import (
 
 	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/testfile"
 	"github.com/tenon-go/tenon/tool/code/analysis"
 	"github.com/tenon-go/tenon/tool/project"
 	"github.com/tenon-go/tenon/tool/shell"
@@ -179,7 +180,7 @@ func runTests(ctx context.Context, ws *workspace.Workspace, command testCommand,
 	r := Reproduction{Outcome: Inconclusive, Command: strings.Join(command.Args, " "), File: test.Path, Test: test.Content}
 	adding := test != regressionTest{}
 	switch {
-	case adding && !isTest(path.Clean(test.Path)):
+	case adding && !testfile.Marked(path.Clean(test.Path)):
 		r.Reason = "the path is not that of a test; use a folder such as test/, or a name such as x_test.go"
 		return r, nil
 	case strings.Contains(test.Path+test.Content, failureMark):

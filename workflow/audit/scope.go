@@ -15,6 +15,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/tenon-go/tenon/internal/testfile"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/outline"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -71,13 +72,6 @@ func inDirectory(names, file string) bool {
 	return slices.ContainsFunc(strings.Split(strings.ToLower(path.Dir(file)), "/"), func(dir string) bool { return among(names, dir) })
 }
 
-func isTest(file string) bool {
-	name := path.Base(file)
-	stem := strings.TrimSuffix(name, path.Ext(name))
-	return inDirectory("test tests __tests__ spec", file) || strings.HasPrefix(stem, "test_") ||
-		slices.ContainsFunc([]string{"_test", ".test", ".spec", "_spec", ".t"}, func(end string) bool { return strings.HasSuffix(stem, end) })
-}
-
 // scope is the files to audit.
 type scope struct {
 	files []string
@@ -129,10 +123,10 @@ func (f *Flow) listScope(ctx context.Context, req Request) (s scope, err error) 
 			return false
 		}
 		source := sync.OnceValue(func() bool { return len(only) > 0 || isSource(entry) })
-		in := wanted == nil && !isTest(file) && !inDirectory(dependencyFolders+" testdata", file) &&
+		in := wanted == nil && !testfile.Marked(file) && !inDirectory(dependencyFolders+" testdata", file) &&
 			!slices.ContainsFunc(submodules, func(dir string) bool { return strings.HasPrefix(file, dir) }) && source()
 		// A shop's app/vendor may be its own code, so the report names each such folder.
-		if dir := dependencyFolder(file); wanted == nil && dir != "" && !slices.Contains(s.leftOut, dir) && !isTest(file) && source() {
+		if dir := dependencyFolder(file); wanted == nil && dir != "" && !slices.Contains(s.leftOut, dir) && !testfile.Marked(file) && source() {
 			s.leftOut = append(s.leftOut, dir)
 		}
 		for _, glob := range wanted {

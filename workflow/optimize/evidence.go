@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/internal/clip"
-	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/tool/outline"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/optimize/verify"
@@ -26,7 +25,7 @@ func (s Summary) notes() string {
 	var text strings.Builder
 	for _, side := range s.sides() {
 		if side.overview != "" {
-			fmt.Fprintf(&text, "%s: %s\n", side.name, clip.Line(phrase.OneLine(side.overview+" "+side.details), maxSummaryBytes))
+			fmt.Fprintf(&text, "%s: %s\n", side.name, clip.Line(side.overview+" "+side.details, maxSummaryBytes))
 		}
 	}
 	return text.String()

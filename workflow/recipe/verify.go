@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/cmdline"
 	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/project"
@@ -100,11 +100,7 @@ func (s *session) verify(ctx context.Context, which stage, engine Engine, change
 // plan returns the commands of a stage, and a verdict on the files that none of them covers.
 func (s *session) plan(ctx context.Context, which stage, ws *workspace.Workspace, files []string) (plan []project.Group, rest Verdict, _ error) {
 	if which == testStage && s.CheckCommand != "" {
-		args := []string{"sh", "-c", s.CheckCommand}
-		if runtime.GOOS == "windows" {
-			args = []string{"cmd", "/C", s.CheckCommand}
-		}
-		return []project.Group{{Suite: project.Given(shell.Command{Args: args})}}, rest, nil
+		return []project.Group{{Suite: project.Given(shell.Command{Args: cmdline.Args(s.CheckCommand)})}}, rest, nil
 	}
 	groups, outside, err := project.DetectAll(ctx, ws, files...)
 	switch {

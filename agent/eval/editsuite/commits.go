@@ -95,7 +95,7 @@ func (r *Repos) FromCommits(ctx context.Context, search Search) (Found, error) {
 		if err != nil {
 			return found, fmt.Errorf("commit %.12s: %w", fix.ID, err)
 		}
-		reason := clip.Short(phrase.OneLine(got.Reason), maxReasonBytes)
+		reason := clip.Line(got.Reason, maxReasonBytes)
 		runs.Progressf(ctx, "%.12s: %s", fix.ID, cmp.Or(reason, "kept"))
 		if reason == "" {
 			found.Suite.Cases = append(found.Suite.Cases, got.Case)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -12,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/filecopy"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
@@ -115,15 +115,5 @@ func (m move) file(source, target string, entry fs.DirEntry) error {
 	if os.Link(source, target) == nil { // Contained commands cannot write to a dependency folder.
 		return nil
 	}
-	from, err := os.Open(source)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = from.Close() }()
-	to, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, from)
-	return errors.Join(err, to.Close())
+	return filecopy.Stream(source, target, info.Mode().Perm())
 }

@@ -12,9 +12,10 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent/eval"
-	"github.com/tenon-go/tenon/agent/eval/internal/script"
+	"github.com/tenon-go/tenon/internal/cmdline"
 	"github.com/tenon-go/tenon/internal/testfile"
 	"github.com/tenon-go/tenon/tool/project"
+	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
@@ -57,7 +58,7 @@ func withBench[T any](ctx context.Context, r *Repos, c Case, use func(*bench) (T
 		b.hidden[name] = hiddenFile{[]byte(content), 0o666}
 	}
 	if strings.TrimSpace(c.Want.Command) != "" {
-		b.suite = project.Given(script.Command(c.Want.Command))
+		b.suite = project.Given(shell.Command{Args: cmdline.Args(c.Want.Command)})
 		return use(b)
 	}
 	var found bool

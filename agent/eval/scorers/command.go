@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent/eval"
-	"github.com/tenon-go/tenon/agent/eval/internal/script"
+	"github.com/tenon-go/tenon/internal/cmdline"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -31,8 +31,7 @@ func (t Tools) canRun(ctx context.Context) error {
 }
 
 func (t Tools) command(ctx context.Context, tr trial) (eval.Score, error) {
-	cmd := script.Command(tr.want.Command)
-	cmd.Stdin, cmd.Timeout, cmd.MaxOutput = strings.NewReader(tr.answer), t.Timeout, maxReasonBytes
+	cmd := shell.Command{Args: cmdline.Args(tr.want.Command), Stdin: strings.NewReader(tr.answer), Timeout: t.Timeout, MaxOutput: maxReasonBytes}
 	var result shell.Result
 	err := t.inWorkspace(func(ws *workspace.Workspace) error {
 		scratch, err := ws.Scratch(ctx, workspace.ScratchOptions{Transient: true})

@@ -205,12 +205,7 @@ func dropEffort(body wire.Body) bool {
 }
 
 func dropThinking(body wire.Body) bool {
-	messages, had := body["messages"].(wire.Messages), false
-	for i, turn := range messages {
-		messages[i].Content = slices.DeleteFunc(turn.Content, func(b wire.Body) bool { return b["type"] == "thinking" || b["type"] == "redacted_thinking" })
-		had = had || len(messages[i].Content) < len(turn.Content)
-	}
-	return had
+	return body["messages"].(wire.Messages).Drop(func(b wire.Body) bool { return b["type"] == "thinking" || b["type"] == "redacted_thinking" })
 }
 
 // askForSchema moves the output schema into the system prompt.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/provider"
 )
 
@@ -58,7 +58,7 @@ func Use[C, T any](ctx context.Context, l *Login[C], get func(context.Context, C
 	} else {
 		failure.Message += " (" + l.Advice + ")"
 	}
-	failure.Message += ": " + strings.Join(strings.Fields(err.Error()), " ")
+	failure.Message += ": " + phrase.OneLine(err.Error())
 	return value, failure
 }
 

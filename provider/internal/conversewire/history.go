@@ -119,10 +119,6 @@ func resultsApart(all wire.Messages) (apart wire.Messages, changed bool) {
 	return apart, changed
 }
 
-func dropReasoning(all wire.Messages) (changed bool) {
-	for i, m := range all {
-		all[i].Content = slices.DeleteFunc(m.Content, func(block wire.Body) bool { return block["reasoningContent"] != nil })
-		changed = changed || len(all[i].Content) < len(m.Content)
-	}
-	return changed
+func dropReasoning(body wire.Body) bool {
+	return body["messages"].(wire.Messages).Drop(func(block wire.Body) bool { return block["reasoningContent"] != nil })
 }

@@ -117,7 +117,7 @@ func (w *writer) fallbacks() []wire.Fallback {
 		}},
 		{Words: []string{"signature", "reasoning content", "reasoningcontent"}, ThisCallOnly: true,
 			Warning: "the server does not take the earlier reasoning, so it is left out",
-			Apply:   func(body wire.Body) bool { return dropReasoning(body["messages"].(wire.Messages)) }},
+			Apply:   dropReasoning},
 		{Words: []string{"reasoning"}, Warning: noEffort, Apply: func(body wire.Body) bool { return drop(body, extraFields) }},
 		{Words: []string{"cachepoint", "prompt caching"}, Apply: func(body wire.Body) bool {
 			system, _ := body["system"].([]wire.Body)

@@ -1,6 +1,10 @@
 package wire
 
-import "github.com/tenon-go/tenon/provider"
+import (
+	"slices"
+
+	"github.com/tenon-go/tenon/provider"
+)
 
 // A Message is what one side says, as blocks of content.
 type Message struct {
@@ -30,4 +34,13 @@ func (all Messages) Encode(e *Encoder) {
 		e.Value(m.Content)
 		e.Raw("}")
 	})
+}
+
+// Drop removes the blocks that are unwanted, and reports whether there were any.
+func (all Messages) Drop(unwanted func(block Body) bool) (had bool) {
+	for i, m := range all {
+		all[i].Content = slices.DeleteFunc(m.Content, unwanted)
+		had = had || len(all[i].Content) < len(m.Content)
+	}
+	return had
 }

@@ -13,9 +13,9 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
-	"runtime"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/cmdline"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/workflow/audit"
@@ -117,7 +117,7 @@ func (s *severityFlag) Set(name string) error {
 func (in *common) complete(env *cli.Env) error {
 	r := &in.Request
 	if in.testCommand != "" {
-		r.TestCommand = shellCommand(in.testCommand)
+		r.TestCommand = cmdline.Args(in.testCommand)
 	}
 	problems := []error{in.Change.complete(env, r)}
 	read := func(flag string, names []string, use func(name, text string) error) {
@@ -152,13 +152,6 @@ func (in *common) complete(env *cli.Env) error {
 		})
 	}
 	return errors.Join(append(problems, r.Check())...)
-}
-
-func shellCommand(line string) []string {
-	if runtime.GOOS == "windows" {
-		return []string{"cmd", "/C", line}
-	}
-	return []string{"sh", "-c", line}
 }
 
 type command[Options any] struct {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/cmdline"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/audit"
@@ -53,7 +54,7 @@ func (c *change) complete(env *cli.Env, r *audit.Request) error {
 		}
 	}
 	if c.check != "" {
-		r.CheckCommand = shellCommand(string(c.check))
+		r.CheckCommand = cmdline.Args(string(c.check))
 	}
 	switch {
 	case sources > 1:

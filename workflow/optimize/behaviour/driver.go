@@ -7,13 +7,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/cmdline"
 	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/tool/outline"
 	"github.com/tenon-go/tenon/tool/shell"
@@ -32,13 +32,6 @@ const (
 type driver struct{ run, marker string }
 
 func newDriver(run string) driver { return driver{run: run, marker: "tenon-" + rand.Text()[:8] + ":"} }
-
-func script(text string) shell.Command {
-	if runtime.GOOS == "windows" {
-		return shell.Command{Args: []string{"cmd", "/c", text}}
-	}
-	return shell.Command{Args: []string{"sh", "-c", text}}
-}
 
 // printer is a statement that prints a line, in a language where that needs no import.
 func printer(language string) string {
@@ -184,7 +177,7 @@ func (d driver) serve(ctx context.Context, t *tree, nth int, request probe.Reque
 		stdin.WriteByte('\n')
 		l.wanted++
 	}
-	cmd := script("(" + d.run + ") 2>&1")
+	cmd := shell.Command{Args: cmdline.Args("(" + d.run + ") 2>&1")}
 	cmd.Stdin, cmd.Stdout, cmd.Env = &stdin, l, []string{"PYTHONHASHSEED=" + strconv.Itoa(nth)}
 	cmd.Timeout = generatorTime + time.Duration(request.Each)*time.Millisecond
 	res, err := t.execute(ctx, cmd)

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/cmdline"
 	"github.com/tenon-go/tenon/runs"
+	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/tool/workspace"
 	"github.com/tenon-go/tenon/workflow/optimize/behaviour/internal/probe"
 )
@@ -150,7 +152,7 @@ func (t *trees) buildGenerator(ctx context.Context, g Generator, offsets map[str
 			}
 		}
 		if g.Build != "" {
-			cmd := script(g.Build)
+			cmd := shell.Command{Args: cmdline.Args(g.Build)}
 			cmd.Timeout = t.Timeout
 			if _, err := tree.output(ctx, "the generator's build", cmd); err != nil {
 				return nil, err

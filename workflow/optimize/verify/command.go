@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tenon-go/tenon/internal/clip"
+	"github.com/tenon-go/tenon/internal/cmdline"
 	"github.com/tenon-go/tenon/internal/phrase"
 	"github.com/tenon-go/tenon/tool/shell"
 )
@@ -88,10 +89,7 @@ func (c commandToolchain) merged(script string) shell.Command {
 }
 
 func (c commandToolchain) command(script string) shell.Command {
-	cmd := shell.Command{Args: []string{"sh", "-c", script}}
-	if runtime.GOOS == "windows" {
-		cmd.Args = []string{"cmd", "/C", script}
-	}
+	cmd := shell.Command{Args: cmdline.Args(script)}
 	// If the command starts Python, it must import this copy, and use no bytecode that came with it.
 	cmd.Env = []string{
 		"PYTHONPATH=" + c.dir + string(filepath.ListSeparator) + filepath.Join(c.dir, "src"),

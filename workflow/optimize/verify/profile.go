@@ -81,7 +81,7 @@ func (s *site) quoteLines(spot Hotspot) {
 	source := strings.Split(text.Content, "\n")
 	for i, hot := range spot.Lines {
 		if hot.Line >= 1 && hot.Line <= len(source) {
-			spot.Lines[i].Text = clip.Line(strings.TrimSpace(source[hot.Line-1]), 200)
+			spot.Lines[i].Text = clip.Line(source[hot.Line-1], 200)
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/tenon-go/tenon/internal/phrase"
 )
 
 // Fill returns the text of d with placeholders, the keys of values, replaced. A key or scalar that has
@@ -13,7 +15,7 @@ func Fill(d *Document, values map[string]string) (string, error) {
 	var asText, asComment []string
 	for placeholder, value := range values {
 		asText = append(asText, placeholder, value)
-		asComment = append(asComment, placeholder, strings.Join(strings.Fields(value), " "))
+		asComment = append(asComment, placeholder, phrase.OneLine(value))
 	}
 	f := filler{Document: d, Replacer: strings.NewReplacer(asText...)}
 	expected := f.fill(d.Root, true)

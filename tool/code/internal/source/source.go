@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tenon-go/tenon/internal/testfile"
 	"github.com/tenon-go/tenon/tool/outline"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
@@ -103,13 +104,11 @@ var families = strings.NewReplacer("TypeScript", "JavaScript", "Kotlin", "Java",
 
 // IsTest reports whether a path is that of a test, by the customs of the languages that have outlines.
 func IsTest(name string) bool {
-	dirs, stem := strings.Split(strings.ToLower(path.Dir(name)), "/"), strings.TrimSuffix(path.Base(name), path.Ext(name))
+	stem := strings.TrimSuffix(path.Base(name), path.Ext(name))
 	if path.Ext(name) == ".go" {
 		return strings.HasSuffix(stem, "_test")
 	}
-	return strings.HasPrefix(stem, "test_") || stem == "conftest" ||
-		slices.ContainsFunc([]string{"_test", "_spec", ".test", ".spec", ".t", "Test", "Tests"}, func(s string) bool { return strings.HasSuffix(stem, s) }) ||
-		slices.ContainsFunc(dirs, func(dir string) bool { return dir == "test" || dir == "tests" || dir == "__tests__" || dir == "spec" })
+	return testfile.Marked(name) || stem == "conftest" || strings.HasSuffix(stem, "Test") || strings.HasSuffix(stem, "Tests")
 }
 
 // IsGenerated reports whether text says that a program wrote it, or is minified.
