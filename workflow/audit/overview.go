@@ -88,7 +88,7 @@ func (f *Flow) mapOf(ctx context.Context, p *progress, room int) (string, error)
 	for _, file := range whole.Files {
 		if p.Survey.Hashes[file.Path] != "" {
 			inScope = append(inScope, file)
-		} else if below(p.Survey.Dependencies, file.Path) == "" && !inDirectory(dependencyFolders, file.Path) {
+		} else if below(p.Survey.Dependencies, file.Path) == "" && dependencyFolder(file.Path) == "" {
 			others = append(others, file)
 		}
 	}

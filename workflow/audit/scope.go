@@ -68,10 +68,6 @@ func isSource(entry workspace.Entry) bool {
 	return err != nil || utf8.Valid(content) && bytes.Count(content, []byte{0})*100 < len(content)
 }
 
-func inDirectory(names, file string) bool {
-	return slices.ContainsFunc(strings.Split(strings.ToLower(path.Dir(file)), "/"), func(dir string) bool { return among(names, dir) })
-}
-
 // scope is the files to audit.
 type scope struct {
 	files []string
@@ -123,10 +119,13 @@ func (f *Flow) listScope(ctx context.Context, req Request) (s scope, err error) 
 			return false
 		}
 		source := sync.OnceValue(func() bool { return len(only) > 0 || isSource(entry) })
-		in := wanted == nil && !testfile.Marked(file) && !inDirectory(dependencyFolders+" testdata", file) &&
-			!slices.ContainsFunc(submodules, func(dir string) bool { return strings.HasPrefix(file, dir) }) && source()
-		// A shop's app/vendor may be its own code, so the report names each such folder.
-		if dir := dependencyFolder(file); wanted == nil && dir != "" && !slices.Contains(s.leftOut, dir) && !testfile.Marked(file) && source() {
+		in := false
+		switch dir := dependencyFolder(file); {
+		case wanted != nil || testfile.Marked(file):
+		case dir == "":
+			in = !strings.Contains("/"+strings.ToLower(file), "/testdata/") && below(submodules, file) == "" && source()
+		case !slices.Contains(s.leftOut, dir) && source():
+			// A shop's app/vendor may be its own code, so the report names each such folder.
 			s.leftOut = append(s.leftOut, dir)
 		}
 		for _, glob := range wanted {
@@ -140,7 +139,7 @@ func (f *Flow) listScope(ctx context.Context, req Request) (s scope, err error) 
 	s.skipped, err = f.ws.Walk(ctx, workspace.WalkOptions{}, func(entry workspace.Entry) error {
 		switch {
 		case entry.Kind == workspace.Submodule:
-			submodules = append(submodules, entry.Path+"/")
+			submodules = append(submodules, entry.Path)
 		case entry.Kind != workspace.File:
 		case inScope(entry):
 			s.files = append(s.files, entry.Path)

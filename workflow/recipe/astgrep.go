@@ -3,7 +3,6 @@ package recipe
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -111,19 +110,4 @@ func (AstGrep) WithoutLiterals(recipe string) (string, error) {
 
 func hasMetavariable(node *yaml.Node) bool {
 	return metavariable.MatchString(node.Value) || slices.ContainsFunc(node.Content, hasMetavariable)
-}
-
-// withFiles keeps an engine's files out of the repository, where a recipe would see them.
-func withFiles(files map[string]string, use func(dir string) error) error {
-	dir, err := os.MkdirTemp("", "tenon-recipe-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	for name, text := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
-			return err
-		}
-	}
-	return use(dir)
 }

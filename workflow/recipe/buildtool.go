@@ -53,7 +53,7 @@ func (m Maven) Info() EngineInfo { return openRewriteInfo(mavenName, m.Catalog, 
 
 // Ready implements [Engine].
 func (m Maven) Ready(ctx context.Context, ws *workspace.Workspace) error {
-	if _, err := ws.Stat("pom.xml"); err != nil {
+	if !exists(ws, "pom.xml") {
 		return invalidf("Maven cannot run here: the repository has no pom.xml at its root")
 	}
 	if setting := pluginOverride(ws); setting != "" {
@@ -152,7 +152,7 @@ func (g Gradle) Info() EngineInfo {
 
 // Ready implements [Engine].
 func (g Gradle) Ready(ctx context.Context, ws *workspace.Workspace) error {
-	if buildOf(func(name string) bool { return name != "pom.xml" && exists(ws, name) }) == "" {
+	if !hasGradleBuild(ws) {
 		return invalidf("Gradle cannot run here: the repository has no build.gradle or settings.gradle at its root")
 	}
 	return probe(ctx, ws.Executor(), shell.Command{Args: launcher(ws, g.Command, "gradle", ".bat"), Dir: ws.Dir(), Network: true}).err()

@@ -89,7 +89,7 @@ func fetch(ctx context.Context, executor shell.Executor, source Source) (Change,
 		subject, _, _ := strings.Cut(message, "\n\n")
 		c.Subjects = append(c.Subjects, strings.ReplaceAll(subject, "\n", " "))
 	}
-	c.Build = buildOf(func(name string) bool { _, err := before.Stat(name); return err == nil })
+	c.Build = buildOf(before)
 	diff, err := diffscore.Parse(c.Diff)
 	if err == nil && len(diff.Changes(diffscore.Options{})) == 0 {
 		err = fmt.Errorf("%w: no line of a text file is added or removed, secret files and the Gradle wrapper aside", ErrNoChange)

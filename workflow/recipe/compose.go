@@ -60,7 +60,7 @@ func (j Job) Create(ctx context.Context, ws *workspace.Workspace, what string) (
 		if ws == nil {
 			return mavenName, nil
 		}
-		return cmp.Or(buildOf(func(name string) bool { return exists(ws, name) }), astGrepName), nil
+		return cmp.Or(buildOf(ws), astGrepName), nil
 	})
 	if err != nil {
 		return Draft{}, err

@@ -77,15 +77,19 @@ func NewEngine(name string, c *catalog.Catalog) (Engine, error) {
 	return nil, invalidf("there is no engine %q, only maven, gradle and ast-grep", name)
 }
 
-// buildOf names the build tool of a root directory that has the files for which has is true.
-func buildOf(has func(name string) bool) string {
+// buildOf names the build tool at the root of a workspace.
+func buildOf(ws *workspace.Workspace) string {
 	switch {
-	case has("pom.xml"):
+	case exists(ws, "pom.xml"):
 		return mavenName
-	case slices.ContainsFunc([]string{"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"}, has):
+	case hasGradleBuild(ws):
 		return gradleName
 	}
 	return ""
+}
+
+func hasGradleBuild(ws *workspace.Workspace) bool {
+	return exists(ws, "settings.gradle") || exists(ws, "settings.gradle.kts") || exists(ws, "build.gradle") || exists(ws, "build.gradle.kts")
 }
 
 // engineName chooses the build's own engine, unless the change is all in languages that only ast-grep reads.

@@ -3,7 +3,6 @@ package recipe
 import (
 	"bytes"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 
@@ -80,7 +79,7 @@ func merge(ctx context.Context, scratch *workspace.Workspace, text, from, to []b
 		merged, err = scratch.Git(ctx, "merge-file", "--stdout", filepath.Join(dir, "text"), filepath.Join(dir, "from"), filepath.Join(dir, "to"))
 		return err
 	})
-	if _, conflict := errors.AsType[*workspace.GitError](err); conflict {
+	if refusedByGit(err) { // There is a conflict.
 		return nil, false, nil
 	}
 	return merged, err == nil, err

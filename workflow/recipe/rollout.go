@@ -170,7 +170,7 @@ func (s *session) applyAt(ctx context.Context, at Change, recipe string) (Applie
 	if err != nil {
 		return applied, err
 	}
-	engine, err := s.engineLike(formatOf(recipe), buildOf(func(name string) bool { return exists(base.ws, name) }))
+	engine, err := s.engineLike(formatOf(recipe), buildOf(base.ws))
 	if err != nil {
 		return applied, err
 	}

@@ -2,6 +2,8 @@ package recipe
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
@@ -41,4 +43,19 @@ func checkContainment(ctx context.Context, executor shell.Executor) error {
 		_, err := ws.Containment(ctx)
 		return err
 	})
+}
+
+// withFiles keeps an engine's files out of the repository, where a recipe would see them.
+func withFiles(files map[string]string, use func(dir string) error) error {
+	dir, err := os.MkdirTemp("", "tenon-recipe-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	for name, text := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			return err
+		}
+	}
+	return use(dir)
 }

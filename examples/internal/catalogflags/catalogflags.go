@@ -87,13 +87,7 @@ func (s Store) options(env *cli.Env) (catalog.Options, error) {
 	if err != nil {
 		return catalog.Options{}, cli.Usagef("--embed-url: %w", err)
 	}
-	opts := catalog.Options{Embedder: embedder, Model: model}
-	if s.CacheDir != "" {
-		opts.CacheDir = env.Path(s.CacheDir)
-	} else if dir, err := os.UserCacheDir(); err == nil { // A user with no home has no cache.
-		opts.CacheDir = filepath.Join(dir, "tenon")
-	}
-	return opts, nil
+	return catalog.Options{Embedder: embedder, Model: model, CacheDir: cmp.Or(env.Path(s.CacheDir), env.CacheDir())}, nil
 }
 
 func (s Store) connect(ctx context.Context) (*pgxpool.Pool, error) {
