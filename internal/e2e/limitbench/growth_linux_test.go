@@ -226,9 +226,11 @@ func suiteOf(name, head, entry string) workload {
 }
 
 // cpuTime varies less than the clock does with a machine's other work.
-func cpuTime() time.Duration {
+func cpuTime() time.Duration { return cpuTimeOf(syscall.RUSAGE_SELF) }
+
+func cpuTimeOf(who int) time.Duration {
 	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	_ = syscall.Getrusage(who, &usage)
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 

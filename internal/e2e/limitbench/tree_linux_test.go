@@ -5,14 +5,18 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime/debug"
 	"strconv"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
 	"github.com/tenon-go/tenon/tool"
 	"github.com/tenon-go/tenon/tool/code"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -63,19 +67,19 @@ func editAndUndo(ctx context.Context, ws *workspace.Workspace) (string, error) {
 	return diff.Patch, errorOf(ws.Undo(ctx, diff))
 }
 
-// BenchmarkLargeTree reports the CPU time and the peak resident memory of each operation on a workspace just
-// opened, with 20,000 files and then 200,000. A text file of 1 GiB lies beside them.
-func BenchmarkLargeTree(b *testing.B) {
-	type operation func(context.Context, *workspace.Workspace) (string, error)
-	use := func(newTool func(*workspace.Workspace) tool.Tool, args string) operation {
+// A treeOperation gives a text, which must contain shows.
+type treeOperation struct {
+	name, shows string
+	run         func(context.Context, *workspace.Workspace) (string, error)
+}
+
+func treeOperations() []treeOperation {
+	use := func(newTool func(*workspace.Workspace) tool.Tool, args string) func(context.Context, *workspace.Workspace) (string, error) {
 		return func(ctx context.Context, ws *workspace.Workspace) (string, error) {
 			return call(ctx, newTool(ws), args)
 		}
 	}
-	operations := []struct {
-		name, shows string
-		run         operation
-	}{
+	return []treeOperation{
 		{"Walk", "0001 files", func(ctx context.Context, ws *workspace.Workspace) (string, error) {
 			count := 0
 			_, err := ws.Walk(ctx, workspace.WalkOptions{}, func(entry workspace.Entry) error {
@@ -97,26 +101,68 @@ func BenchmarkLargeTree(b *testing.B) {
 		}},
 		{"Transaction", "+package other", editAndUndo},
 	}
+}
+
+// measure reports the CPU time, with git's, and the peak resident memory of op on a workspace just opened.
+func (op treeOperation) measure(b *testing.B, dir string, limit time.Duration) {
+	debug.FreeOSMemory()
+	require.NoError(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)) // It resets the peak.
+	used := func() time.Duration { return cpuTime() + cpuTimeOf(syscall.RUSAGE_CHILDREN) }
+	began := used()
+	for b.Loop() {
+		ws, err := workspace.Open(dir, workspace.Options{})
+		require.NoError(b, err)
+		ctx, cancel := context.WithTimeout(b.Context(), limit)
+		if text, err := op.run(ctx, ws); ctx.Err() == nil {
+			require.NoError(b, err)
+			require.Contains(b, text, op.shows)
+			require.LessOrEqual(b, len(text), tool.ResultLimit(ctx))
+		}
+		cancel()
+		require.NoError(b, ws.Close())
+	}
+	b.ReportMetric((used()-began).Seconds()/float64(b.N), "cpu-s/op")
+	b.ReportMetric(peakMegabytes(b), "peak-MB")
+}
+
+// BenchmarkLargeTree measures each operation with 20,000 files and then 200,000. A text file of 1 GiB lies beside them.
+func BenchmarkLargeTree(b *testing.B) {
 	dir, written := b.TempDir(), 0
 	addGibibyte(b, filepath.Join(dir, "dump.sql"))
 	for _, count := range []int{20_000, 200_000} {
 		b.Run(strconv.Itoa(count), func(b *testing.B) {
 			addSources(b, dir, written, count)
 			written = count
-			for _, c := range operations {
-				b.Run(c.name, func(b *testing.B) {
-					debug.FreeOSMemory()
-					require.NoError(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)) // It resets the peak.
-					began := cpuTime()
-					for b.Loop() {
-						text, err := c.run(b.Context(), open(b, dir))
-						require.NoError(b, err)
-						require.Contains(b, text, c.shows)
-					}
-					b.ReportMetric((cpuTime()-began).Seconds()/float64(b.N), "cpu-s/op")
-					b.ReportMetric(peakMegabytes(b), "peak-MB")
-				})
+			for _, op := range treeOperations() {
+				b.Run(op.name, func(b *testing.B) { op.measure(b, dir, time.Hour) })
 			}
 		})
 	}
+}
+
+// BenchmarkWorstRepository shows how soon each operation on the larger tree obeys a deadline, and what a scratch copy costs.
+func BenchmarkWorstRepository(b *testing.B) {
+	const deadline = 100 * time.Millisecond
+	dir := b.TempDir()
+	addGibibyte(b, filepath.Join(dir, "dump.sql"))
+	addSources(b, dir, 0, 200_000)
+	for _, op := range treeOperations() {
+		if op.name != "Transaction" { // The deadline could fall between the edit and its undoing.
+			b.Run(op.name, func(b *testing.B) { op.measure(b, dir, deadline) })
+		}
+	}
+	b.Run("Scratch", func(b *testing.B) {
+		// A low threshold puts all files into one pack.
+		commit := exec.Command(testenv.Program(b, "sh"), "-ec", `git init -q; git -c core.bigFileThreshold=1 -c core.compression=1 add -A
+			git -c user.name=Test -c user.email=test@example.com -c gc.auto=0 -c maintenance.auto=false commit -qm Start`)
+		commit.Dir, commit.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+		out, err := commit.CombinedOutput()
+		require.NoError(b, err, "%s", out)
+		scratch := treeOperation{run: func(ctx context.Context, ws *workspace.Workspace) (string, error) {
+			return "", errorOf(ws.Scratch(ctx, workspace.ScratchOptions{}))
+		}}
+		for _, limit := range []time.Duration{time.Hour, deadline} {
+			b.Run(limit.String(), func(b *testing.B) { scratch.measure(b, dir, limit) })
+		}
+	})
 }

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -36,9 +34,7 @@ var (
 // StartCloud is [Start] for the routes of the Gemini API, Vertex AI, Bedrock and Azure. It checks credentials,
 // and adds "Host" to the header of each request that it records.
 func StartCloud(t testing.TB, answer func(Request) Reply) *Server {
-	s := &Server{}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
+	return serve(t, func(s *Server, w http.ResponseWriter, r *http.Request, body []byte) {
 		f, err := formatOf(r, body)
 		if err != nil {
 			refuse(w, http.StatusNotFound, err)
@@ -52,34 +48,15 @@ func StartCloud(t testing.TB, answer func(Request) Reply) *Server {
 		req, err := parse(&http.Request{URL: &url.URL{Path: f.like}, Header: r.Header.Clone()}, plain)
 		req.URL, req.Body = r.URL.String(), string(body)
 		req.Header.Set("Host", r.Host)
-		s.mu.Lock()
-		req.Number = len(s.requests) + 1
-		s.requests = append(s.requests, req)
-		s.mu.Unlock()
+		s.record(&req)
 		if err := cmp.Or(invalid, err); err != nil {
 			refuse(w, http.StatusBadRequest, err)
 			return
 		}
-		reply := answer(req)
-		if maps.Copy(w.Header(), reply.Header); reply.Status != 0 {
-			w.WriteHeader(reply.Status)
-			_, _ = io.WriteString(w, reply.Body)
-			return
+		if reply := answer(req); !reply.begin(w) {
+			reply.stream(w, r, f.events(reply))
 		}
-		for _, event := range f.events(reply) {
-			_, _ = io.WriteString(w, event)
-			_ = http.NewResponseController(w).Flush()
-		}
-		switch reply.Fault {
-		case Reset:
-			panic(http.ErrAbortHandler)
-		case Silence:
-			<-r.Context().Done()
-		}
-	}))
-	t.Cleanup(server.Close)
-	s.URL = server.URL
-	return s
+	})
 }
 
 func refuse(w http.ResponseWriter, status int, err error) {

@@ -59,32 +59,43 @@ type Server struct {
 
 // Start serves until the test ends. Like the vendors, it refuses a history or a tool's schema that is not valid.
 func Start(t testing.TB, answer func(Request) Reply) *Server {
-	s := &Server{}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
+	return serve(t, func(s *Server, w http.ResponseWriter, r *http.Request, body []byte) {
 		req, err := parse(r, body)
-		s.mu.Lock()
-		req.Number = len(s.requests) + 1
-		s.requests = append(s.requests, req)
-		s.mu.Unlock()
-		if err != nil {
+		if s.record(&req); err != nil {
 			w.WriteHeader(http.StatusBadRequest)
 			_ = json.NewEncoder(w).Encode(object{"error": object{"type": "invalid_request_error", "message": err.Error()}})
 			return
 		}
 		reply := answer(req)
 		w.Header().Set("X-Request-Id", "req_1")
-		maps.Copy(w.Header(), reply.Header)
-		if reply.Status != 0 {
-			w.WriteHeader(reply.Status)
-			_, _ = io.WriteString(w, reply.Body)
+		if reply.begin(w) {
 			return
 		}
-		stream(w, r, reply)
+		if events, ok := Events(r.URL.Path, reply); ok {
+			reply.stream(w, r, events)
+		} else {
+			http.NotFound(w, r)
+		}
+	})
+}
+
+func serve(t testing.TB, handle func(s *Server, w http.ResponseWriter, r *http.Request, body []byte)) *Server {
+	s := &Server{}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		handle(s, w, r, body)
 	}))
 	t.Cleanup(server.Close)
 	s.URL = server.URL
 	return s
+}
+
+// record gives a request its number, and keeps it.
+func (s *Server) record(req *Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	req.Number = len(s.requests) + 1
+	s.requests = append(s.requests, *req)
 }
 
 // InOrder answers with each reply in turn, and with the last one from then on.
@@ -99,12 +110,16 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
-func stream(w http.ResponseWriter, r *http.Request, reply Reply) {
-	events, ok := Events(r.URL.Path, reply)
-	if !ok {
-		http.NotFound(w, r)
-		return
+// begin writes the headers and, if the reply has a status of its own, all the rest too.
+func (reply Reply) begin(w http.ResponseWriter) (done bool) {
+	if maps.Copy(w.Header(), reply.Header); reply.Status != 0 {
+		w.WriteHeader(reply.Status)
+		_, _ = io.WriteString(w, reply.Body)
 	}
+	return reply.Status != 0
+}
+
+func (reply Reply) stream(w http.ResponseWriter, r *http.Request, events []string) {
 	for _, event := range events {
 		_, _ = io.WriteString(w, event)
 		_ = http.NewResponseController(w).Flush()
