@@ -56,7 +56,7 @@ func (c Checked) Misses() (misses []string) {
 // inBackticks returns the start of a text as inline code, which needs no escapes that a model might copy.
 func inBackticks(text string) string {
 	const shownBytes = 80
-	return markdown.Code(clip.Short(phrase.OneLine(text), shownBytes))
+	return markdown.Code(clip.Line(text, shownBytes))
 }
 
 // closingLine says what was checked, and what was not.

@@ -84,7 +84,7 @@ func (e *explorer) confirm(ctx context.Context, input probe.Input, processes int
 			}
 		}
 	}
-	difference.Input = clip.Ends(e.show(input), maxShown)
+	difference.Input = clip.Ends(showCalls(input), maxShown)
 	return difference, nil
 }
 
@@ -201,5 +201,5 @@ func (e *explorer) confirmHang(ctx context.Context, t trial) (*Difference, error
 		return nil, err
 	}
 	what := fmt.Sprintf("does not end within %v, runs out of memory or ends the process", hangTime)
-	return &Difference{Input: clip.Ends(e.show(t.input), maxShown), Where: "the whole input", Original: "ends at once", Patched: what}, nil
+	return &Difference{Input: clip.Ends(showCalls(t.input), maxShown), Where: "the whole input", Original: "ends at once", Patched: what}, nil
 }

@@ -160,7 +160,6 @@ func (t *trees) buildGenerator(ctx context.Context, g Generator, offsets map[str
 		}
 	}
 	return &subject{name: "the generator's calls", seeds: seeds, processes: 6,
-		show: showCalls,
 		start: func(ctx context.Context, on side, nth int, request probe.Request) (batch, error) {
 			return d.serve(ctx, t.sides[on], nth, request)
 		}}, nil

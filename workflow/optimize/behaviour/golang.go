@@ -202,7 +202,7 @@ func (t *trees) buildGo(ctx context.Context, set *changeSet, packages [2]map[str
 		}
 	}
 	seeds, err := before.captured()
-	return &subject{name: p.ImportPath, seeds: withInstances(seeds), processes: 4, show: showCalls,
+	return &subject{name: p.ImportPath, seeds: withInstances(seeds), processes: 4,
 		start: func(ctx context.Context, on side, _ int, request probe.Request) (batch, error) {
 			return t.sides[on].serve(ctx, shell.Command{Args: []string{t.sides[on].at(binary), "-test.run=^" + serveTest + "$"}, Dir: dir}, request)
 		}}, err

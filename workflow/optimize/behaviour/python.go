@@ -89,7 +89,7 @@ func preparePython(ctx context.Context, t *trees, changed []string) (*changeSet,
 	if err != nil {
 		return set, nil, err
 	}
-	s := &subject{name: strings.Join(changed, ", "), ignored: addedWords(t, changed), processes: 6, show: showCalls}
+	s := &subject{name: strings.Join(changed, ", "), ignored: addedWords(t, changed), processes: 6}
 	s.start = func(ctx context.Context, on side, nth int, request probe.Request) (batch, error) {
 		cmd := settings.command(t.sides[on], "serve")
 		cmd.Env = []string{"PYTHONHASHSEED=" + strconv.Itoa(nth)} // The order of a set must show as varying.

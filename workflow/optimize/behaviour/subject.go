@@ -33,7 +33,6 @@ type subject struct {
 	start func(ctx context.Context, on side, nth int, request probe.Request) (batch, error)
 	// processes is how often the original is started to see whether it varies.
 	processes int
-	show      func(probe.Input) string
 }
 
 // A batch is what one process reported. Unless it is complete, it ended on the input of its last result.
