@@ -127,7 +127,7 @@ func (c *checkCommand) run(dir string, args []string) {
 		c.words[arg] = true
 		file := c.resolve(dir, arg)
 		switch isShell := shellProgram.MatchString(program); {
-		case isShell && i > 0 && (flag == "/c" || strings.HasPrefix(flag, "-") && strings.HasSuffix(flag, "c")):
+		case isShell && i > 0 && (strings.EqualFold(flag, "/c") || strings.HasPrefix(flag, "-") && strings.HasSuffix(flag, "c")):
 			c.script(dir, arg)
 		case flag == "-m":
 			module := c.resolve(dir, strings.ReplaceAll(arg, ".", "/"))

@@ -105,7 +105,7 @@ func TestTheAdvisorSeesPromptsToolsAndFailures(t *testing.T) {
 
 func TestTheSharesOfARepairedRunAddUp(t *testing.T) {
 	store := runs.NewFileStore(t.TempDir())
-	manager, loop := &runs.Manager{Store: store}, &agent.Loop{Provider: providertest.Script(providertest.Say("done"))}
+	manager, loop := &runs.Manager{Store: store}, &agent.Loop{Prompt: "You help.", Provider: providertest.Script(providertest.Say("done"))}
 	res, err := runs.Execute(t.Context(), manager, runs.Options{Name: "job", ID: "1"}, agent.Request{Prompt: "Go."}, loop.Run)
 	require.NoError(t, err)
 	journal, err := store.Read(t.Context(), "1")
