@@ -51,9 +51,12 @@ type External struct {
 	// Images and PDFs say which kinds of file Answer sends to the backend, from [Task.Files] and from the results
 	// of tools. A request with another is errors.ErrUnsupported, and a result has a sentence in its place.
 	Images, PDFs bool
-	// MaxCost limits one request. Under a budget it is the amount reserved, and defaults to a quarter of what is
-	// left, up to $5.
+	// MaxCost limits one request. Under a budget it is the amount reserved, but no more than three quarters of
+	// what is left, so that a lost request can be made again. It defaults to a quarter of what is left, up to $5.
 	MaxCost metrics.USD
+	// ReportsRisk says that Answer calls [Task.AtRisk] before the backend starts, and as it works. MaxCost may
+	// then take all that a budget has left.
+	ReportsRisk bool
 	// MaxResultBytes is the length at which a tool's result is cut. It defaults to tool.DefaultResultLimit.
 	MaxResultBytes int
 	// Answer has the backend do the task, and is required. It is not called for a request that the journal
@@ -155,6 +158,7 @@ func (e *External) taskOf(ctx context.Context, req *Request) (*Task, runs.Effect
 	}
 
 	repeatable := e.Contained
+	task.readOnly = map[string]bool{}
 	for _, offered := range slices.Concat(e.Tools, req.Tools) {
 		if spec := offered.Spec(); Allowed(ctx, spec.Name) {
 			task.Tools, repeatable = append(task.Tools, taskTool{offered, task}), repeatable && spec.ReadOnly
@@ -163,6 +167,8 @@ func (e *External) taskOf(ctx context.Context, req *Request) (*Task, runs.Effect
 	for _, spec := range e.BuiltIn {
 		if name, _, _ := strings.Cut(spec.Name, "("); Allowed(ctx, name) {
 			task.BuiltIn, repeatable = append(task.BuiltIn, spec.Name), repeatable && spec.ReadOnly
+			others, listed := task.readOnly[name]
+			task.readOnly[name] = spec.ReadOnly && (others || !listed)
 		}
 	}
 	if repeatable {
@@ -186,7 +192,8 @@ func (e *External) conversationOf(history []provider.Message) string {
 // attempt is a live request: it reserves, calls the backend and pays.
 func (e *External) attempt(ctx context.Context, task *Task) (said Reply, err error) {
 	budgeted := runs.Budgeted(ctx)
-	quote := runs.Quote{Provider: e.Backend, Model: cmp.Or(e.Model, e.Backend), Unpriced: !budgeted, OutputPrice: nominalPrice, Repeatable: e.MaxCost == 0}
+	quote := runs.Quote{Provider: e.Backend, Model: cmp.Or(e.Model, e.Backend), Unpriced: !budgeted, OutputPrice: nominalPrice}
+	quote.Repeatable, quote.Large = e.MaxCost == 0 || !e.ReportsRisk, e.MaxCost > 0
 	quote.MaxOutput = int(min(math.Ceil(float64(cmp.Or(e.MaxCost, defaultExternalCost)/nominalPrice*1e6)), math.MaxInt32))
 	reservation, err := runs.Reserve(ctx, quote)
 	if err != nil {
@@ -194,6 +201,11 @@ func (e *External) attempt(ctx context.Context, task *Task) (said Reply, err err
 	}
 	if task.MaxCost = e.MaxCost; budgeted {
 		task.MaxCost = metrics.USD(reservation.MaxOutput) * nominalPrice / 1e6
+	}
+	if task.MaxLoss = task.MaxCost; budgeted && !quote.Repeatable {
+		left, _ := runs.BudgetLeft(ctx) // A ledger that cannot be read counts as empty.
+		whole := task.MaxCost + min(left.USD, metrics.USD(left.Tokens)*nominalPrice/1e6)
+		task.MaxLoss = min(task.MaxCost, whole*3/4)
 	}
 	running := task.begin(ctx, &reservation, cmp.Or(e.MaxResultBytes, tool.DefaultResultLimit))
 	defer func() { // Also if Answer panics.

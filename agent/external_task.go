@@ -41,7 +41,12 @@ type Task struct {
 	BuiltIn []string
 	// MaxCost, unless zero, is the cost at which the backend must stop. Budgets hold only as well as it does.
 	MaxCost metrics.USD
+	// MaxLoss is how much of MaxCost can be lost and leave a budget enough for another attempt. It is less only
+	// with External.ReportsRisk. A backend that finds it cannot tell its risk should stop there.
+	MaxLoss metrics.USD
 
+	// readOnly says, for each built-in tool by its name alone, whether all its rules are read-only.
+	readOnly    map[string]bool
 	model       provider.Info
 	stop        context.CancelFunc
 	reservation *runs.Reservation
@@ -95,8 +100,8 @@ func (t *Task) Charge(usage metrics.Usage, cost metrics.Cost) {
 }
 
 // AtRisk says that the request will have cost at most this much if the process is killed before the next AtRisk.
-// A resume then charges a budget that, in place of MaxCost. Call it only if the backend stops with this process.
-// If it returns an error, the run has stopped and Answer should return.
+// A resume then charges a budget that, in place of MaxCost. Unless the backend stops with this process, give all
+// that it may go on to spend. If it returns an error, the run has stopped and Answer should return.
 func (t *Task) AtRisk(cost metrics.USD) error {
 	t.busy.RLock()
 	defer t.busy.RUnlock()
@@ -111,7 +116,7 @@ func (t *Task) AtRisk(cost metrics.USD) error {
 // RecordCall journals a call that the backend has made of one of its own tools, so that summaries,
 // observers and the viewer show it. If it returns an error, the run has stopped and Answer should return.
 func (t *Task) RecordCall(ctx context.Context, args json.RawMessage, result provider.ToolResult) error {
-	_, _ = t.journal(ctx, result.Name, args, func(context.Context) (tool.Result, error) {
+	_, _ = t.journal(ctx, tool.Spec{Name: result.Name, ReadOnly: t.readOnly[result.Name]}, args, func(context.Context) (tool.Result, error) {
 		if result.IsError {
 			return tool.Result{}, errors.New(result.Text)
 		}
@@ -138,7 +143,7 @@ func (t *Task) end() (spend runs.Spend, charged bool, fatal error) {
 	return t.spend, t.charged, t.fatal
 }
 
-func (t *Task) journal(ctx context.Context, name string, args json.RawMessage, call func(context.Context) (tool.Result, error)) (tool.Result, error) {
+func (t *Task) journal(ctx context.Context, spec tool.Spec, args json.RawMessage, call func(context.Context) (tool.Result, error)) (tool.Result, error) {
 	t.busy.RLock()
 	defer t.busy.RUnlock()
 	if t.ended {
@@ -148,13 +153,13 @@ func (t *Task) journal(ctx context.Context, name string, args json.RawMessage, c
 		args = json.RawMessage(marshal(string(args)))
 	}
 	scope := runs.Scope(ctx, t.attempt+"-"+strconv.FormatInt(t.calls.Add(1), 10))
-	result, err := runs.Do(scope, runs.Call{Name: name, Kind: runs.KindTool, Input: args}, call)
+	result, err := runs.Do(scope, runs.Call{Name: spec.Name, Kind: runs.KindTool, Effect: spec.Effect(), Input: args}, call)
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if ctx.Err() == nil && t.fatal == nil && IsFatal(ctx, err) {
 		if t.fatal = err; errors.Is(err, runs.ErrPaused) {
-			t.fatal = fmt.Errorf("%w: %s waits for a person, and this agent cannot be resumed inside a request", errors.ErrUnsupported, name)
+			t.fatal = fmt.Errorf("%w: %s waits for a person, and this agent cannot be resumed inside a request", errors.ErrUnsupported, spec.Name)
 		}
 		t.stop()
 	}
@@ -169,7 +174,7 @@ type taskTool struct {
 
 func (t taskTool) Call(ctx context.Context, args json.RawMessage) (tool.Result, error) {
 	name, limit := t.Spec().Name, tool.ResultLimit(ctx)
-	result, err := t.task.journal(ctx, name, args, func(ctx context.Context) (tool.Result, error) {
+	result, err := t.task.journal(ctx, t.Spec(), args, func(ctx context.Context) (tool.Result, error) {
 		result, err := t.Tool.Call(ctx, args)
 		if result.Text = runs.Redact(ctx, result.Text); len(result.Text) > limit {
 			warn(ctx, name, "the result of %s was clipped from %d bytes to %d", name, len(result.Text), limit)

@@ -38,15 +38,53 @@ func TestExternalCostThatIsNotKnownIsNotZero(t *testing.T) {
 	}
 }
 
-func TestALostExternalRequestLeavesMostOfTheBudget(t *testing.T) {
-	ctx, lost := runs.WithBudget(t.Context(), runs.Budget{USD: 2}), errors.New("lost")
-	a := backend(func(context.Context, *agent.Task) (agent.Reply, error) { return agent.Reply{}, lost })
-	a.MaxCost = 0
-	_, err := a.Run(ctx, agent.Request{Prompt: "Go."})
-	require.ErrorIs(t, err, lost)
-	left, err := runs.BudgetLeft(ctx)
-	require.NoError(t, err)
-	assert.InDelta(t, 1.5, float64(left.USD), 1e-3)
+func TestALostExternalRequestLeavesEnoughForAnother(t *testing.T) {
+	for maxCost, want := range map[metrics.USD]float64{0: 1.5, 1: 1, 1.99: 0.5, 2: 0.5, 50: 0.5} {
+		ctx, lost := runs.WithBudget(t.Context(), runs.Budget{USD: 2}), errors.New("lost")
+		a := backend(func(context.Context, *agent.Task) (agent.Reply, error) { return agent.Reply{}, lost })
+		a.MaxCost = maxCost
+		_, err := a.Run(ctx, agent.Request{Prompt: "Go."})
+		require.ErrorIs(t, err, lost)
+		left, err := runs.BudgetLeft(ctx)
+		require.NoError(t, err)
+		assert.InDelta(t, want, float64(left.USD), 1e-3, maxCost)
+	}
+}
+
+func TestAnExternalThatReportsItsRiskMayTakeAllThatIsLeft(t *testing.T) {
+	a := backend(func(_ context.Context, task *agent.Task) (agent.Reply, error) {
+		assert.InDelta(t, 1, float64(task.MaxCost), 1e-3)
+		assert.InDelta(t, 0.75, float64(task.MaxLoss), 1e-3)
+		return agent.Reply{Text: "Done."}, nil
+	})
+	a.ReportsRisk = true
+	for _, budget := range []runs.Budget{{USD: 1}, {Tokens: 200_000}} {
+		_, err := a.Run(runs.WithBudget(t.Context(), budget), agent.Request{Prompt: "Go."})
+		require.NoError(t, err)
+	}
+}
+
+func TestRerunOfAnExternalAsksOnlyAboutChanges(t *testing.T) {
+	for readOnly, want := range map[bool]int{true: 0, false: 3} {
+		a := backend(func(ctx context.Context, task *agent.Task) (agent.Reply, error) {
+			_, err := task.Tools[0].Call(ctx, []byte(`{}`))
+			return agent.Reply{Text: "Done."}, errors.Join(err, task.RecordCall(ctx, []byte(`{}`), provider.ToolResult{Name: "Own"}))
+		})
+		a.Contained, a.BuiltIn = true, []tool.Spec{{Name: "Own(a)", ReadOnly: readOnly}, {Name: "Own(b)", ReadOnly: true}}
+		a.Tools = []tool.Tool{tool.New(tool.Spec{Name: "look", Description: "Looks.", ReadOnly: readOnly},
+			func(context.Context, struct{}) (string, error) { return "", nil })}
+		manager, opts := &runs.Manager{Store: runs.NewMemoryStore()}, runs.Options{Name: "job", ID: "job"}
+		_, err := runs.Execute(t.Context(), manager, opts, agent.Request{Prompt: "Go."}, a.Run)
+		require.NoError(t, err)
+		opts.RerunFrom = "backend/1/model/1"
+		_, err = runs.Execute(t.Context(), manager, opts, agent.Request{Prompt: "Go."}, a.Run)
+		if repeat, refused := errors.AsType[*runs.RepeatError](err); refused {
+			assert.Len(t, repeat.Calls, want)
+		} else {
+			assert.NoError(t, err)
+			assert.Zero(t, want)
+		}
+	}
 }
 
 func TestExternalHistoryIsSentOrRefused(t *testing.T) {

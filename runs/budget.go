@@ -16,7 +16,8 @@ import (
 // Budget is a hard limit on model calls. A zero field sets none.
 //
 // Before each attempt at a call, the most that it can cost is reserved from every budget around it,
-// and its output limit is lowered if that makes it fit. Nothing is sent that could go over.
+// and its output limit is lowered if that makes it fit. A call that does not fit is not sent. One that
+// costs more than it reserved, as through a wrong price, can pass the limit, and a warning says so.
 type Budget struct {
 	// USD needs the price of every model called under it, or the call fails with [ErrNoPrice].
 	USD metrics.USD

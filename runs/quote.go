@@ -29,6 +29,8 @@ type Quote struct {
 	// Repeatable says that the attempt can be made again, if it is lost or its output limit proves too low.
 	// It then leaves most of a budget for that, or only enough for a short reply if MinOutput is set.
 	Repeatable bool
+	// Large has a repeatable attempt leave only a quarter of a budget.
+	Large bool
 	// NextInput is the likely bound on the input of the call after this, or 0 if none can follow.
 	NextInput int
 	// InputPrice and OutputPrice are the highest that can apply, for a million tokens.
@@ -72,6 +74,9 @@ func (q *Quote) share(b Balance) int {
 	alone := q.affordable(b, q.MaxOutput)
 	b.Held = q.spend(q.MaxInput, 0).amount() // The input of the second attempt.
 	both := q.affordable(b, outputShares*min(max(q.MaxOutput, answerTokens), math.MaxInt32/outputShares))
+	if q.Large && both >= outputShares*minOutputTokens {
+		return min(q.MaxOutput, both-both/outputShares)
+	}
 	if q.MinOutput == 0 && both >= (outputShares-1)*answerTokens {
 		return min(q.MaxOutput, max(both/outputShares, answerTokens))
 	}
