@@ -73,7 +73,7 @@ func (a *Agent) Priced() bool { return true }
 func (a *Agent) Run(ctx context.Context, req agent.Request) (*agent.Result, error) {
 	external := agent.External{
 		Backend: Name, Name: a.Name, Model: a.Model, Prompt: a.Prompt, Tools: a.Tools,
-		Contained: true, Images: true, PDFs: true, MaxCost: a.MaxCost, MaxResultBytes: resultBytes, Answer: a.answer,
+		Contained: true, Images: true, PDFs: true, ReportsRisk: true, MaxCost: a.MaxCost, MaxResultBytes: resultBytes, Answer: a.answer,
 	}
 	if a.MaxCost == 0 && runs.Budgeted(ctx) {
 		external.MaxCost = defaultCost

@@ -1,12 +1,10 @@
 package claudecode_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -214,72 +212,6 @@ func TestRefusedBeforeLaunch(t *testing.T) {
 	_, err := s.Run(t.Context(), hello)
 	assert.ErrorIs(t, err, agent.ErrInvalid)
 	assert.Empty(t, s.launches())
-}
-
-func TestBudgetSetsTheLimitOfEachRequest(t *testing.T) {
-	s := newStandIn(t, answers(1, "One."), answers(2, "Two."))
-	s.Model = "sonnet"
-	ctx := runs.WithBudget(t.Context(), runs.Budget{USD: 0.55})
-	for _, want := range []error{nil, nil, runs.ErrBudget} {
-		_, err := s.Run(ctx, hello)
-		assert.ErrorIs(t, err, want)
-	}
-	launches := s.launches()
-	require.Len(t, launches, 2, "the $0.05 that is left cannot be kept to")
-	assert.Regexp(t, `^0\.3437`, launches[0].flag("--max-budget-usd"))
-	assert.Contains(t, launches[0].Env, "CLAUDE_CODE_MAX_OUTPUT_TOKENS=9166")
-	assert.Regexp(t, `^0\.187`, launches[1].flag("--max-budget-usd"))
-}
-
-func TestLostCostIsNotZero(t *testing.T) {
-	lost := script{begins(1), startsReply, "die"}
-	s := newStandIn(t, lost, lost, script{begins(1), strings.Replace(startsReply, `"usage"`, `"model":"claude-sonnet-4-6","usage"`, 1), "die"},
-		script{begins(1), "die"}, lost)
-	res, _ := s.Run(t.Context(), hello)
-	assert.Equal(t, metrics.Cost{Unknown: true}, res.Summary.Cost)
-	assert.Equal(t, 70, res.Summary.Usage.Input)
-	budgeted := func() float64 {
-		res, _ := s.Run(runs.WithBudget(t.Context(), runs.Budget{USD: 20}), hello)
-		return float64(res.Summary.Cost.USD)
-	}
-	assert.InDelta(t, (70*10+25_000*50)/1e6, budgeted(), 1e-9, "an unknown model has the highest price")
-	assert.InDelta(t, (70*3+25_000*15)/1e6, budgeted(), 1e-9, "the call under way counts at its output limit")
-	assert.InDelta(t, 1.25+0.09, budgeted(), 0.01, "the first call may be under way before any of its reply")
-	s.BuiltIn = []string{"WebFetch"}
-	assert.InDelta(t, 5, budgeted(), 1e-9, "this tool calls models unseen")
-}
-
-func TestAKillAnywhereLeavesMostOfTheBudget(t *testing.T) {
-	const endsReply = `{"type":"stream_event","event":{"type":"message_delta","usage":{"output_tokens":1000}}}`
-	s := newStandIn(t, answers(1, "One.", endsReply, "call owner {}", startsReply, endsReply), answers(2, "Two."))
-	s.Model, s.Tools = "sonnet", []tool.Tool{owner}
-	manager, opts := &runs.Manager{Store: runs.NewMemoryStore()}, runs.Options{Name: "job", ID: "job", Budget: runs.Budget{USD: 0.5}}
-	res, err := runs.Execute(t.Context(), manager, opts, hello, s.Run)
-	require.NoError(t, err)
-	assert.InDelta(t, 0.25, float64(res.Summary.Cost.USD), 1e-9)
-	journal, err := manager.Store.Read(t.Context(), "job")
-	require.NoError(t, err)
-
-	var charged []float64
-	for line := range bytes.Lines(journal) {
-		if bytes.HasPrefix(line, []byte(`{"type":"end","time"`)) && bytes.Contains(line, []byte(`model/1",`)) {
-			break
-		}
-		lease, err := manager.Store.Acquire(t.Context(), "killed")
-		require.NoError(t, err)
-		require.NoError(t, lease.Append(t.Context(), bytes.TrimSpace(line), false))
-		require.NoError(t, lease.Release(t.Context()))
-		if run, err := manager.Load(t.Context(), "killed"); err == nil && bytes.Contains(line, []byte(`"revised"`)) {
-			charged = append(charged, float64(run.Summary.Cost.USD))
-		}
-	}
-	require.Len(t, charged, 6)
-	assert.Greater(t, slices.Min(charged), 0.125, "the reply under way may be billed in full")
-	assert.InDelta(t, 0.125+2*0.015, charged[5], 0.01)
-	opts.ID = "killed"
-	res, err = runs.Execute(t.Context(), manager, opts, hello, s.Run)
-	require.NoError(t, err)
-	assert.Equal(t, "Two.", res.Text)
 }
 
 // interruptAfterTool cancels when a tool has run for the nth time.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,27 +29,33 @@ const (
 // allowance is how the program is held to a cost. It looks at its limit only between model calls, so under a
 // budget it is told to stop early enough for one more call to fit.
 type allowance struct {
-	stopAt metrics.USD
+	// cost is the most that the request may cost, and stopAt the limit that the program is given. 0 is none.
+	cost, stopAt metrics.USD
 	// output limits each reply, unless it is 0. lowered says that the cost decided it.
 	output  int
 	lowered bool
 }
 
-func (a *Agent) allowance(ctx context.Context, t *agent.Task) (allowance, error) {
+// allowance takes the whole of the task's cost only if a kill would be charged less than that.
+func (a *Agent) allowance(ctx context.Context, t *agent.Task, tethered bool) (allowance, error) {
 	if !runs.Budgeted(ctx) {
-		return allowance{stopAt: t.MaxCost}, nil
+		return allowance{cost: t.MaxCost, stopAt: t.MaxCost}, nil
 	}
 	tokens := firstInput(t)
 	price := listPrice(a.Model).For(tokens)
 	input, perToken := metrics.USD(tokens)*max(price.Input, price.CacheWrite)/1e6, price.Output/1e6
 	// A quarter of the cost is for one reply, and at most half for its input.
-	if least := max(4*leastOutput*perToken, 2*input); t.MaxCost < least {
-		return allowance{}, fmt.Errorf("%w: %s cannot be held to %v; this request needs a limit of at least %v", runs.ErrBudget, Name, t.MaxCost, least)
+	cost, least := t.MaxCost, max(4*leastOutput*perToken, 2*input)
+	if cost < least {
+		return allowance{}, fmt.Errorf("%w: %s cannot be held to %v; this request needs a limit of at least %v", runs.ErrBudget, Name, cost, least)
+	}
+	if !tethered || slices.ContainsFunc(t.BuiltIn, callsModelsUnseen) {
+		cost = max(t.MaxLoss, least)
 	}
 	wanted := a.outputLimit()
-	output := int(min(t.MaxCost/4/perToken, metrics.USD(wanted)))
-	stopAt := t.MaxCost - metrics.USD(output)*perToken - max(input, t.MaxCost/8) // Later inputs are larger.
-	return allowance{metrics.USD(math.Floor(float64(stopAt)*1e6) / 1e6), output, output < wanted}, nil
+	output := int(min(cost/4/perToken, metrics.USD(wanted)))
+	stopAt := cost - metrics.USD(output)*perToken - max(input, cost/8) // Later inputs are larger.
+	return allowance{cost, metrics.USD(math.Floor(float64(stopAt)*1e6) / 1e6), output, output < wanted}, nil
 }
 
 // outputLimit is the user's own, if Env has one.
@@ -80,21 +87,4 @@ func firstInput(t *agent.Task) int {
 		tokens += ownPromptTokens
 	}
 	return tokens
-}
-
-// listPrice gives an alias the price of the dearest model that it has lately stood for, and any other name
-// without a price, or none, that of the dearest current model.
-func listPrice(model string) *provider.Price {
-	if info, err := (provider.Config{Model: model}).Info(Name); err == nil && info.Price != nil && info.Price.Output > 0 {
-		return info.Price
-	}
-	switch model {
-	case "haiku":
-		return &provider.Price{Input: 1, CacheWrite: 1.25, Output: 5}
-	case "sonnet":
-		return &provider.Price{Input: 3, CacheWrite: 3.75, Output: 15}
-	case "opus":
-		return &provider.Price{Input: 5, CacheWrite: 6.25, Output: 25}
-	}
-	return &provider.Price{Input: 10, CacheWrite: 12.5, Output: 50}
 }

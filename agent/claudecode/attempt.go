@@ -11,48 +11,79 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/shell"
 )
 
+// errTethered is how the executor is asked whether it tethers: one that does returns it, and starts nothing.
+var errTethered = errors.New("the executor tethers")
+
 // answer runs the program once.
 func (a *Agent) answer(ctx context.Context, t *agent.Task) (said agent.Reply, err error) {
-	events := &stream{ctx: ctx, name: cmp.Or(a.Name, Name), task: t, model: a.Model}
-	defer func() { t.Charge(events.spend(runs.Budgeted(ctx))) }()
+	t.Charge(metrics.Usage{}, metrics.Cost{}) // Nothing is spent until the program runs.
 	if t.Conversation != "" && !conversationID.MatchString(t.Conversation) {
 		return said, fmt.Errorf("%w: %q is not the id of a Claude Code conversation", errors.ErrUnsupported, t.Conversation)
 	}
-	if events.allowed, err = a.allowance(ctx, t); err != nil {
+	alone, err := a.allowance(ctx, t, false)
+	if err != nil {
 		return said, err
 	}
-	if err = a.execute(ctx, t, events); err == nil {
+	tethered, err := a.allowance(ctx, t, true)
+	if err != nil {
+		return said, err
+	}
+	if err := t.AtRisk(alone.cost); err != nil {
+		return said, err
+	}
+	if alone != tethered {
+		if said, err = a.launch(ctx, t, alone, true); !errors.Is(err, errTethered) {
+			return said, err
+		}
+	}
+	return a.launch(ctx, t, tethered, false)
+}
+
+// launch gives errTethered, if unlessTethered is set and the executor would tether the program.
+func (a *Agent) launch(ctx context.Context, t *agent.Task, allowed allowance, unlessTethered bool) (said agent.Reply, err error) {
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	events := &stream{ctx: ctx, name: cmp.Or(a.Name, Name), task: t, meter: newMeter(t, a.Model, allowed, stop)}
+	defer func() { t.Charge(events.spend(runs.Budgeted(ctx))) }()
+	tether := events.meter.tether // Or the program would go on working, and spending, with nobody to read it.
+	if unlessTethered {
+		tether = func() error { return errTethered }
+	}
+	if err = a.execute(ctx, running, events, tether); err == nil {
 		said.Text, err = events.answer()
+	}
+	if stopped := events.meter.whyStopped(); stopped != nil && (err != nil || said.Text == "") && ctx.Err() == nil {
+		err = stopped
 	}
 	said.Messages, said.Conversation = events.transcript.messages(), events.conversation
 	return said, err
 }
 
-// execute returns nil if the program gave a result, which may itself tell of a failure.
-func (a *Agent) execute(ctx context.Context, t *agent.Task, events *stream) error {
+// execute runs the program until running ends. It returns nil if the program gave a result, which may itself
+// tell of a failure.
+func (a *Agent) execute(ctx, running context.Context, events *stream, tether func() error) error {
+	t := events.task
 	systemFile, err := writeTemp(t.System)
 	if systemFile != "" {
 		defer os.Remove(systemFile)
+		events.systemFile = systemFile
 	}
 	if err != nil {
 		return fmt.Errorf("%w: saving the system prompt: %w", ErrFailed, err)
 	}
-	tools, err := openBridge(ctx, t.Tools)
+	tools, err := openBridge(ctx, t.Tools, events.meter)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrFailed, err)
 	}
 	defer tools.close()
-	cmd := a.command(t, systemFile, tools, events.allowed)
-	events.tools, cmd.Stdout = tools, events
-	cmd.Tether = func() error { // The program would go on working, and spending, with nobody to read it.
-		events.tethered = true
-		return events.journalRisk()
-	}
-	ended, err := a.Executor.Run(ctx, cmd)
+	cmd := a.command(t, systemFile, tools, events.meter.allowed)
+	events.tools, cmd.Stdout, cmd.Tether = tools, events, tether
+	ended, err := a.Executor.Run(running, cmd)
 	if err == nil {
 		_, err = events.Write([]byte("\n"))
 	}

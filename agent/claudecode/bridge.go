@@ -21,6 +21,7 @@ type bridge struct {
 	listener *mcp.Listener // nil without tools
 	token    string
 	stop     context.CancelFunc
+	meter    *meter
 
 	mu sync.Mutex
 	// data holds each result's Data, which MCP does not carry, until the program says what the model read.
@@ -29,8 +30,8 @@ type bridge struct {
 
 type shown struct{ tool, text string }
 
-func openBridge(ctx context.Context, tools []tool.Tool) (_ *bridge, err error) {
-	b := &bridge{token: rand.Text(), data: map[shown][]json.RawMessage{}}
+func openBridge(ctx context.Context, tools []tool.Tool, meter *meter) (_ *bridge, err error) {
+	b := &bridge{token: rand.Text(), meter: meter, data: map[shown][]json.RawMessage{}}
 	ctx, b.stop = context.WithCancel(ctx)
 	if len(tools) == 0 {
 		return b, nil
@@ -82,6 +83,14 @@ func (t bridgedTool) Call(ctx context.Context, args json.RawMessage) (tool.Resul
 		}
 		// MCP has no block for a document that the program is known to pass on to the model.
 		result.Text += "\n[" + cmp.Or(f.Name, f.MediaType) + " is not shown: Claude Code takes a PDF only as an attachment]"
+	}
+	text := result.Text
+	if err != nil {
+		text += err.Error()
+	}
+	if !t.bridge.meter.admit(ctx, text, result.Files) {
+		<-ctx.Done() // Any answer, even an error, would start the next model call.
+		return tool.Result{}, ctx.Err()
 	}
 	if b := t.bridge; err == nil && result.Data != nil {
 		b.mu.Lock()

@@ -84,7 +84,7 @@ func realClaude(t *testing.T, replies ...imitation.Reply) (*claudecode.Agent, fu
 		if reply.Status != 0 {
 			return reply
 		}
-		if reply.Usage.Output == 0 {
+		if reply.Usage.Output == 0 && !reply.Usage.Estimated { // That asks for no usage.
 			reply.Usage = metrics.Usage{Input: 1000, Output: 100}
 		}
 		reply.Usage.Output = min(reply.Usage.Output, req.MaxTokens)
@@ -251,6 +251,21 @@ func TestRealProgram(t *testing.T) {
 			}
 			assert.InDelta(t, 0.15, billed, 0.05)
 			assert.InDelta(t, billed, float64(res.Summary.Cost.USD), 1e-9)
+		}
+	})
+
+	t.Run("a budget holds against replies that the program does not count", func(t *testing.T) {
+		unreported, lost := call("mcp__tenon__owner", `{}`), call("mcp__tenon__owner", `{}`)
+		unreported.Usage.Estimated, lost.Fault = true, imitation.CleanEOF
+		for _, reply := range []imitation.Reply{unreported, lost} {
+			claude, asked := realClaude(t, reply)
+			claude.Tools, claude.Prompt = []tool.Tool{owner}, "You look for owners."
+			res, err := claude.Run(runs.WithBudget(t.Context(), runs.Budget{USD: 0.5}), hello)
+			require.ErrorIs(t, err, runs.ErrBudget)
+			require.Len(t, asked(), 3)
+			assert.GreaterOrEqual(t, float64(res.Summary.Cost.USD), 3*longestReply)
+			assert.LessOrEqual(t, float64(res.Summary.Cost.USD), 0.5)
+			assert.Contains(t, asked()[2].System, claude.Prompt, "its file is gone by now")
 		}
 	})
 

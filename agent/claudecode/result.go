@@ -42,10 +42,13 @@ type usage struct {
 	Output     int `json:"output_tokens"`
 	CacheRead  int `json:"cache_read_input_tokens"`
 	CacheWrite int `json:"cache_creation_input_tokens"`
+	Written    struct {
+		ForAnHour int `json:"ephemeral_1h_input_tokens"`
+	} `json:"cache_creation"`
 }
 
 func (u usage) tokens() metrics.Usage {
-	return metrics.Usage{Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite}
+	return metrics.Usage{Input: max(u.Input, 0), Output: max(u.Output, 0), CacheRead: max(u.CacheRead, 0), CacheWrite: max(u.CacheWrite, 0)}
 }
 
 func (s *stream) finish(line []byte) error {
@@ -59,22 +62,28 @@ func (s *stream) finish(line []byte) error {
 
 // spend needs a figure for a request that was never totalled only if a budget must hold.
 func (s *stream) spend(budgeted bool) (tokens metrics.Usage, cost metrics.Cost) {
-	tokens = s.earlier.Add(s.latest)
+	own := s.meter.finish()
+	tokens = own.seen.Usage
 	switch r := s.result; {
 	case r != nil && r.Models != nil:
-		tokens = metrics.Usage{}
+		tokens, cost = own.unreported.Usage, own.unreported.Cost
 		for _, name := range slices.Sorted(maps.Keys(r.Models)) {
 			m := r.Models[name]
 			tokens = tokens.Add(metrics.Usage{Input: m.Input, Output: m.Output, CacheRead: m.CacheRead, CacheWrite: m.CacheWrite, Reasoning: m.Reasoning})
 			cost.USD += m.Cost
 		}
 	case r != nil && r.TotalCost != nil:
-		cost.USD = *r.TotalCost
+		cost.USD = *r.TotalCost + own.unreported.Cost.USD
 	case budgeted && (s.conversation != "" || r != nil):
-		tokens.Estimated, cost.USD = true, s.atRisk()
+		tokens.Estimated, cost.USD = tokens.Estimated || own.atRisk > own.seen.Cost.USD, own.atRisk
+	case s.meter.whyStopped() != nil:
+		cost = own.seen.Cost
 	case s.turns == 0 && r == nil: // No model has answered.
 	default:
 		tokens.Estimated, cost.Unknown = true, true
+	}
+	if own.unreported.Usage.Estimated && !cost.Unknown && cost.USD < own.seen.Cost.USD { // It may drop a lost call's input too.
+		return own.seen.Usage, own.seen.Cost
 	}
 	return tokens, cost
 }
@@ -92,8 +101,8 @@ func (s *stream) answer() (string, error) {
 		return "", stopped(agent.ErrInvalidOutput)
 	case r.Stop == "refusal":
 		return "", stopped(agent.ErrRefused)
-	case s.failure == "max_output_tokens" && s.allowed.lowered:
-		return "", fmt.Errorf("%w: %s: the reply was cut off at the %d tokens that the budget allows for one", runs.ErrBudget, Name, s.allowed.output)
+	case s.failure == "max_output_tokens" && s.meter.allowed.lowered:
+		return "", fmt.Errorf("%w: %s: the reply was cut off at the %d tokens that the budget allows for one", runs.ErrBudget, Name, s.meter.allowed.output)
 	case s.failure == "max_output_tokens":
 		return "", stopped(agent.ErrCutOff)
 	case r.IsError || r.Subtype != "success":

@@ -47,7 +47,7 @@ func (l launch) flag(name string) string {
 }
 
 // act is the stand-in program. It prints the lines of its next script, but obeys "call TOOL ARGS", "hang"
-// and "die".
+// and "die". Events that a tab joins are printed together.
 func act(dir string) int {
 	prompt, _ := io.ReadAll(os.Stdin)
 	l := launch{Args: os.Args[1:], Env: os.Environ(), Prompt: string(prompt)}
@@ -75,7 +75,7 @@ func act(dir string) int {
 			fmt.Fprintln(os.Stderr, "out of memory")
 			return 3
 		default:
-			fmt.Println(line)
+			fmt.Println(strings.ReplaceAll(line, "\t", "\n"))
 		}
 	}
 	return 0
@@ -143,6 +143,10 @@ func begins(n int) string {
 
 const startsReply = `{"type":"stream_event","event":{"type":"message_start","message":{"usage":{"input_tokens":70,"output_tokens":1}}}}`
 
+func endsReply(output int, stop string) string {
+	return fmt.Sprintf(`{"type":"stream_event","event":{"type":"message_delta","delta":{"stop_reason":%q},"usage":{"output_tokens":%d}}}`, stop, output)
+}
+
 func quoted(text string) []byte {
 	data, _ := json.Marshal(text)
 	return data
@@ -167,5 +171,5 @@ func ends(fields string) string {
 }
 
 func answers(n int, text string, before ...string) script {
-	return slices.Concat(script{begins(n), startsReply}, before, script{says(text), ends(fmt.Sprintf(`"subtype":"success","result":%s`, quoted(text)))})
+	return slices.Concat(script{begins(n), startsReply}, before, script{says(text), endsReply(20, "end_turn"), ends(fmt.Sprintf(`"subtype":"success","result":%s`, quoted(text)))})
 }

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -20,6 +22,8 @@ const (
 	maxLineBytes = 32 << 20
 	// outputTool is the program's own way to take an answer that has a schema.
 	outputTool = "StructuredOutput"
+	// syntheticModel is named in the replies that the program writes itself.
+	syntheticModel = "<synthetic>"
 )
 
 // stream reads the program's standard output, which has an event a line.
@@ -28,23 +32,20 @@ type stream struct {
 	name  string
 	task  *agent.Task
 	tools *bridge
-	// allowed is what the program was started with.
-	allowed allowance
-	line    []byte
+	meter *meter
+	// systemFile, if there is one, is removed as soon as the program has read it, so that a kill leaves none.
+	systemFile string
+	line       []byte
 	// stray is the start of what was printed and is no event.
 	stray string
 
 	conversation string
 	transcript   transcript
 	turns        int
-	// earlier and latest are the tokens of the model calls, for when no result totals them.
-	earlier, latest metrics.Usage
-	model           string
-	// replying is set while a reply streams. unreadBytes counts the tool results since the last one.
-	replying    bool
-	unreadBytes int
-	// tethered says that the program ends if this process does.
-	tethered bool
+	// replyID is that of the latest reply to begin.
+	replyID string
+	// warned says that the observers know of a server that reports no usage.
+	warned bool
 	// failure is the program's code for the last error from the API.
 	failure string
 	result  *result
@@ -60,23 +61,39 @@ type header struct {
 type event struct {
 	header
 	Conversation string                          `json:"session_id"`
+	Status       string                          `json:"status"`
 	Error        string                          `json:"error"`
 	Attempt      int                             `json:"attempt"`
 	DelayMillis  float64                         `json:"retry_delay_ms"`
 	Servers      []struct{ Name, Status string } `json:"mcp_servers"`
+	Abandoned    *abandoned                      `json:"abandoned_blocks"`
 	Message      struct {
-		ID      string
+		envelope
 		Content content
 	}
 	Event struct {
 		Type    string
-		Message struct {
-			Model string
-			Usage usage
+		Message envelope
+		Usage   usage
+		Block   struct{ Type, Name string } `json:"content_block"`
+		Delta   struct {
+			Text, Thinking string
+			Arguments      string `json:"partial_json"`
+			Stop           string `json:"stop_reason"`
 		}
-		Usage usage
-		Delta struct{ Text, Thinking string }
 	}
+}
+
+// envelope is what a reply has beside its content.
+type envelope struct {
+	ID, Model string
+	Usage     usage
+	Stop      string `json:"stop_reason"`
+}
+
+// abandoned marks a reply that broke off. The program keeps its blocks before From.
+type abandoned struct {
+	From int `json:"from_block_index"`
 }
 
 type block struct {
@@ -134,6 +151,8 @@ func (s *stream) read(line []byte) error {
 		handle = s.begin
 	case h.Type == "system" && h.Subtype == "api_retry":
 		handle = s.retry
+	case h.Type == "system" && h.Subtype == "status":
+		handle = s.status
 	case h.Type == "stream_event":
 		handle = s.progress
 	case h.Type == "assistant":
@@ -152,6 +171,9 @@ func (s *stream) read(line []byte) error {
 
 func (s *stream) begin(e *event) error {
 	s.conversation = e.Conversation
+	if s.systemFile != "" {
+		_ = os.Remove(s.systemFile) // It is tried again at the end.
+	}
 	if s.tools.listener == nil {
 		return nil
 	}
@@ -167,27 +189,36 @@ func (s *stream) begin(e *event) error {
 	return nil
 }
 
-func (s *stream) retry(e *event) error {
-	runs.Emit(s.ctx, metrics.Event{
-		Kind: metrics.Retry, Name: s.name, Number: e.Attempt, Duration: time.Duration(e.DelayMillis) * time.Millisecond, Err: apiError(e.Error, e.Error),
-	})
+func (s *stream) status(e *event) error {
+	switch e.Status {
+	case "requesting":
+		return s.meter.request()
+	case "compacting":
+		return s.meter.compacting()
+	}
 	return nil
 }
 
+func (s *stream) retry(e *event) error {
+	err := s.meter.retrying()
+	runs.Emit(s.ctx, metrics.Event{
+		Kind: metrics.Retry, Name: s.name, Number: e.Attempt, Duration: time.Duration(e.DelayMillis) * time.Millisecond, Err: apiError(e.Error, e.Error),
+	})
+	return err
+}
+
 func (s *stream) progress(e *event) error {
-	switch delta := e.Event.Delta; {
+	delta := e.Event.Delta
+	s.meter.streamed(len(delta.Text) + len(delta.Thinking) + len(delta.Arguments))
+	switch {
 	case e.Event.Type == "message_start":
-		s.turns++
-		if s.replying { // The reply before this one was lost, and may be billed in full.
-			s.latest.Output = max(s.latest.Output, s.allowed.output)
-		}
-		s.model, s.replying, s.unreadBytes = cmp.Or(e.Event.Message.Model, s.model), true, 0
-		s.earlier, s.latest = s.earlier.Add(s.latest), e.Event.Message.Usage.tokens()
-		runs.Emit(s.ctx, metrics.Event{Kind: metrics.Turn, Name: s.name, Number: s.turns})
-		return s.journalRisk()
-	case e.Event.Type == "message_delta":
-		s.latest.Output, s.replying = e.Event.Usage.Output, false
-		return s.journalRisk()
+		return s.replyBegins(e.Event.Message)
+	case e.Event.Block.Type == "tool_use":
+		return s.meter.toolNamed(e.Event.Block.Name)
+	case e.Event.Type == "message_delta" && delta.Stop != "": // The program makes one up, with no reason, for a failed reply.
+		return s.replyEnds(e.Event.Usage, delta.Stop)
+	case e.Event.Type == "message_stop":
+		return s.meter.replyStops(e.Abandoned)
 	case delta.Text != "":
 		runs.Emit(s.ctx, metrics.Event{Kind: metrics.TextDelta, Name: s.name, Text: delta.Text})
 	case delta.Thinking != "":
@@ -196,9 +227,30 @@ func (s *stream) progress(e *event) error {
 	return nil
 }
 
+func (s *stream) replyBegins(reply envelope) error {
+	s.turns, s.replyID = s.turns+1, reply.ID
+	err := s.meter.replyBegins(reply.Model, reply.Usage)
+	runs.Emit(s.ctx, metrics.Event{Kind: metrics.Turn, Name: s.name, Number: s.turns})
+	return err
+}
+
+func (s *stream) replyEnds(final usage, stop string) error {
+	counted, err := s.meter.replyEnds(final, stop == "max_tokens")
+	if !counted && !s.warned && runs.Budgeted(s.ctx) {
+		s.warned = true
+		runs.Warnf(s.ctx, "the server of %s did not report its usage, so the budget is charged the most that each call could have used", Name)
+	}
+	return err
+}
+
 func (s *stream) reply(e *event) error {
 	if s.failure = e.Error; e.Error != "" {
 		return nil // The program wrote this message, not the model.
+	}
+	if whole := e.Message.envelope; whole.Stop != "" && whole.ID != s.replyID && whole.Model != syntheticModel { // It was not streamed.
+		if err := errors.Join(s.replyBegins(whole), s.replyEnds(whole.Usage, whole.Stop)); err != nil {
+			return err
+		}
 	}
 	for _, b := range e.Message.Content {
 		switch {
@@ -208,6 +260,9 @@ func (s *stream) reply(e *event) error {
 				call.Arguments = string(b.Input)
 			}
 			s.transcript.call(e.Message.ID, call, call.Name == b.Name && b.Name != outputTool)
+			if err := s.meter.toolCalled(b.Name); err != nil {
+				return err
+			}
 		case b.Type == "text" && strings.TrimSpace(b.Text) != "":
 			s.transcript.add(e.Message.ID, provider.Part{Text: b.Text})
 		}
@@ -227,7 +282,13 @@ func (s *stream) toolResults(e *event) error {
 		}
 		result := &call.result
 		result.Text, result.IsError = strings.Join(texts, "\n"), b.IsError
-		s.unreadBytes += len(result.Text)
+		unmetered := 0 // The bridge has told the meter of its own.
+		if call.builtIn {
+			unmetered = resultTokens(result.Text)
+		}
+		if err := s.meter.returned(unmetered, b.IsError); err != nil {
+			return err
+		}
 		if !call.builtIn {
 			if len(texts) > 0 && !b.IsError {
 				result.Data = s.tools.takeData(result.Name, texts[0])
@@ -238,5 +299,5 @@ func (s *stream) toolResults(e *event) error {
 			return err
 		}
 	}
-	return s.journalRisk()
+	return nil
 }
