@@ -1,13 +1,21 @@
 package agent_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
+	"image"
+	"image/png"
+	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"regexp"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"testing"
@@ -85,47 +93,163 @@ func (f forgetful) Generate(ctx context.Context, req *provider.Request) (*provid
 	return f.reply(ctx, req)
 }
 
-// Run it alone and once, since it reports the peak of the whole process.
-func BenchmarkLargeRun(b *testing.B) {
-	const results, each, perTurn = 4096, 16 << 10, 16
+// largeRun is an agent's run that is nearly all results of one tool.
+type largeRun struct {
+	turns, perTurn int
+	result         func(n int) tool.Result
+}
+
+func largeText(results int) largeRun {
+	return largeRun{results / 16, 16, func(n int) tool.Result { return tool.Result{Text: sourceText(n, 16<<10)} }}
+}
+
+func largePictures(count, side int) largeRun {
+	return largeRun{count, 1, func(n int) tool.Result {
+		noise, data := image.NewGray(image.Rect(0, 0, side, side)), bytes.NewBuffer(make([]byte, 0, side*(side+8)))
+		_, _ = rand.NewChaCha8([32]byte{byte(n)}).Read(noise.Pix)
+		_ = (&png.Encoder{CompressionLevel: png.NoCompression}).Encode(data, noise)
+		return tool.Result{Files: []tool.File{{MediaType: "image/png", Data: data.Bytes()}}}
+	}}
+}
+
+// loop calls atLastTurn before the model gives its answer.
+func (r largeRun) loop(atLastTurn func()) *agent.Loop {
 	type args struct{ N int }
 	read := tool.New(tool.Spec{Name: "read", Description: "Reads.", ReadOnly: true},
-		func(_ context.Context, in args) (string, error) { return sourceText(in.N, each), nil })
-	for b.Loop() {
-		asked := 0
-		model := forgetful{roomy{providertest.Script()}, func(ctx context.Context, req *provider.Request) (*provider.Response, error) {
-			if asked == results {
-				return providertest.Say("Done.")(ctx, req)
-			}
-			reply, err := providertest.Call("read", "{}")(ctx, req)
-			reply.Message.Parts = nil
-			for range perTurn {
-				asked++
-				reply.Message.Parts = append(reply.Message.Parts, provider.Part{Call: &provider.ToolCall{ID: fmt.Sprint("c", asked), Name: "read", Arguments: fmt.Sprintf(`{"N":%d}`, asked)}})
-			}
-			return reply, err
-		}}
-		loop, store := &agent.Loop{Prompt: "Read.", Provider: model, Tools: []tool.Tool{read}, MaxTurns: results}, runs.NewFileStore(b.TempDir())
-		res, err := runs.Execute(b.Context(), &runs.Manager{Store: store}, runs.Options{Name: "large", ID: "r"}, agent.Request{Prompt: "Go."}, loop.Run)
-		require.NoError(b, err)
-		size := 0
-		for _, message := range res.Messages {
-			size += message.Size()
+		func(_ context.Context, in args) (tool.Result, error) { return r.result(in.N), nil })
+	model := forgetful{roomy{providertest.Script()}, func(ctx context.Context, req *provider.Request) (*provider.Response, error) {
+		turn := len(req.Messages) / 2
+		if turn == r.turns {
+			atLastTurn()
+			return providertest.Say("Done.")(ctx, req)
 		}
-		require.GreaterOrEqual(b, size, results*each)
-		b.ReportMetric(float64(bytesIn(b, store.Dir("r")))/(results*each), "x-disk")
-		b.ReportMetric(peakBytes()/(results*each), "x-memory")
+		var calls []provider.ToolCall
+		for n := turn * r.perTurn; len(calls) < r.perTurn; n++ {
+			calls = append(calls, provider.ToolCall{ID: fmt.Sprint("c", n), Name: "read", Arguments: fmt.Sprintf(`{"N":%d}`, n)})
+		}
+		return providertest.Calls(calls...)(ctx, req)
+	}}
+	return &agent.Loop{Prompt: "Read.", Provider: model, Tools: []tool.Tool{read}, MaxTurns: r.turns + 2}
+}
+
+func contentOf(messages []provider.Message) (size float64) {
+	for _, message := range messages {
+		for _, result := range message.Results() {
+			size += float64(len(result.Text))
+			for _, file := range result.Files {
+				size += float64(len(file.Data))
+			}
+		}
+	}
+	return size
+}
+
+// stages finishes, loads and resumes the run, each inside a call of measure. It returns the size of the tool's
+// results, and that of the run on disk.
+func (r largeRun) stages(t testing.TB, measure func(stage string, work func()), atLastTurn func()) (content, disk float64) {
+	store, opts := runs.NewFileStore(t.TempDir()), runs.Options{Name: "large", ID: "r"}
+	manager := &runs.Manager{Store: store}
+	measure("finish", func() {
+		loop := r.loop(func() {
+			require.NoError(t, os.Mkdir(store.Dir("killed"), 0o700))
+			copyFile(t, filepath.Join(store.Dir("r"), "journal.jsonl"), filepath.Join(store.Dir("killed"), "journal.jsonl"))
+			atLastTurn()
+		})
+		res, err := runs.Execute(t.Context(), manager, opts, agent.Request{Prompt: "Go."}, loop.Run)
+		require.NoError(t, err)
+		content = contentOf(res.Messages)
+	})
+	measure("load", func() {
+		run, err := manager.Load(t.Context(), "r")
+		require.NoError(t, err)
+		require.Greater(t, float64(len(run.Output)), content)
+	})
+	for _, resume := range [][2]string{{"resume", "killed"}, {"recall", "r"}} {
+		measure(resume[0], func() {
+			res, err := runs.Resume(t.Context(), manager, runs.Options{ID: resume[1]}, r.loop(atLastTurn).Run)
+			require.NoError(t, err)
+			require.Equal(t, content, contentOf(res.Messages))
+		})
+	}
+	return content, float64(bytesIn(t, store.Dir("r")))
+}
+
+func copyFile(t testing.TB, from, to string) {
+	source, err := os.Open(from)
+	require.NoError(t, err)
+	target, err := os.Create(to)
+	require.NoError(t, err)
+	_, err = io.Copy(target, source)
+	require.NoError(t, errors.Join(err, source.Close(), target.Close()))
+}
+
+// heap returns the bytes that are in use, and all that were ever allocated.
+func heap() (live, allocated float64) {
+	runtime.GC()
+	runtime.GC() // A sync.Pool takes two.
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc), float64(stats.TotalAlloc)
+}
+
+// Go lets the heap grow to twice what is live, so a peak of 6 times the content allows 3 times at the last turn.
+// The other bounds count all that is allocated after that turn, or in a stage that has none.
+func TestALargeRunIsHeldAFewTimesAtMost(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it counts allocations, to which the race detector adds")
+	}
+	for name, run := range map[string]largeRun{"text": largeText(256), "pictures": largePictures(16, 500)} {
+		t.Run(name, func(t *testing.T) {
+			var held, before, since float64
+			allocated := map[string]float64{}
+			content, disk := run.stages(t, func(stage string, work func()) {
+				before, since = heap()
+				work()
+				_, total := heap()
+				allocated[stage] = total - since
+			}, func() {
+				var live float64
+				live, since = heap()
+				held = max(held, live-before)
+			})
+			require.Greater(t, content, 4e6)
+			assert.Less(t, disk/content, 1.5)
+			assert.Less(t, held/content, 3.0)
+			for stage, most := range map[string]float64{"finish": 2, "resume": 2, "load": 6, "recall": 6} {
+				assert.Less(t, allocated[stage]/content, most, stage)
+			}
+		})
 	}
 }
 
-// peakBytes is the most that the process had resident, or where Linux is not there to say, what Go has mapped.
-func peakBytes() float64 {
-	status, _ := os.ReadFile("/proc/self/status")
-	if match := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status); match != nil {
-		kB, _ := strconv.ParseFloat(string(match[1]), 64)
-		return kB * 1024
+// Run it alone, since it reports the peaks of the whole process, as multiples of the tool's results.
+func BenchmarkLargeRun(b *testing.B) {
+	b.Run("text", func(b *testing.B) { benchmarkLarge(b, largeText(4096)) })
+	b.Run("pictures", func(b *testing.B) { benchmarkLarge(b, largePictures(20, 1400)) })
+}
+
+func benchmarkLarge(b *testing.B, run largeRun) {
+	for b.Loop() {
+		peaks := map[string]float64{}
+		content, disk := run.stages(b, func(stage string, work func()) { peaks[stage] = peakBytes(b, work) }, func() {})
+		b.ReportMetric(disk/content, "x-disk")
+		for stage, peak := range peaks {
+			b.ReportMetric(peak/content, "x-memory-"+stage)
+		}
 	}
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return float64(stats.Sys)
+}
+
+// peakBytes is the most that the process had resident during work.
+func peakBytes(b *testing.B, work func()) float64 {
+	runtime.GC()
+	debug.FreeOSMemory()
+	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
+		b.Skip("only Linux can reset the peak: ", err)
+	}
+	work()
+	status, err := os.ReadFile("/proc/self/status")
+	require.NoError(b, err)
+	kB, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)[1]), 64)
+	require.NoError(b, err)
+	return kB * 1024
 }

@@ -82,7 +82,7 @@ func (s *callScope) difference(call *Call, recorded *Record) string {
 		return explainer.Difference(recorded.Hash)
 	}
 	input, _ := s.encodeInput(call)
-	return "its input " + firstdiff.Describe(string(recorded.Input), string(input))
+	return "its input " + firstdiff.Describe(string(recorded.input()), string(input))
 }
 
 // diverge stops the run, since this call is not the recorded one.

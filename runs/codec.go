@@ -51,15 +51,13 @@ func roundTrip[T any](value T, secrets *redact.Set) (json.RawMessage, T, error) 
 // but a result larger than this is a conversation, whose texts are held anyway.
 const maxCloned = 1 << 20
 
-// setOutput is roundTrip for the result that a record is about to store. Its long strings do not go through JSON.
+// setOutput is roundTrip for the result that a record is about to store. Its long strings and bytes do not go through JSON.
 func setOutput[T any](record *Record, value T, secrets *redact.Set) (decoded T, err error) {
-	if lean, texts := lift.Out(value); len(texts.List) > 0 {
-		size := 0
-		for i, text := range texts.List {
-			if size += len(text); size <= maxCloned {
-				text = strings.Clone(text)
+	if lean, texts := lift.Out(value); len(texts.List) > 0 && redactTexts(texts.List, secrets) {
+		if record.Type != RecordFinish { // The next call may reuse a buffer that this one returned.
+			for i, text := range texts.List {
+				texts.List[i].Bytes = bytes.Clone(text.Bytes)
 			}
-			texts.List[i] = secrets.Text(text)
 		}
 		if data, lean, err := roundTrip(lean, secrets); err == nil {
 			if decoded, ok := lift.Back(lean, data, texts); ok {
@@ -70,6 +68,23 @@ func setOutput[T any](record *Record, value T, secrets *redact.Set) (decoded T, 
 	}
 	record.Output, decoded, err = roundTrip(value, secrets)
 	return decoded, err
+}
+
+// redactTexts takes the secrets out of strings. It reports false if the base64 of any bytes has one, since only
+// the JSON around them says whether they are a file, which is left as it is.
+func redactTexts(texts []lift.Text, secrets *redact.Set) bool {
+	var buf bytes.Buffer
+	size := 0
+	for i, text := range texts {
+		if text.Bytes != nil && secrets.MayBeIn(text.JSON(&buf)) {
+			return false
+		}
+		if size += len(text.String); size <= maxCloned {
+			text.String = strings.Clone(text.String)
+		}
+		texts[i].String = secrets.Text(text.String)
+	}
+	return true
 }
 
 // isOpaque reports a struct that holds something, and only in fields that JSON cannot see.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/tenon-go/tenon/runs/driver"
 )
@@ -14,7 +12,7 @@ import (
 func (s *callScope) keeps(input any, past *entry) bool {
 	if s.run.replay {
 		extender, ok := input.(driver.Extender)
-		return ok && extender.Extends(past.begin.Hash, past.begin.Input)
+		return ok && extender.Extends(past.begin.Hash, past.begin.input())
 	}
 	keeper, ok := input.(driver.Keeper)
 	if !ok {
@@ -53,7 +51,7 @@ func (s *callScope) warnOfChange(changed string) {
 }
 
 func (e *entry) call() driver.Call {
-	return driver.Call{Hash: e.begin.Hash, Input: e.begin.Input, Output: e.end.output, Finished: e.end != nil && !e.retry}
+	return driver.Call{Hash: e.begin.Hash, Input: e.begin.input(), Output: e.end.output, Finished: e.end != nil && !e.retry}
 }
 
 // Call and Inputs serve package driver.
@@ -81,5 +79,9 @@ func (r *run) Call(ctx context.Context, name string, next bool) (driver.Call, bo
 func (r *run) Inputs() []json.RawMessage {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Collect(maps.Values(r.history.inputs))
+	inputs := make([]json.RawMessage, 0, len(r.history.inputs))
+	for _, begin := range r.history.inputs {
+		inputs = append(inputs, begin.input())
+	}
+	return inputs
 }

@@ -197,7 +197,7 @@ func finish[T any](s *callScope, call *Call, value T, err error) (T, bool, error
 // outcome returns what an end record holds.
 func outcome[T any](s *callScope, end *Record, failure *Failure) (value T, err error) {
 	if end.Output != nil {
-		if value, err = decode[T](end.Output); err != nil {
+		if value, err = decodeOutput[T](end); err != nil {
 			return value, s.stopHere(fmt.Errorf("%w: the result of %s no longer fits its type: %w", ErrDiverged, s.position, err))
 		}
 	}

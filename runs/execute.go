@@ -103,7 +103,7 @@ func Execute[In, Out any](ctx context.Context, m *Manager, opts Options, in In, 
 		return out, fmt.Errorf("%w: the input of a run must survive JSON: %w", ErrInvalid, err)
 	}
 	if opts.RerunFrom != "" { // Acquiring would create it.
-		if _, err := m.Store.Read(ctx, opts.ID); err != nil {
+		if _, err := m.Store.Owned(ctx, opts.ID); err != nil {
 			return out, err
 		}
 	}
@@ -204,7 +204,7 @@ func own[Out any](ctx context.Context, m *Manager, r *run, opts Options, input [
 
 // recall returns the result of a run that has succeeded.
 func recall[Out any](ctx context.Context, m *Manager, r *run, opts Options) (out Out, err error) {
-	if out, err = decode[Out](r.history.finish.Output); err != nil {
+	if out, err = decodeOutput[Out](r.history.finish); err != nil {
 		return out, fmt.Errorf("%w: the result of run %s no longer fits its type: %w", ErrDiverged, r.id, err)
 	}
 	if _, err := r.withBudgets(ctx, opts.Budget); err != nil {
@@ -295,7 +295,7 @@ func Summary(ctx context.Context) metrics.Summary {
 // Resume is [Execute] with the saved input, for a run that exists. It needs Options.ID, which
 // [Manager.Latest] can find. With no Options.Name it takes the run's own.
 func Resume[In, Out any](ctx context.Context, m *Manager, opts Options, fn func(context.Context, In) (Out, error)) (out Out, err error) {
-	_, h, err := m.read(ctx, opts.ID)
+	_, h, err := m.readPart(ctx, opts.ID, firstLine)
 	if err != nil {
 		return out, err
 	}

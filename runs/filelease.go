@@ -41,17 +41,35 @@ func openLease(dir string, unlock func() error) (*fileLease, error) {
 	if err != nil {
 		return nil, errors.Join(err, root.Close())
 	}
-	data, err := io.ReadAll(lease.journal)
+	size, err := lease.journal.Seek(0, io.SeekEnd)
+	if err == nil {
+		lease.end, err = endOfLines(lease.journal, size)
+	}
 	if err != nil {
 		return nil, errors.Join(err, lease.journal.Close(), root.Close())
 	}
-	lease.end = int64(bytes.LastIndexByte(data, '\n') + 1)
-	lease.torn = lease.end < int64(len(data))
-	if len(data) == 0 {
+	lease.torn = lease.end < size
+	if size == 0 {
 		syncDir(dir)
 		syncDir(filepath.Dir(dir))
 	}
 	return lease, nil
+}
+
+// endOfLines returns the offset after the last newline in a file of that size.
+func endOfLines(file io.ReaderAt, size int64) (int64, error) {
+	buf := make([]byte, min(size, 32<<10))
+	for size > 0 {
+		tail := buf[:min(size, int64(len(buf)))]
+		size -= int64(len(tail))
+		if _, err := file.ReadAt(tail, size); err != nil {
+			return 0, err
+		}
+		if at := bytes.LastIndexByte(tail, '\n'); at >= 0 {
+			return size + int64(at) + 1, nil
+		}
+	}
+	return 0, nil
 }
 
 // syncDir makes new names durable where a directory can be synced, which on Windows it cannot.

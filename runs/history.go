@@ -2,7 +2,6 @@ package runs
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,8 +18,8 @@ type history struct {
 	// finish is nil while an owner is at work, or if the last one crashed.
 	finish *Record
 	calls  map[string]*entry
-	// inputs finds a call's input by its hash, or by a dot-separated part of that.
-	inputs map[string]json.RawMessage
+	// inputs finds a call's begin record by its hash, or by a dot-separated part of that.
+	inputs map[string]*Record
 	notes  []driver.Note
 	// budgets is what was charged to each budget inside the run.
 	budgets map[string]Amount
@@ -68,7 +67,7 @@ type entry struct {
 }
 
 func readHistory(records []Record) (*history, error) {
-	h := &history{calls: map[string]*entry{}, inputs: map[string]json.RawMessage{}, budgets: map[string]Amount{}}
+	h := &history{calls: map[string]*entry{}, inputs: map[string]*Record{}, budgets: map[string]Amount{}}
 	for i := range records {
 		if err := h.apply(&records[i]); err != nil {
 			return nil, fmt.Errorf("%w: record %d: %w", ErrCorrupt, i+1, err)
@@ -128,7 +127,7 @@ func (h *history) applyBegin(r *Record) error {
 	e.model = ""
 	for part := range strings.SplitSeq(r.Hash, ".") {
 		if _, known := h.inputs[part]; !known {
-			h.inputs[part] = r.Input
+			h.inputs[part] = r
 		}
 	}
 	return nil

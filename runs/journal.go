@@ -6,14 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"unicode"
 
 	"github.com/tenon-go/tenon/internal/plainjson"
 	"github.com/tenon-go/tenon/runs/driver"
 	"github.com/tenon-go/tenon/runs/internal/journal"
+	"github.com/tenon-go/tenon/runs/internal/lift"
 )
 
-// maxKeptBuffer keeps one large record from holding its memory for the rest of the run.
-const maxKeptBuffer = 1 << 20
+const (
+	// maxKeptBuffer keeps one large record from holding its memory for the rest of the run.
+	maxKeptBuffer = 1 << 20
+	// maxKeptWhole is the largest payload that a new record keeps as it is, which spares filling it in again.
+	maxKeptWhole = 1 << 10
+)
 
 // lineCodec turns the lines of one journal into records, and further records into lines. Its zero value is
 // that of an empty journal.
@@ -48,7 +55,7 @@ func (e *lineError) Unwrap() []error { return []error{ErrCorrupt, e.cause} }
 
 func (e *lineError) repairable() bool { return !e.intact && e.line > 1 }
 
-// parseJournal returns the whole records, and how many bytes of a torn one follow them.
+// parseJournal returns the whole records, which share memory with data, and how many bytes of a torn one follow them.
 func parseJournal(data []byte) (records []Record, torn int, err error) {
 	return new(lineCodec).parse(data)
 }
@@ -77,9 +84,12 @@ func (c *lineCodec) parse(data []byte) (records []Record, torn int, err error) {
 func (c *lineCodec) decode(line []byte, first bool) (record Record, intact bool, err error) {
 	var stored struct {
 		Record
+		Input   jsonInPlace      `json:"input"`
+		Output  jsonInPlace      `json:"output"`
 		Repeats []journal.Repeat `json:"repeats"`
 	}
 	err = json.Unmarshal(line, &stored)
+	stored.Record.Input, stored.Record.Output = json.RawMessage(stored.Input), json.RawMessage(stored.Output)
 	if first {
 		if stored.Version > driver.FormatVersion {
 			return record, true, fmt.Errorf("it has format %d, and this release reads up to %d", stored.Version, driver.FormatVersion)
@@ -95,21 +105,32 @@ func (c *lineCodec) decode(line []byte, first bool) (record Record, intact bool,
 	case first != (stored.Type == RecordStart):
 		err = errors.New("a journal has one start record, its first")
 	case intact:
-		payload, _ := stored.payload()
-		*payload, err = c.content.Unpack(*payload, stored.Repeats)
+		field, _ := stored.payload()
+		var payload journal.Payload
+		if payload, err = c.content.Add(*field, stored.Repeats); err == nil {
+			stored.setPayload(payload)
+		}
 	}
 	return stored.Record, intact, err
 }
 
-// payload returns the field whose content may be shared with other records, and how it starts in a line.
-func (r *Record) payload() (field *json.RawMessage, key string) {
-	if len(r.Input) > 0 {
-		return &r.Input, `,"input":`
-	}
-	return &r.Output, `,"output":`
+// jsonInPlace is a json.RawMessage that points into the line. That is safe with json.Unmarshal, which has no
+// buffer of its own to reuse.
+type jsonInPlace []byte
+
+func (j *jsonInPlace) UnmarshalJSON(data []byte) error {
+	*j = slices.Clip(data)
+	return nil
 }
 
-// encode returns the line of the next record, which is valid until the next call.
+// firstLine returns a journal up to the end of its first record. It is a copy, so that the rest can be freed.
+func firstLine(data []byte) []byte {
+	blank := len(data) - len(bytes.TrimLeftFunc(data, func(r rune) bool { return r == '\uFEFF' || unicode.IsSpace(r) }))
+	return bytes.Clone(data[:blank+bytes.IndexByte(data[blank:], '\n')+1])
+}
+
+// encode returns the line of the next record, which is valid until the next call. It leaves the record without
+// markers, and perhaps packed.
 func (c *lineCodec) encode(record *Record) ([]byte, error) {
 	// The payload is JSON already, and encoding/json would go through it again byte by byte.
 	field, key := record.payload()
@@ -126,13 +147,18 @@ func (c *lineCodec) encode(record *Record) ([]byte, error) {
 	if len(payload) > 0 {
 		line = append(line, key...)
 	}
+	texts := record.texts
+	record.texts = lift.Texts{}
 	if c.formatOne {
-		payload, _ = record.texts.Fill(payload, math.MaxInt)
-		return append(append(line, payload...), '}'), nil
+		*field, _ = texts.Fill(payload, math.MaxInt)
+		return append(append(line, *field...), '}'), nil
 	}
-	line, repeats := c.content.Pack(line, payload, func(literal []byte) []byte { return record.texts.Resolve(&c.scratch, literal) })
-	if len(repeats) > 0 {
-		list, _ := plainjson.EncodeIn(&c.scratch, repeats) // Numbers always encode.
+	line, packed := c.content.Pack(line, payload, func(literal []byte) []byte { return texts.Resolve(&c.scratch, literal) })
+	if record.mayStayPacked() && (len(payload) > maxKeptWhole || len(texts.List) > 0) {
+		record.setPayload(packed)
+	}
+	if len(packed.Repeats) > 0 {
+		list, _ := plainjson.EncodeIn(&c.scratch, packed.Repeats) // Numbers always encode.
 		line = append(append(line, `,"repeats":`...), list...)
 	}
 	line = c.chain.Seal(line)

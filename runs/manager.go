@@ -141,6 +141,11 @@ func (m *Manager) observe(ctx context.Context) context.Context {
 }
 
 func (m *Manager) read(ctx context.Context, id string) ([]Record, *history, error) {
+	return m.readPart(ctx, id, func(journal []byte) []byte { return journal })
+}
+
+// readPart reads the start of a journal, as far as part returns it.
+func (m *Manager) readPart(ctx context.Context, id string, part func(journal []byte) []byte) ([]Record, *history, error) {
 	if err := errors.Join(m.check(), CheckID(id)); err != nil {
 		return nil, nil, err
 	}
@@ -148,7 +153,7 @@ func (m *Manager) read(ctx context.Context, id string) ([]Record, *history, erro
 	if err != nil {
 		return nil, nil, err
 	}
-	records, _, err := parseJournal(exposeBlankedEnd(ctx, m.Store, id, journal))
+	records, _, err := parseJournal(part(exposeBlankedEnd(ctx, m.Store, id, journal)))
 	if err != nil {
 		return nil, nil, fmt.Errorf("run %s: %w", id, err)
 	}
@@ -174,6 +179,9 @@ func (m *Manager) Load(ctx context.Context, id string) (*Run, error) {
 	records, h, err := m.read(ctx, id)
 	if err != nil {
 		return nil, err
+	}
+	for i := range records {
+		records[i].unpack()
 	}
 	died := h.finish == nil && !owned && !h.queued()
 	if died {

@@ -2,10 +2,10 @@ package runs
 
 import (
 	"encoding/json"
-	"math"
 	"time"
 
 	"github.com/tenon-go/tenon/metrics"
+	"github.com/tenon-go/tenon/runs/internal/journal"
 	"github.com/tenon-go/tenon/runs/internal/lift"
 )
 
@@ -67,8 +67,11 @@ type Record struct {
 
 	// line is where the record was read, from 1.
 	line int
-	// texts are the long strings of an Output that this process made, which has markers in their place.
+	// texts are those of an Output that is yet to be written, which has markers in their place.
 	texts lift.Texts
+	// packed is set while the Input of a model call, or an Output, has null for each repeat. Read those with
+	// the methods input and output.
+	packed *journal.Payload
 }
 
 // Spend is what one attempt at a paid call used.
@@ -92,13 +95,4 @@ type Hold struct {
 	Revised bool `json:"revised,omitempty"`
 	// Budgets names the budgets inside the run that the attempt is charged to.
 	Budgets []string `json:"budgets,omitempty"`
-}
-
-// output returns the whole Output, whether the record was read or made by this process.
-func (r *Record) output() json.RawMessage {
-	if r == nil {
-		return nil
-	}
-	whole, _ := r.texts.Fill(r.Output, math.MaxInt)
-	return whole
 }

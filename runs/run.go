@@ -149,8 +149,8 @@ func Attach(ctx context.Context, topic string, value any) error {
 func (r *run) Recorded(hash string) (input json.RawMessage, ok bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	input, ok = r.history.inputs[hash]
-	return input, ok
+	begin, ok := r.history.inputs[hash]
+	return begin.input(), ok
 }
 
 func (r *run) Notes(topic string) []driver.Note {

@@ -17,7 +17,7 @@ type Store interface {
 	// Owned reports whether anyone holds the run's lease.
 	Owned(ctx context.Context, id string) (bool, error)
 	// Read returns the journal: its records in order, each followed by a newline. After a crash, part
-	// of one more may follow.
+	// of one more may follow. The caller keeps the slice, so the store must not change it.
 	Read(ctx context.Context, id string) ([]byte, error)
 	// List returns, by id, the file state.json of every run, or nil for one that has none.
 	List(ctx context.Context) (map[string][]byte, error)

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -26,70 +27,67 @@ type place struct{ record, offset int }
 
 // Content knows what the payloads of one journal hold. Its zero value is that of an empty journal.
 type Content struct {
-	// unindexed has the payloads that were read, by record, until the first is written.
-	unindexed [][]byte
-	known     map[[sha256.Size]byte]place
-	records   int
-	repeated  int64
+	// stored has the payloads by record. It is only appended to, since each [Payload] shares it.
+	stored [][]byte
+	// known is nil until the first payload is written.
+	known    map[[sha256.Size]byte]place
+	repeated int64
 }
 
-// Unpack takes the stored payload of the next record, which may be empty, and returns it with its repeats filled in.
-func (c *Content) Unpack(stored []byte, repeats []Repeat) ([]byte, error) {
-	c.unindexed = append(c.unindexed, stored)
-	c.records++
-	if len(repeats) == 0 {
-		return stored, nil
-	}
-	size, done := len(stored), 0
+// Add takes the stored payload of the next record, which may be empty, and keeps it.
+func (c *Content) Add(stored []byte, repeats []Repeat) (Payload, error) {
+	c.stored = append(c.stored, stored)
+	done := 0
 	for _, repeat := range repeats {
 		at, record, offset, length := repeat[0], repeat[1], repeat[2], repeat[3]
 		if at < done || at > len(stored)-len(standIn) || string(stored[at:at+len(standIn)]) != standIn ||
-			record < 1 || record > c.records || offset < 0 || length < 1 || offset > len(c.unindexed[record-1])-length {
-			return nil, fmt.Errorf("the repeat %v points at nothing", repeat)
+			record < 1 || record > len(c.stored) || offset < 0 || length < 1 || offset > len(c.stored[record-1])-length {
+			return Payload{}, fmt.Errorf("the repeat %v points at nothing", repeat)
 		}
 		if c.repeated += int64(length); c.repeated > maxRepeated {
-			return nil, errors.New("its repeats stand for more than 4 GiB")
+			return Payload{}, errors.New("its repeats stand for more than 4 GiB")
 		}
-		size, done = size+length, at+len(standIn)
-	}
-	whole, done := make([]byte, 0, size), 0
-	for _, repeat := range repeats {
-		at, record, offset, length := repeat[0], repeat[1], repeat[2], repeat[3]
-		whole = append(append(whole, stored[done:at]...), c.unindexed[record-1][offset:offset+length]...)
 		done = at + len(standIn)
 	}
-	return append(whole, stored[done:]...), nil
+	return Payload{stored, repeats, c.stored}, nil
 }
 
 // Pack appends the payload of the next record to line, with null for each long value that is stored already.
-// The payload is valid JSON, or empty. Each of its strings is stored as what resolve returns for it.
-func (c *Content) Pack(line, payload []byte, resolve func(literal []byte) []byte) ([]byte, []Repeat) {
+// The payload is valid JSON, or empty, and may be kept. Each of its strings is stored as what resolve returns for it.
+func (c *Content) Pack(line, payload []byte, resolve func(literal []byte) []byte) ([]byte, Payload) {
 	if c.known == nil {
-		c.known = map[[sha256.Size]byte]place{}
-		var scratch []byte
-		for i, stored := range c.unindexed {
-			scratch = copyValues(scratch[:0], stored, nil, func(out []byte, start int) []byte {
-				c.known[sha256.Sum256(out[start:])] = place{i + 1, start}
-				return out
-			})
-		}
-		c.unindexed = nil
+		c.index()
 	}
-	c.records++
 	var repeats []Repeat
 	base := len(line)
 	line = copyValues(line, payload, resolve, func(out []byte, start int) []byte {
 		length, digest := len(out)-start, sha256.Sum256(out[start:])
 		first, ok := c.known[digest]
 		if !ok || c.repeated+int64(length) > maxRepeated {
-			c.known[digest] = place{c.records, start - base}
+			c.known[digest] = place{len(c.stored) + 1, start - base}
 			return out
 		}
 		c.repeated += int64(length)
 		repeats = append(repeats, Repeat{start - base, first.record, first.offset, length})
 		return append(out[:start], standIn...)
 	})
-	return line, repeats
+	if !bytes.Equal(line[base:], payload) {
+		payload = bytes.Clone(line[base:])
+	}
+	c.stored = append(c.stored, payload)
+	return line, Payload{payload, repeats, c.stored}
+}
+
+// index notes the long values of the payloads that were read.
+func (c *Content) index() {
+	c.known = map[[sha256.Size]byte]place{}
+	var scratch []byte
+	for i, stored := range c.stored {
+		scratch = copyValues(scratch[:0], stored, nil, func(out []byte, start int) []byte {
+			c.known[sha256.Sum256(out[start:])] = place{i + 1, start}
+			return out
+		})
+	}
 }
 
 // copyValues appends payload to out. It calls long after each long value that has no other inside it. The

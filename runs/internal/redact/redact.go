@@ -109,8 +109,8 @@ func (s *Set) found(text string) []string {
 	return found
 }
 
-// mayBeIn is false only if no string of the JSON holds a secret.
-func (s *Set) mayBeIn(data []byte) bool {
+// MayBeIn is false only if no string of the JSON holds a secret.
+func (s *Set) MayBeIn(data []byte) bool {
 	for ; s != nil; s = s.parent {
 		s.mu.RLock()
 		may := s.many.mayBeIn(data) || slices.ContainsFunc(s.values, func(secret string) bool { return mayContain(data, secret) })
@@ -132,7 +132,7 @@ func (s *Set) Text(text string) string {
 
 // JSON redacts inside the strings of valid JSON, so that the result is valid too. It skips the data of files.
 func (s *Set) JSON(data []byte) []byte {
-	if !s.mayBeIn(data) {
+	if !s.MayBeIn(data) {
 		return data
 	}
 	var out []byte
@@ -144,7 +144,7 @@ func (s *Set) JSON(data []byte) []byte {
 		}
 		end = start + plainjson.StringLength(data[start:])
 		literal := data[start:end]
-		if len(literal) < minSecretBytes || !s.mayBeIn(literal) || filedata.Is(data[:start], literal) {
+		if len(literal) < minSecretBytes || !s.MayBeIn(literal) || filedata.Is(data[:start], literal) {
 			continue
 		}
 		var text string
