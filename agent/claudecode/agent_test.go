@@ -267,3 +267,18 @@ func TestResumeDoesNotSilentlyRepeatChanges(t *testing.T) {
 	_, err = runs.Execute(t.Context(), manager, opts, hello, s.Run)
 	assert.NoError(t, err)
 }
+
+func TestAWrapperThatRewordsErrorsStillRunsUnderABudget(t *testing.T) {
+	s := newStandIn(t, answers(1, "One."))
+	host := s.Executor
+	s.Executor = shell.ExecutorFunc(func(ctx context.Context, cmd shell.Command) (shell.Result, error) {
+		res, err := host.Run(ctx, cmd)
+		if err != nil {
+			err = errors.New(err.Error())
+		}
+		return res, err
+	})
+	res, err := s.Run(runs.WithBudget(t.Context(), runs.Budget{USD: 1}), hello)
+	require.NoError(t, err)
+	assert.Equal(t, "One.", res.Text)
+}

@@ -51,10 +51,13 @@ func (a *Agent) launch(ctx context.Context, t *agent.Task, allowed allowance, un
 	events := &stream{ctx: ctx, name: cmp.Or(a.Name, Name), task: t, meter: newMeter(t, a.Model, allowed, stop)}
 	defer func() { t.Charge(events.spend(runs.Budgeted(ctx))) }()
 	tether := events.meter.tether // Or the program would go on working, and spending, with nobody to read it.
+	refused := false // An executor's wrapper may hide the error.
 	if unlessTethered {
-		tether = func() error { return errTethered }
+		tether = func() error { refused = true; return errTethered }
 	}
-	if err = a.execute(ctx, running, events, tether); err == nil {
+	if err = a.execute(ctx, running, events, tether); refused {
+		return said, errTethered
+	} else if err == nil {
 		said.Text, err = events.answer()
 	}
 	if stopped := events.meter.whyStopped(); stopped != nil && (err != nil || said.Text == "") && ctx.Err() == nil {
