@@ -8,7 +8,7 @@
 // program in print mode. Go tools reach it over MCP on loopback, and still run in this process. It gets
 // none of its own tools unless you list them, and reads no settings, hooks, MCP servers or CLAUDE.md.
 //
-// The program checks its cost only after each model call, so it can exceed a budget by one
-// call. A finished request is journaled and never paid for
-// again, but one that was interrupted starts over.
+// Under a budget its replies are bounded, and it is stopped before a call that may not fit. The program sends
+// its own calls, so one can still get out first. A finished request is journaled and never paid for again, but
+// one that was interrupted starts over.
 package claudecode

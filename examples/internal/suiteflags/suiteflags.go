@@ -39,7 +39,7 @@ func (in *Input) Bind(flags *cli.FlagSet) {
 	flags.StringSliceVar(&in.Only, "case", nil, "take only the case with this `ID`; may be repeated")
 	flags.StringVar(&in.PromptFile, "prompt", "", "replace the system prompt with this `FILE`")
 	flags.BoolVar(&in.NoEvidence, "no-evidence", false, "gather no excerpts first: the model must search for itself")
-	flags.IntVar(&in.MaxTurns, "max-turns", explain.DefaultMaxTurns, "make at most `N` model calls for a case")
+	flags.IntVar(&in.MaxTurns, "max-turns", explain.DefaultMaxTurns, "make at most `N` model calls for a case; an edit suite gets 80 unless this is given")
 	flags.IntVar(&in.Repeat, "repeat", 1, "run each case `N` times")
 	flags.IntVar(&in.Concurrency, "concurrency", eval.DefaultConcurrency, "run `N` trials at once")
 }
