@@ -102,7 +102,7 @@ func (e *External) Run(ctx context.Context, req Request) (*Result, error) {
 	started := time.Now()
 	ctx = runs.EmitStart(ctx, metrics.Event{Kind: metrics.AgentStart, Name: name, Provider: e.Backend})
 
-	call := runs.Call{Name: "model", Label: cmp.Or(e.Model, e.Backend), Kind: runs.KindModel, Effect: effect, Input: task.record()}
+	call := runs.Call{Name: "model", Label: cmp.Or(e.Model, e.Backend), Kind: runs.KindModel, Effect: effect, Input: task.record(ctx)}
 	said, err := runs.Do(ctx, call, func(ctx context.Context) (Reply, error) { return e.attempt(ctx, task) })
 	if err = driver.RedactError(ctx, err); errors.Is(err, runs.ErrOutcomeUnknown) {
 		err = fmt.Errorf("%s was able to make changes: %w; see what it did, then rerun its step", name, err)

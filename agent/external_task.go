@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -74,11 +75,15 @@ type taskRecord struct {
 	// History and Files have digests in place of the bytes of files.
 	History json.RawMessage `json:"history,omitempty"`
 	Files   json.RawMessage `json:"files,omitempty"`
+	// HistoryDigest stands for History after [WithStoredHistory].
+	HistoryDigest string `json:"history_digest,omitempty"`
 }
 
-func (t *Task) record() taskRecord {
+func (t *Task) record(ctx context.Context) taskRecord {
 	record := taskRecord{Prompt: t.Prompt, System: t.System, Conversation: t.Conversation, Output: t.Output, BuiltIn: t.BuiltIn}
-	if len(t.History) > 0 {
+	if len(t.History) > 0 && len(storedHistoryOf(ctx)) > 0 {
+		record.HistoryDigest = fmt.Sprintf("%x", sha256.Sum256([]byte(marshal(t.History))))
+	} else if len(t.History) > 0 {
 		record.History = json.RawMessage(marshal(t.History))
 	}
 	if len(t.Files) > 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -41,6 +42,9 @@ func (t *Thread) newExchange(ctx context.Context, h *head) (*exchange, error) {
 		thread: t, message: message, key: h.Key, before: history, history: history,
 		turn: Turn{Number: h.Turns + 1, ID: message.ID, Agent: h.Agent},
 	}
+	if last := len(history) - 1; last >= 0 && reflect.DeepEqual(history[last], provider.UserMessage(message.Text, message.Files...)) {
+		x.history = history[:last:last] // It got no reply, and is being sent again.
+	}
 	if t.KeepRuns {
 		x.turn.Run = t.runID(h, x.turn.Number)
 	}
@@ -70,7 +74,7 @@ func (x *exchange) run(ctx context.Context) (err error) {
 			return err
 		}
 		x.turn.Agent, req = next, agent.Request{}
-		if x.history[len(x.history)-1].Role == provider.RoleAssistant { // An agent that is no Loop has answered all the same.
+		if x.turn.Messages[len(x.turn.Messages)-1].Role == provider.RoleAssistant { // An agent that is no Loop has answered all the same.
 			return nil
 		}
 	}
@@ -99,7 +103,7 @@ func (x *exchange) take(res *agent.Result, answered bool) (said []provider.Messa
 	messages, history := res.Messages, res.History
 	if len(messages) == 0 {
 		messages = history
-	} else if len(history) == 0 {
+	} else if history == nil { // An empty one keeps the turn from the next reply.
 		history = messages
 	}
 	if said = added(x.history, messages); len(said) > 0 {
@@ -133,7 +137,7 @@ func (x *exchange) say(text string) {
 
 // cutShort keeps the text that was streamed, and tells the model why its last calls have no result.
 func (x *exchange) cutShort(partial string) {
-	if last := len(x.history) - 1; x.history[last].Role == provider.RoleTool {
+	if last := len(x.history) - 1; last >= 0 && x.history[last].Role == provider.RoleTool {
 		results := provider.Message{Role: provider.RoleTool, Parts: slices.Clone(x.history[last].Parts)}
 		for i, part := range results.Parts {
 			if r := part.Result; r != nil && r.IsError && strings.Contains(r.Text, context.Canceled.Error()) {
@@ -148,11 +152,14 @@ func (x *exchange) cutShort(partial string) {
 	x.say(partial)
 }
 
-// fail keeps the text that was streamed. A message that was itself refused leaves the history, where it would
-// fail every later one, and stays in the transcript.
+// fail keeps the text that was streamed. A message that was turned away stays only in the transcript. In the history it
+// might fail every later one, or be acted on when its sender takes it for undelivered.
 func (x *exchange) fail(cause error, partial string) {
 	x.say(partial)
-	refusals := []error{agent.ErrInvalid, errors.ErrUnsupported, provider.ErrInvalidRequest, provider.ErrContextOverflow, agent.ErrRefused}
+	refusals := []error{
+		agent.ErrInvalid, agent.ErrRefused, errors.ErrUnsupported, runs.ErrBudget, provider.ErrInvalidRequest,
+		provider.ErrContextOverflow, provider.ErrAuth, provider.ErrQuota, provider.ErrRateLimit, provider.ErrModelNotFound,
+	}
 	if !hasReply(x.turn.Messages) && slices.ContainsFunc(refusals, func(kind error) bool { return errors.Is(cause, kind) }) {
 		x.history = x.before
 	}

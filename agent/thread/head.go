@@ -43,6 +43,8 @@ type head struct {
 	Messages int             `json:"messages"`
 	Agent    string          `json:"agent,omitempty"`
 	Spent    metrics.Summary `json:"spent"`
+	// KeptRun says that the last turn refers to its run, which must then outlive a process that keeps none.
+	KeptRun bool `json:"kept_run,omitempty"`
 	// Segment numbers the file of the log that is being added to, and Bytes is how much of it counts.
 	Segment int `json:"segment"`
 	Bytes   int `json:"bytes"`
@@ -122,7 +124,7 @@ func (t *Thread) checkTenant(ctx context.Context, owner string) error {
 }
 
 func (t *Thread) hasMessages(ctx context.Context) bool {
-	return slices.ContainsFunc([]string{slotFile(0), threadfile.Segment(1)}, func(name string) bool {
+	return slices.ContainsFunc([]string{threadfile.Slot(0), threadfile.Segment(1)}, func(name string) bool {
 		_, err := t.Runs.Store.ReadFile(ctx, t.ID, name)
 		return err == nil
 	})

@@ -188,10 +188,11 @@ func (t *Thread) commit(ctx context.Context, key string, done outcome) error {
 		}
 		slot := h.Queue[0].Slot
 		h.Turns, h.Messages, h.Agent, h.Spent, h.Queue = turn.Number, h.Messages+len(turn.Messages), turn.Agent, h.Spent.Add(done.Record.Spent), h.Queue[1:]
+		h.KeptRun = turn.Run != ""
 		if err := writeJSON(ctx, lease, threadfile.Head, h); err != nil {
 			return err
 		}
-		return errors.Join(t.saveState(ctx, lease, h, ""), storeError(lease.WriteFile(ctx, slotFile(slot), []byte(emptySlot))))
+		return errors.Join(t.saveState(ctx, lease, h, ""), storeError(lease.WriteFile(ctx, threadfile.Slot(slot), []byte(threadfile.EmptySlot))))
 	})
 }
 
@@ -241,7 +242,7 @@ func (t *Thread) tidy(ctx context.Context, h *head) error {
 	if err == nil && (state.Status != h.status() || state.Messages != h.Messages) {
 		err = t.change(ctx, func(ctx context.Context, lease runs.Lease, h *head) error { return t.saveState(ctx, lease, h, "") })
 	}
-	if err == nil {
+	if err == nil && !h.KeptRun {
 		t.dropRun(ctx, h, h.Turns)
 	}
 	return err
@@ -249,7 +250,7 @@ func (t *Thread) tidy(ctx context.Context, h *head) error {
 
 // dropRun deletes the run of a turn that is in the log. One that is busy is deleted by its owner.
 func (t *Thread) dropRun(ctx context.Context, h *head, turn int) {
-	if t.KeepRuns || turn < 1 {
+	if turn < 1 {
 		return
 	}
 	id := t.runID(h, turn)

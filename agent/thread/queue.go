@@ -24,7 +24,6 @@ const (
 	maxWaiting   = 64
 	maxTextBytes = 4 << 20
 	maxTitle     = 100
-	emptySlot    = "{}"
 	// courtesyPolls is how long a message is left to its own sender, who would stream the reply.
 	courtesyPolls = 3
 )
@@ -65,7 +64,7 @@ func (t *Thread) Post(ctx context.Context, message Message) (id string, err erro
 		}
 		stored := &waitingMessage{Message: message, Key: h.Key, Digest: waiting.Digest, Arrival: h.Turns + len(h.Queue)}
 		h.enqueue(waiting)
-		if err := writeJSON(ctx, lease, slotFile(waiting.Slot), stored); err != nil {
+		if err := writeJSON(ctx, lease, threadfile.Slot(waiting.Slot), stored); err != nil {
 			return err
 		}
 		// The state comes first, so that no thread with a message waiting is listed as done.
@@ -148,8 +147,6 @@ func (t *Thread) isRepeat(ctx context.Context, h *head, waiting entry) (bool, er
 	return true, nil
 }
 
-func slotFile(slot int) string { return fmt.Sprintf("temp/message-%d.json", slot) }
-
 // waitingMessage is what a slot holds. Key, Digest and Arrival let a repair make the queue again.
 type waitingMessage struct {
 	Message
@@ -167,7 +164,7 @@ func parseMessage(data []byte) (message waitingMessage, err error) {
 
 // readMessage gives errMovedOn if the slot has been emptied or reused since the head was read.
 func (t *Thread) readMessage(ctx context.Context, waiting entry) (waitingMessage, error) {
-	name := slotFile(waiting.Slot)
+	name := threadfile.Slot(waiting.Slot)
 	data, err := t.readFile(ctx, name)
 	if err != nil {
 		return waitingMessage{}, err

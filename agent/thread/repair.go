@@ -283,7 +283,7 @@ func (r *repair) mendQueue(ctx context.Context, historyChanged bool) error {
 }
 
 func (r *repair) replaceMessage(ctx context.Context, waiting *entry) error {
-	name := slotFile(waiting.Slot)
+	name := threadfile.Slot(waiting.Slot)
 	if _, err := r.setAside(ctx, name); err != nil {
 		return err
 	}

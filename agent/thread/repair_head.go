@@ -36,7 +36,7 @@ func (r *repair) rebuildHead(ctx context.Context) error {
 	answered := map[string]bool{}
 	for _, s := range good {
 		if h.Key, h.Turns = s.Key, s.turns(); s.Turn != nil {
-			h.Agent, answered[s.Turn.ID] = s.Turn.Agent, true
+			h.Agent, h.KeptRun, answered[s.Turn.ID] = s.Turn.Agent, s.Turn.Run != "", true
 		}
 	}
 	_, last, err := t.salvage(ctx, t.ID, threadfile.Segment(h.Segment))
@@ -61,15 +61,15 @@ func (r *repair) rebuildQueue(ctx context.Context, names []string, answered map[
 	t, h := r.thread, r.head
 	arrivals := map[string]int{}
 	for slot := range maxWaiting {
-		if !slices.Contains(names, slotFile(slot)) {
+		if !slices.Contains(names, threadfile.Slot(slot)) {
 			continue
 		}
-		_, data, err := t.salvage(ctx, t.ID, slotFile(slot))
+		_, data, err := t.salvage(ctx, t.ID, threadfile.Slot(slot))
 		if err != nil {
 			return err
 		}
 		switch m, err := parseMessage(data); {
-		case string(bytes.TrimSpace(data)) == emptySlot, err == nil && answered[m.ID]:
+		case string(bytes.TrimSpace(data)) == threadfile.EmptySlot, err == nil && answered[m.ID]:
 		case err != nil:
 			h.Queue = append(h.Queue, entry{ID: fmt.Sprintf("lost-%d-%d", h.Turns, slot), Slot: slot})
 		default:

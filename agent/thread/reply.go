@@ -49,7 +49,9 @@ func (t *Thread) reply(ctx context.Context, h *head, to *outlet) (*Turn, error) 
 	if ctx = t.withSecrets(ctx); h.Tenant != "" { // Whoever answers, the run is erased with the thread.
 		ctx = metrics.WithTenant(ctx, h.Tenant)
 	}
-	t.dropRun(ctx, h, number-1) // Its process may have died before it could.
+	if !h.KeptRun {
+		t.dropRun(ctx, h, number-1) // Its process may have died before it could.
+	}
 	done, err := t.execute(ctx, h, to)
 	first := h.Queue[0]
 	if first.Stop && errors.Is(err, runs.ErrCorrupt) {
@@ -65,13 +67,15 @@ func (t *Thread) reply(ctx context.Context, h *head, to *outlet) (*Turn, error) 
 	if err == nil {
 		err = t.commit(ctx, h.Key, done)
 	}
-	if errors.Is(err, runs.ErrNotFound) && t.isGone(ctx, h.Key) || err == nil && done.Record.Turn.Run == "" && t.KeepRuns {
+	if errors.Is(err, runs.ErrNotFound) && t.isGone(ctx, h.Key) {
 		_ = t.Runs.Delete(context.WithoutCancel(ctx), id) // No turn leads to it.
 	}
 	if err != nil {
 		return nil, err
 	}
-	t.dropRun(ctx, h, number)
+	if done.Record.Turn.Run == "" {
+		t.dropRun(ctx, h, number)
+	}
 	return done.Record.Turn, nil
 }
 

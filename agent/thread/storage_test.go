@@ -25,6 +25,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tenon-go/tenon/agent"
 	"github.com/tenon-go/tenon/agent/thread"
 	"github.com/tenon-go/tenon/internal/media"
 	"github.com/tenon-go/tenon/internal/testkit/killtest"
@@ -164,7 +165,7 @@ func TestEarlierFilesAreNotWrittenAgainNorKeptInEachRun(t *testing.T) {
 	for call := range 4 {
 		viewer.New(chat.Runs, viewer.Options{}).ServeHTTP(shown, httptest.NewRequestWithContext(t.Context(), http.MethodGet, fmt.Sprintf("/?run=%s&call=%d", turn.Run, call), nil))
 	}
-	for _, text := range []string{"A picture.", "Sent: user", fmt.Sprint("Look at ", turn.Number)} {
+	for _, text := range []string{"A picture.", "Sent: user", "Sent: stored messages", fmt.Sprint("Look at ", turn.Number)} {
 		assert.Positive(t, strings.Count(shown.Body.String(), text), text)
 	}
 }
@@ -340,4 +341,19 @@ func TestTwoProcessesWithKillsLoseAndRepeatNoMessage(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnExternalAgentsRunHasNoCopyOfTheHistory(t *testing.T) {
+	chat := open(runs.NewMemoryStore(), nil)
+	chat.KeepRuns = true
+	chat.Agent = &agent.External{Backend: "other", TakesHistory: true, Answer: func(_ context.Context, task *agent.Task) (agent.Reply, error) {
+		return agent.Reply{Text: fmt.Sprint(len(task.History), " before")}, nil
+	}}
+	send(t, chat, "the first words")
+	turn := send(t, chat, "the second words")
+	assert.Equal(t, "2 before", turn.Text())
+	journal, err := chat.Runs.Store.Read(t.Context(), turn.Run)
+	require.NoError(t, err)
+	assert.Contains(t, string(journal), "the second words")
+	assert.NotContains(t, string(journal), "the first words")
 }

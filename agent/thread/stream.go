@@ -7,15 +7,13 @@ import (
 	"sync"
 
 	"github.com/tenon-go/tenon/internal/linesum"
+	"github.com/tenon-go/tenon/internal/threadfile"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
 
-const (
-	partialFile = "temp/partial.json"
-	// paragraphBreak parts the texts of two model calls in a stream.
-	paragraphBreak = "\n\n"
-)
+// paragraphBreak parts the texts of two model calls in a stream.
+const paragraphBreak = "\n\n"
 
 // outlet is a caller's stream.
 type outlet struct {
@@ -49,7 +47,7 @@ type partial struct {
 
 // readPartial returns what was last saved of a reply, which is nothing for most, and if it is damaged.
 func (t *Thread) readPartial(ctx context.Context, runID string) (saved partial) {
-	if data, err := t.Runs.Store.ReadFile(ctx, runID, partialFile); err != nil || linesum.Check(data) != nil || json.Unmarshal(data, &saved) != nil {
+	if data, err := t.Runs.Store.ReadFile(ctx, runID, threadfile.Partial); err != nil || linesum.Check(data) != nil || json.Unmarshal(data, &saved) != nil {
 		return partial{}
 	}
 	return saved
@@ -170,7 +168,7 @@ func (l *listener) save(ctx context.Context) {
 	current.Text = runs.Redact(ctx, current.Text)
 	data, err := linesum.Line(current)
 	if err == nil {
-		err = runs.WriteFile(ctx, partialFile, data)
+		err = runs.WriteFile(ctx, threadfile.Partial, data)
 	}
 	if err != nil {
 		runs.Warnf(ctx, "the text of the unfinished reply could not be saved: %v", err)

@@ -22,6 +22,9 @@ const (
 	TurnRunName = threadfile.TurnRunName
 )
 
+// Of returns the id of the thread that a run named [TurnRunName] makes a reply in, or "" for an id of another shape.
+func Of(runID string) string { return threadfile.ThreadOf(runID) }
+
 // DefaultPoll is how often a [Thread] looks for what other processes have done, unless it sets Poll.
 const DefaultPoll = 100 * time.Millisecond
 

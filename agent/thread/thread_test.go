@@ -512,3 +512,38 @@ func TestAThreadStaysWithItsTenant(t *testing.T) {
 	_, err = chat.Post(metrics.WithTenant(t.Context(), "acme"), thread.Message{Text: "Erase would miss this."})
 	require.ErrorIs(t, err, runs.ErrInvalid)
 }
+
+func TestTheModelGetsNoMessageThatWasTurnedAwayAndNoneTwice(t *testing.T) {
+	down := providertest.Fail(provider.ErrUnavailable)
+	script := providertest.Script(providertest.Fail(provider.ErrAuth), down, down, echo, echo)
+	chat := open(runs.NewMemoryStore(), script)
+	fails := func(text string, kind error) {
+		turn, err := chat.Send(t.Context(), thread.Message{Text: text}, nil)
+		require.ErrorIs(t, err, kind)
+		assert.Equal(t, []string{text}, texts(turn.Messages))
+	}
+	chat.ReplyBudget.Tokens = 10
+	fails("costly", runs.ErrBudget)
+	chat.ReplyBudget.Tokens = 0
+	fails("no key", provider.ErrAuth)
+	fails("hi", provider.ErrUnavailable)
+	fails("hi", provider.ErrUnavailable)
+	send(t, chat, "hi")
+	send(t, chat, "hi")
+	assert.Equal(t, []string{"hi", "re hi", "hi"}, texts(lastRequest(script).Messages))
+	assert.Equal(t, []string{"costly", "no key", "hi", "hi", "hi", "re hi", "hi", "re hi"}, transcript(t, chat))
+}
+
+func TestAKeptRunOutlivesAProcessThatKeepsNone(t *testing.T) {
+	store, script := runs.NewMemoryStore(), providertest.Always(echo)
+	keeper, other := open(store, script), open(store, script)
+	keeper.KeepRuns = true
+	kept := send(t, keeper, "a").Run
+	_, err := other.Resume(t.Context(), nil)
+	require.NoError(t, err)
+	send(t, other, "b")
+	states, err := other.Runs.List(t.Context())
+	require.NoError(t, err)
+	require.Len(t, states, 2)
+	assert.ElementsMatch(t, []string{"t", kept}, []string{states[0].ID, states[1].ID})
+}

@@ -5,6 +5,7 @@ package threadfile
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -15,6 +16,15 @@ const (
 	TurnRunName = "thread-turn"
 	Head        = "results/thread.json"
 )
+
+// Partial is the file of a reply's run that has its text so far.
+const Partial = "temp/partial.json"
+
+// EmptySlot is what a [Slot] holds once its message has a turn.
+const EmptySlot = "{}"
+
+// Slot names a file that has a waiting message.
+func Slot(number int) string { return fmt.Sprintf("temp/message-%d.json", number) }
 
 const segmentPrefix = "results/turns-"
 
@@ -30,6 +40,16 @@ func IsSegment(name string) bool {
 // TurnRunID is the id of the run that makes a reply. With the thread's random key, no two replies share one.
 func TurnRunID(thread, key string, turn int) string {
 	return fmt.Sprintf("%s.%s-%d", thread, key, turn)
+}
+
+var turnRunID = regexp.MustCompile(`^(.+)\.[a-z2-7]{8}-[1-9][0-9]*$`)
+
+// ThreadOf returns the thread that [TurnRunID] was given, or "" for an id of another shape.
+func ThreadOf(runID string) string {
+	if match := turnRunID.FindStringSubmatch(runID); match != nil {
+		return match[1]
+	}
+	return ""
 }
 
 // AsWritten undoes what an editor or a copy may have done to a file. JSON holds no line ends of its own.
