@@ -14,6 +14,7 @@ import (
 
 	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/internal/media"
+	"github.com/tenon-go/tenon/internal/threadfile"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -82,7 +83,7 @@ type runIdentity struct {
 }
 
 func (c *askedCache) get(ctx context.Context, manager *runs.Manager, run runs.State) (asked, error) {
-	if run.Name == threadName {
+	if run.Name == threadfile.RunName {
 		return asked{oneLine(run.Progress), fold(run.Progress)}, nil
 	}
 	key := runIdentity{run.ID, run.Started.UTC()}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/internal/threadfile"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
@@ -42,6 +43,7 @@ func (h *handler) listPage(r *http.Request, at address) (*listPage, error) {
 	}
 	page, words, counts := &listPage{At: at, Counted: whole}, at.words(), map[string]int{}
 	filter := runs.Query{Statuses: query.Statuses, Outcomes: query.Outcomes}
+	var matching []runs.State
 	for _, run := range states {
 		if !h.visible(r, run) {
 			continue
@@ -57,12 +59,13 @@ func (h *handler) listPage(r *http.Request, at address) (*listPage, error) {
 			counts[outcomeFilter(run.Outcome)]++
 		}
 		if filter.Matches(run) {
-			page.Total, page.Cost = page.Total+1, page.Cost.Add(run.Summary.Cost)
+			matching = append(matching, run)
 		}
 		if query.Matches(run) && len(page.Runs) <= runsPerPage {
 			page.Runs = append(page.Runs, listed{State: run})
 		}
 	}
+	page.Total, page.Cost = len(matching), costOf(matching)
 	page.link(counts)
 	for i := range page.Runs {
 		if err := h.describe(ctx, &page.Runs[i]); err != nil {
@@ -70,6 +73,22 @@ func (h *handler) listPage(r *http.Request, at address) (*listPage, error) {
 		}
 	}
 	return page, nil
+}
+
+// costOf counts a reply once, though its thread and the run that was kept of it both have its cost.
+func costOf(states []runs.State) (cost metrics.Cost) {
+	threads := map[string]bool{}
+	for _, run := range states {
+		if run.Name == threadfile.RunName {
+			threads[run.ID] = true
+		}
+	}
+	for _, run := range states {
+		if run.Name != threadfile.TurnRunName || run.Status != runs.Done || !threads[threadfile.ThreadOf(run.ID)] {
+			cost = cost.Add(run.Summary.Cost)
+		}
+	}
+	return cost
 }
 
 func queryOf(at address) (query runs.Query, err error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tenon-go/tenon/internal/threadfile"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -54,9 +55,9 @@ func (l listed) Last() string {
 	switch {
 	case l.Status == runs.Done:
 		return ""
-	case l.Name == threadName:
+	case l.Name == threadfile.RunName:
 		return "A message has no reply yet"
-	case l.Answered && l.Name == turnName:
+	case l.Answered && l.Name == threadfile.TurnRunName:
 		return "It goes on with its thread"
 	case l.Answered:
 		return "Resume it with --resume=" + l.ID

@@ -7,6 +7,8 @@ import (
 
 	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/internal/markdown"
+	"github.com/tenon-go/tenon/internal/phrase"
+	"github.com/tenon-go/tenon/internal/threadfile"
 	"github.com/tenon-go/tenon/runs"
 )
 
@@ -61,7 +63,7 @@ func (t *trace) pane(at address) (pane, error) {
 
 func (t *trace) runPane(at address) pane {
 	p, input := pane{At: at}, jsonBlock("Input", t.Input)
-	if request, _ := splitInput(t.Input); request != nil && t.Name != turnName && request[0] != input.Text {
+	if request, _ := splitInput(t.Input); request != nil && t.Name != threadfile.TurnRunName && request[0] != input.Text {
 		p.add(textBlock("Asked", strings.Join(request, "\n")))
 		input = input.folded()
 	}
@@ -131,7 +133,16 @@ func (t *trace) callPane(c *call, at address) pane {
 type modelRequest struct {
 	Parent   string
 	Messages []message
+	Stored   []storedRange
 	Settings map[string]json.RawMessage
+}
+
+// storedRange stands for messages that were sent before the one at that index, and that the run has no copy of.
+type storedRange struct{ Before, From, To int }
+
+func (s storedRange) block() block {
+	count := phrase.Count(s.To-s.From, "earlier message")
+	return textBlock("Sent: stored messages", count+" of the conversation went here. They are stored outside this run, as in its thread.")
 }
 
 type modelReply struct {
@@ -166,7 +177,7 @@ func (t *trace) addExchange(p *pane, output json.RawMessage) {
 		p.add(jsonBlock("Reply", output).as("reply"))
 	}
 	request, ok := decode[modelRequest](p.Call.begin.Input)
-	if !ok || request.Parent == "" && request.Messages == nil {
+	if !ok || request.Parent == "" && request.Messages == nil && request.Stored == nil {
 		p.add(jsonBlock("Request", p.Call.begin.Input))
 		return
 	}
@@ -185,8 +196,15 @@ func (t *trace) addExchange(p *pane, output json.RawMessage) {
 		settings, _ := json.Marshal(request.Settings) // It has just been decoded.
 		p.add(jsonBlock("Tools and options", settings).folded())
 	}
-	for _, m := range request.Messages {
+	stored := request.Stored
+	for i, m := range request.Messages {
+		for ; len(stored) > 0 && stored[0].Before <= i; stored = stored[1:] {
+			p.add(stored[0].block())
+		}
 		p.add(m.blocks("Sent: "+m.Role, "", p.source())...)
+	}
+	for _, s := range stored {
+		p.add(s.block())
 	}
 }
 

@@ -6,24 +6,22 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"time"
 
 	"github.com/tenon-go/tenon/internal/linesum"
+	"github.com/tenon-go/tenon/internal/threadfile"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs"
 )
 
-// A thread is a run of this name whose files hold the conversation. Each reply is made by a run of its own.
 const (
-	threadName   = "thread"
-	turnName     = "thread-turn"
-	threadFile   = "results/thread.json"
 	threadFormat = 1
 	turnsPerPage = 20
 )
 
-// threadHead is the file threadFile.
+// threadHead is the file threadfile.Head.
 type threadHead struct {
 	Format, Turns int
 	Key           string
@@ -55,55 +53,65 @@ type turnInput struct {
 }
 
 func turnOf(name string, input []byte) (turnInput, bool) {
-	if name != turnName {
+	if name != threadfile.TurnRunName {
 		return turnInput{}, false
 	}
 	in, ok := decode[turnInput](input)
 	return in, ok && in.Thread != ""
 }
 
-// loadThread takes a thread's status and totals from its state file, since its journal has neither.
+// loadThread relies on Manager.Load for the thread's status and totals, and to report a damaged head.
 func (t *trace) loadThread(ctx context.Context) error {
-	if t.Name != threadName || !slices.Contains(t.files, threadFile) {
+	if t.Name != threadfile.RunName || t.Status == runs.Failed || !slices.Contains(t.files, threadfile.Head) {
 		return nil
 	}
-	head, headErr := t.readFile(ctx, threadFile)
-	saved, stateErr := t.readFile(ctx, "state.json")
-	if err := errors.Join(headErr, stateErr); err != nil {
+	head, err := t.readFile(ctx, threadfile.Head)
+	if err != nil {
 		return err
 	}
-	thread, ok := decode[threadHead](head)
-	if !ok || thread.Format != threadFormat || linesum.Check(head) != nil {
-		t.Error = fmt.Sprintf("%s is damaged, or does not have format %d, so the thread cannot be shown.", threadFile, threadFormat)
+	thread, ok := decodeChecked[threadHead](head)
+	if !ok || thread.Format != threadFormat {
+		t.Error = fmt.Sprintf("%s is damaged, or does not have format %d, so the thread cannot be shown.", threadfile.Head, threadFormat)
 		return nil
 	}
-	if state, ok := decode[runs.State](saved); ok && state.Status != "" {
-		t.Status, t.Outcome, t.Summary, t.elapsed = state.Status, state.Outcome, state.Summary, state.Summary.Duration
-	}
-	t.thread = &thread
+	t.thread, t.elapsed = &thread, t.Summary.Duration
 	return nil
+}
+
+// decodeChecked reads a line of a thread's files, unless it is damaged.
+func decodeChecked[T any](line []byte) (value T, ok bool) {
+	if line = threadfile.AsWritten(line); linesum.Check(line) != nil {
+		return value, false
+	}
+	return decode[T](line)
+}
+
+func (t *trace) damaged(what string) error {
+	return fmt.Errorf("%w: %s is damaged; %s", runs.ErrCorrupt, what, threadfile.Advice(t.ID))
 }
 
 // readTurns returns those numbered from first to last. It reads backwards, as the latest are wanted most.
 func (t *trace) readTurns(ctx context.Context, first, last int) ([]*turn, error) {
 	var turns []*turn
 	for segment, earliest := t.thread.Segment, t.thread.Turns+1; segment > 0 && earliest > first; segment-- {
-		name := fmt.Sprintf("results/turns-%d.jsonl", segment)
+		name := threadfile.Segment(segment)
 		if segment == t.thread.Segment && t.thread.Bytes <= 0 {
 			continue
 		}
 		data, err := t.store.ReadFile(ctx, t.ID, name)
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, t.damaged(name)
+		} else if err != nil {
 			return nil, err
 		}
-		if segment == t.thread.Segment {
+		if data = threadfile.AsWritten(data); segment == t.thread.Segment {
 			data = data[:min(len(data), t.thread.Bytes)]
 		}
 		var found []*turn
 		for line := range bytes.Lines(data) {
-			var entry struct{ Turn *turn }
-			if err := errors.Join(json.Unmarshal(line, &entry), linesum.Check(line)); err != nil {
-				return nil, fmt.Errorf("%w: %s: %w", runs.ErrCorrupt, name, err)
+			entry, ok := decodeChecked[struct{ Turn *turn }](line)
+			if !ok {
+				return nil, t.damaged(name)
 			} else if entry.Turn == nil {
 				continue
 			}
@@ -112,6 +120,9 @@ func (t *trace) readTurns(ctx context.Context, first, last int) ([]*turn, error)
 			}
 		}
 		turns = append(found, turns...)
+	}
+	if len(turns) <= min(last, t.thread.Turns)-max(first, 1) {
+		return nil, t.damaged("the log of turns")
 	}
 	return turns, nil
 }
@@ -150,6 +161,7 @@ func (t *trace) threadView(ctx context.Context, at address) (view *threadView, e
 				b.Folded = b.Folded || m.Role == "tool" && b.Image == "" && b.Class != "failed"
 				turn.Pane.add(b)
 			}
+			turn.Pane.add(m.changeBlocks()...)
 		}
 	}
 	if view.Pager.Next != "" {
@@ -158,13 +170,27 @@ func (t *trace) threadView(ctx context.Context, at address) (view *threadView, e
 	return view, t.addWaiting(ctx, view, at)
 }
 
+// changeBlocks shows the evidence and the patch of each edit that a message reports as a tool's data.
+func (m message) changeBlocks() (blocks []block) {
+	for _, part := range m.Parts {
+		if part.Result == nil {
+			continue
+		}
+		if change, ok := resultPatch(part.Result.Data); ok {
+			change.title = "Change"
+			blocks = append(append(blocks, evidenceBlocks(part.Result.Data)...), change.block())
+		}
+	}
+	return blocks
+}
+
 // readQueued returns the message that waits to become a turn of that number, or nil.
 func (t *trace) readQueued(ctx context.Context, number int) ([]byte, error) {
 	i := number - t.thread.Turns - 1
 	if i < 0 || i >= len(t.thread.Queue) {
 		return nil, nil
 	}
-	return t.readFile(ctx, fmt.Sprintf("temp/message-%d.json", t.thread.Queue[i].Slot))
+	return t.readFile(ctx, threadfile.Slot(t.thread.Queue[i].Slot))
 }
 
 func (t *trace) addWaiting(ctx context.Context, view *threadView, at address) error {
@@ -174,8 +200,10 @@ func (t *trace) addWaiting(ctx context.Context, view *threadView, at address) er
 		if err != nil {
 			return err
 		}
-		m, _ := decode[struct{ ID, Text string }](data)
-		if m.ID != queued.ID { // It has been answered meanwhile, and another has its slot.
+		m, ok := decodeChecked[struct{ ID, Text string }](data)
+		if !ok && string(data) != threadfile.EmptySlot {
+			return t.damaged("a waiting message")
+		} else if m.ID != queued.ID { // It has been answered meanwhile.
 			continue
 		}
 		blocks := append(attachmentBlocks("user", data, source), textBlock("user · has no reply yet", m.Text))
@@ -192,15 +220,15 @@ func (t *trace) addWaiting(ctx context.Context, view *threadView, at address) er
 }
 
 func (t *trace) addReplySoFar(ctx context.Context, view *threadView) error {
-	run, err := t.manager.Load(ctx, fmt.Sprintf("%s.%s-%d", t.ID, t.thread.Key, t.thread.Turns+1))
+	run, err := t.manager.Load(ctx, threadfile.TurnRunID(t.ID, t.thread.Key, t.thread.Turns+1))
 	if errors.Is(err, runs.ErrNotFound) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	view.Replying = &listed{State: run.State, Answered: allAnswered(run)}
-	data, _ := t.store.ReadFile(ctx, run.ID, "temp/partial.json") // It comes and goes with the reply.
-	partial, _ := decode[struct{ Text string }](data)
+	data, _ := t.store.ReadFile(ctx, run.ID, threadfile.Partial) // It comes and goes with the reply.
+	partial, _ := decodeChecked[struct{ Text string }](data)
 	view.SoFar.add(textBlock("assistant · so far", partial.Text).as("reply"))
 	return nil
 }

@@ -3,6 +3,11 @@ package viewer_test
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -111,4 +116,53 @@ func aReplyIsShownAsItIsWritten(t *testing.T, b *browser) {
 	require.NoError(t, <-ended)
 	b.awaitText("#turns .reply", "It is blue.")
 	assert.Empty(t, strings.TrimSpace(b.text("#waiting")))
+}
+
+// twoTurns returns a thread in files whose runs are kept, and the folder of those files.
+func twoTurns(t *testing.T) (chat *thread.Thread, last *thread.Turn, dir string) {
+	model := providertest.Always(providertest.Say("Yes."))
+	model.Model.Price, dir = &provider.Price{Input: 1e4, Output: 1e4}, t.TempDir()
+	chat = &thread.Thread{Runs: &runs.Manager{Store: runs.NewFileStore(dir)}, ID: "t", KeepRuns: true, Agent: &agent.Loop{Prompt: "Help.", Provider: model}}
+	for _, text := range []string{"First?", "Second?"} {
+		var err error
+		last, err = chat.Send(t.Context(), thread.Message{Text: text}, nil)
+		require.NoError(t, err)
+	}
+	return chat, last, filepath.Join(dir, "t")
+}
+
+func TestAKeptReplyNamesItsStoredMessagesAndCountsOnce(t *testing.T) {
+	chat, last, _ := twoTurns(t)
+	run, err := chat.Runs.Load(t.Context(), last.Run)
+	require.NoError(t, err)
+	call := slices.IndexFunc(run.Records, func(r runs.Record) bool { return r.Kind == runs.KindModel })
+	assert.Regexp(t, `Sent: stored messages 2 earlier messages .* Sent: user Second\?`, read(t, chat.Runs, fmt.Sprintf("?run=%s&call=%d", last.Run, call)))
+
+	cost := regexp.MustCompile(`\$[\d.]+`)
+	require.Positive(t, last.Cost.USD)
+	assert.Equal(t, cost.FindString(read(t, chat.Runs, "?run=t")), cost.FindString(read(t, chat.Runs, "")))
+}
+
+func TestNothingDamagedOfAThreadIsShownAsTrue(t *testing.T) {
+	chat, _, dir := twoTurns(t)
+	_, err := chat.Post(t.Context(), thread.Message{Text: "Third?"})
+	require.NoError(t, err)
+	const log, sound, repair = "results/turns-1.jsonl", `queued.*Model calls 2 .*First\?.*Second\?.*Third\?`, "runs repair t"
+	for _, damage := range []struct{ file, from, to, want string }{
+		{"state.json", `"model_calls":2`, `"model_calls":7`, sound},
+		{log, "\n", "\r\n", sound},
+		{log, "Second", "Secund", repair},
+		{log, `\n.+\n`, "\n", repair},
+		{"temp/message-0.json", "Third", "Thard", repair},
+		{"results/thread.json", `"turns":2`, `"turns":1`, repair},
+	} {
+		path := filepath.Join(dir, damage.file)
+		data, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.Regexp(t, damage.from, string(data))
+		require.NoError(t, os.WriteFile(path, regexp.MustCompile(damage.from).ReplaceAll(data, []byte(damage.to)), 0o600))
+		page := request(viewer.New(chat.Runs, viewer.Options{}), http.MethodGet, "?run=t", "")
+		assert.Regexp(t, damage.want, textOf(page.Body.String()), damage.file)
+		require.NoError(t, os.WriteFile(path, data, 0o600))
+	}
 }
