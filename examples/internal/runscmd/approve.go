@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tenon-go/tenon/agent/thread"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/workflow/cli"
 )
@@ -22,10 +23,16 @@ type answered struct {
 	Pauses []string `json:"answered"`
 	// Open counts the pauses that still have no answer.
 	Open int `json:"open"`
+	// Thread is set if the pauses are those of a reply.
+	Thread string `json:"thread,omitempty"`
 }
 
 func (a answered) Terminal() string {
-	return fmt.Sprintf("Answered %s; %d more waiting. Run the program again with --resume=%s", strings.Join(a.Pauses, ", "), a.Open, a.RunID)
+	remedy := "Run the program again with --resume=" + a.RunID
+	if a.Thread != "" {
+		remedy = "The reply goes on when its program next works on the thread. For chat or edit -i, give the same flags, no message and --thread=" + a.Thread
+	}
+	return fmt.Sprintf("Answered %s; %d more waiting. %s", strings.Join(a.Pauses, ", "), a.Open, remedy)
 }
 
 func approve() cli.Command {
@@ -47,7 +54,7 @@ func answerCommand(name, short string, own func(*cli.FlagSet, *answerInput)) cli
 		Name:  name,
 		Args:  "ID [PAUSE]",
 		Short: short,
-		Long:  "PAUSE is a pause's id or name, and may be left out if there is only one. The run goes on when it is resumed.",
+		Long:  "ID may be that of a thread. PAUSE is a pause's id or name, and may be left out if there is only one. The run goes on when it is resumed.",
 		Flags: func(flags *cli.FlagSet, in *answerInput) {
 			flags.StringVar(&in.Reason, "reason", "", "give this `TEXT` as the reason")
 			flags.BoolVar(&in.All, "all", false, "decide every approval that waits")
@@ -68,6 +75,20 @@ func answer(ctx context.Context, env *cli.Env, in answerInput) (done answered, e
 	run, err := load(ctx, env, in.ID)
 	if err != nil {
 		return done, err
+	}
+	if run.Pauses, err = pausesOf(ctx, env, run); err != nil {
+		return done, err
+	}
+	var threadID string
+	give := func(pauseID string, value any) error { return env.Runs.Answer(ctx, run.ID, pauseID, value) }
+	switch run.Name {
+	case thread.RunName:
+		threadID = run.ID
+		give = func(pauseID string, value any) error {
+			return (&thread.Thread{Runs: env.Runs, ID: run.ID}).Answer(ctx, pauseID, value)
+		}
+	case thread.TurnRunName:
+		threadID = thread.Of(run.ID)
 	}
 	open := slices.DeleteFunc(slices.Clone(run.Pauses), func(p runs.Pause) bool { return p.Answer != nil })
 	chosen := in.choose(open)
@@ -92,13 +113,13 @@ func answer(ctx context.Context, env *cli.Env, in answerInput) (done answered, e
 			err = cli.Usagef("this is a question, so answer it with approve --value:\n%s", cli.DescribePause(pause))
 		}
 		if err == nil {
-			err = env.Runs.Answer(ctx, run.ID, pause.ID, value)
+			err = give(pause.ID, value)
 		}
 		if err != nil {
 			return done, err
 		}
 		open = slices.DeleteFunc(open, func(p runs.Pause) bool { return p.ID == pause.ID })
-		done = answered{run.ID, append(done.Pauses, pause.ID), len(open)}
+		done = answered{run.ID, append(done.Pauses, pause.ID), len(open), threadID}
 	}
 	return done, nil
 }

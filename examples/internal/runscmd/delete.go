@@ -30,11 +30,11 @@ func remove() cli.Command {
 	return plain(cli.Flow[[]string, deleted]{
 		Name:  "delete",
 		Args:  "ID...",
-		Short: "Delete runs by id, with all their files.",
+		Short: "Delete runs by id, with all their files, and a thread with the runs of its replies.",
 		Input: func(_ *cli.Env, args []string, ids *[]string) error { *ids = args; return nil },
 		Run: func(ctx context.Context, env *cli.Env, ids []string) (done deleted, failed error) {
 			for _, id := range ids {
-				switch err := env.Runs.Delete(ctx, id); {
+				switch err := deleteRun(ctx, env, id); {
 				case err == nil:
 					done.IDs = append(done.IDs, id)
 				case errors.Is(err, runs.ErrNotFound):

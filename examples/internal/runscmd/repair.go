@@ -63,7 +63,14 @@ func repair() cli.Command {
 			switch done, err := (&thread.Thread{Runs: env.Runs, ID: id}).Repair(ctx); {
 			case err == nil:
 				return &repaired{ID: id, Thread: &done}, nil
-			case !errors.Is(err, runs.ErrNotFound) && !errors.Is(err, runs.ErrInvalid): // A run's id may be too long for a thread.
+			case !notAThread(err):
+				return nil, err
+			}
+			// An unfinished reply cannot be resumed on its own, so its thread must end it.
+			owner := &thread.Thread{Runs: env.Runs, ID: thread.Of(id)}
+			if done, err := owner.Repair(ctx); err == nil && len(done.Damaged) > 0 {
+				return &repaired{ID: owner.ID, Thread: &done}, nil
+			} else if err != nil && !notAThread(err) {
 				return nil, err
 			}
 			switch done, err := env.Runs.Repair(ctx, id); {

@@ -40,6 +40,9 @@ func show() cli.Command {
 			if !in.Journal {
 				run.Records = nil
 			}
+			if run.Pauses, err = pausesOf(ctx, env, run); err != nil {
+				env.Notef("%v", err)
+			}
 			files, err := env.Runs.Store.Files(ctx, in.ID)
 			response, _ := env.Runs.Store.ReadFile(ctx, in.ID, "response.md") // A run that has not ended has none.
 			return shown{run, append([]string{}, files...), string(response)}, err
