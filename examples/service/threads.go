@@ -86,35 +86,42 @@ type reply struct {
 }
 
 // accept stores a message, and has it answered whether or not its client stays.
-func (s *service) accept(ctx context.Context, t *tenant, chat *thread.Thread, message thread.Message) (_ *reply, err error) {
+func (s *service) accept(t *tenant, chat *thread.Thread, message thread.Message) (*reply, error) {
+	r, stored := &reply{deltas: make(chan thread.Delta, queuedEvents)}, make(chan error, 1)
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.draining {
-		return nil, errDraining
-	}
-	if len(t.active) >= maxRunsPerTenant {
-		return nil, errTooMany
-	}
-	if message.ID, err = chat.Post(metrics.WithTenant(context.WithoutCancel(ctx), t.name), message); err != nil {
-		return nil, err
-	}
-	r := &reply{messageID: message.ID, deltas: make(chan thread.Delta, queuedEvents)}
-	r.job = s.launchReply(t, chat, func(ctx context.Context) (err error) {
-		behind := false
-		r.turn, err = chat.Send(ctx, message, func(d thread.Delta) {
-			if behind = behind || len(r.deltas) == cap(r.deltas); !behind { // A slow client gets the rest with the turn.
-				r.deltas <- d
+	switch {
+	case s.draining:
+		stored <- errDraining
+	case len(t.active) >= maxRunsPerTenant:
+		stored <- errTooMany
+	default: // Post may wait for the lease of a dead process, so it must not hold the mutex.
+		r.job = s.launchReply(t, chat, func(ctx context.Context) (err error) {
+			r.messageID, err = chat.Post(ctx, message)
+			if stored <- err; err != nil {
+				return nil
 			}
+			message.ID = r.messageID
+			return r.await(ctx, chat, message)
 		})
-		if r.turn != nil {
-			return nil
+	}
+	s.mu.Unlock()
+	return r, <-stored
+}
+
+func (r *reply) await(ctx context.Context, chat *thread.Thread, message thread.Message) (err error) {
+	behind := false
+	r.turn, err = chat.Send(ctx, message, func(d thread.Delta) {
+		if behind = behind || len(r.deltas) == cap(r.deltas); !behind { // A slow client gets the rest with the turn.
+			r.deltas <- d
 		}
-		if paused, ok := errors.AsType[*runs.PausedError](err); ok {
-			r.pauses = paused.Pauses
-		}
-		return err
 	})
-	return r, nil
+	if r.turn != nil {
+		return nil
+	}
+	if paused, ok := errors.AsType[*runs.PausedError](err); ok {
+		r.pauses = paused.Pauses
+	}
+	return err
 }
 
 type receipt struct {
@@ -133,7 +140,7 @@ func (s *service) postMessage(w http.ResponseWriter, r *http.Request, t *tenant,
 	if err != nil {
 		return fmt.Errorf(`%w: the body must be {"text": TEXT}, and may have "id", "files" and "steer": %w`, runs.ErrInvalid, err)
 	}
-	reply, err := s.accept(r.Context(), t, s.thread(t, id), message)
+	reply, err := s.accept(t, s.thread(t, id), message)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -17,6 +19,7 @@ import (
 	"github.com/tenon-go/tenon/agent/thread"
 	"github.com/tenon-go/tenon/internal/testkit/clitest"
 	"github.com/tenon-go/tenon/internal/testkit/imitation"
+	"github.com/tenon-go/tenon/runs"
 )
 
 // newChatSite has a model that holds back its reply to "slow" until open is closed.
@@ -132,4 +135,19 @@ func TestAThreadWaitsForAnApprovalAcrossARestart(t *testing.T) {
 	turns := finished(4).Turns
 	assert.Contains(t, turns[2].Text(), "retry.go:3")
 	assert.Equal(t, "re later", turns[3].Text())
+}
+
+func TestALockedThreadHoldsUpNoOther(t *testing.T) {
+	s := newChatSite(t)
+	p := s.start()
+	p.say(globex, `{"text":"first"}`)
+	lease, err := runs.NewFileStore(filepath.Join(s.Dir, runs.DefaultDir, "globex")).Acquire(t.Context(), threadPrefix+"t")
+	require.NoError(t, err)
+	var held sync.WaitGroup
+	held.Go(func() { assert.Contains(t, p.say(globex, `{"text":"held"}`), "re held") })
+	for range 3 {
+		assert.Contains(t, p.say(acme, `{"text":"free"}`), "re free")
+	}
+	require.NoError(t, lease.Release(t.Context()))
+	held.Wait()
 }
