@@ -32,7 +32,11 @@ type Attachments struct {
 // a PDF or text, of which there may be 256 KiB in all. A file that by its name holds credentials is refused.
 func (e *Env) ReadAttachments(names []string) (all Attachments, err error) {
 	for _, name := range names {
-		if err := all.add(filepath.Base(name), e.Path(name)); err != nil {
+		data, err := readAttachment(e.Path(name))
+		if err == nil {
+			err = all.Add(filepath.Base(name), data)
+		}
+		if err != nil {
 			return Attachments{}, fmt.Errorf("%s cannot be attached: %w", name, err)
 		}
 	}
@@ -50,11 +54,8 @@ func (e *Env) CheckAttachments(all Attachments) error {
 	return asUsage(agent.CheckFiles(e.Provider.Info(), all.Files...))
 }
 
-func (a *Attachments) add(name, path string) error {
-	data, err := readAttachment(path)
-	if err != nil {
-		return err
-	}
+// Add attaches data that is not in a file, as [Env.ReadAttachments] would.
+func (a *Attachments) Add(name string, data []byte) error {
 	if mediaType := media.TypeOf(data); mediaType != "" {
 		f := media.File{Name: name, MediaType: mediaType, Data: data}
 		a.Text, a.Files = a.Text+"The user attached "+f.String()+".\n\n", append(a.Files, provider.File(f))

@@ -19,7 +19,7 @@ import (
 
 const (
 	pasteStart, pasteEnd = "\x1b[200~", "\x1b[201~"
-	ctrlC, ctrlZ         = "\x03", "\x1a"
+	ctrlC, ctrlD, ctrlZ  = "\x03", "\x04", "\x1a"
 	// burstGap is a silence that ends what came at once, and pasteGap one that ends a paste whose end is lost.
 	burstGap, pasteGap = 20 * time.Millisecond, 2 * time.Second
 	// maxInlinePaste keeps a line well within the 4,096 characters at which the editor takes no more keys.
@@ -41,6 +41,8 @@ type keyboard struct {
 	history term.History
 	// pastes has the label and then the text of each paste that the editor cannot show.
 	pastes []string
+	// later was typed ahead for the next prompt.
+	later []byte
 	// pending is a read that has not returned. A read cannot be cancelled, so it has a goroutine of its own.
 	pending chan keystrokes
 }
@@ -100,12 +102,15 @@ func (k *keyboard) readLine(ctx context.Context, prompt string, fresh bool) (str
 	l := &lineInput{keyboard: k, ctx: ctx, restore: restore}
 	defer func() { l.restore() }()
 
-	ahead, err := k.burst(ctx, nil)
+	ahead, err := k.burst(ctx, k.later)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return "", err
 	}
 	// Linux hands over a Ctrl-D that was typed ahead as NUL.
-	if ahead = bytes.ReplaceAll(ahead, []byte{0}, []byte{4}); !fresh {
+	if ahead, k.later = bytes.ReplaceAll(ahead, []byte{0}, []byte(ctrlD)), nil; !fresh {
+		if end := bytes.Index(ahead, []byte("\n"+ctrlD)); end >= 0 { // It is for the prompt after this line's.
+			ahead, k.later = ahead[:end+1], ahead[end+1:]
+		}
 		l.take(string(ahead))
 	} else if len(ahead) > 0 {
 		_, _ = io.WriteString(k.out, "What you typed before this question is no answer to it, and was dropped.\r\n")

@@ -70,3 +70,17 @@ func TestWhatWasTypedAheadAnswersNoQuestion(t *testing.T) {
 	line, _ = typist(t, false, "next\n", "n", "\r")
 	assert.Equal(t, "next", line)
 }
+
+func TestCtrlDAfterALineThatWasTypedAheadEndsTheNextPrompt(t *testing.T) {
+	k := &keyboard{
+		in: strings.NewReader("thanks\n\x00more\r"), out: io.Discard, columns: func() int { return 80 },
+		raw: func() (func(), error) { return func() {}, nil },
+	}
+	synctest.Test(t, func(t *testing.T) {
+		line, err := k.readLine(t.Context(), "> ", false)
+		require.NoError(t, err)
+		assert.Equal(t, "thanks", line)
+		_, err = k.readLine(t.Context(), "> ", false)
+		assert.ErrorIs(t, err, io.EOF)
+	})
+}

@@ -24,7 +24,7 @@ const newThread = "a new one"
 
 type input struct {
 	Thread, Message, MessageID, System string
-	Steer, Stop                        bool
+	Steer, Stop, AttachStdin           bool
 	Attach, Answers                    []string
 	Attached                           cli.Attachments
 }
@@ -49,8 +49,8 @@ func (o output) Export(w io.Writer, _ string) error {
 func Program() *cli.Program {
 	return cli.New(&cli.Flow[input, output]{
 		Name: "chat", Args: "[MESSAGE]", Short: "Talk to a model in a stored thread",
-		Long: "With a MESSAGE, it prints the reply and exits. With none, it sends each line that you type.\n" +
-			"With --repo, the model can read that repository.",
+		Long: "With a MESSAGE, it attaches what is piped in, prints the reply and exits.\n" +
+			"With none, it sends each line that you type. With --repo, the model can read that repository.",
 		Repo: cli.Optional, NoRun: true, Flags: declareFlags, Input: readInput, Run: run,
 		InteractIf: func(in input) bool { return in.Message == "" && !in.Stop && len(in.Answers) == 0 },
 		Interact: func(ctx context.Context, env *cli.Env, in input) error {
@@ -58,7 +58,7 @@ func Program() *cli.Program {
 			if err != nil {
 				return err
 			}
-			return terminal.Loop(withSecrets(ctx, env), thread.Message{Files: in.Attached.Files}, in.Attached.Text)
+			return terminal.Loop(withSecrets(ctx, env), "", in.Attached)
 		},
 		Text: func(output, cli.RunInfo) string { return "" }, // It has been streamed.
 		JSON: func(out output, run cli.RunInfo) any {
@@ -73,7 +73,7 @@ func Program() *cli.Program {
 func declareFlags(flags *cli.FlagSet, in *input) {
 	flags.StringVar(&in.Thread, "thread", newThread, "the thread's `ID`")
 	flags.StringVar(&in.System, "system", defaultPrompt, "the system prompt's `TEXT`")
-	flags.StringArrayVar(&in.Attach, "attach", nil, "show the model this `file`: a picture, a PDF or text; may be repeated")
+	flags.StringArrayVar(&in.Attach, "attach", nil, "show the model this `file`: a picture, a PDF or text, or - for standard input; may be repeated")
 	flags.StringVar(&in.MessageID, "message-id", "", "give the message this `ID`, so that sending it again does not repeat it")
 	flags.BoolVar(&in.Steer, "steer", false, "stop the reply that is under way, and have this message answered next")
 	flags.BoolVar(&in.Stop, "stop", false, "stop the reply that is under way")
@@ -86,13 +86,14 @@ func readInput(env *cli.Env, args []string, in *input) (err error) {
 			return errors.New("the MESSAGE is empty")
 		}
 	}
+	in.AttachStdin = slices.Contains(in.Attach, "-")
 	switch {
 	case in.Stop && len(in.Answers) > 0:
 		return errors.New("give --stop or --answer, not both")
 	case (in.Stop || len(in.Answers) > 0) && (in.Message != "" || len(in.Attach) > 0):
 		return errors.New("--stop and --answer take no MESSAGE or --attach")
-	case (in.Steer || in.MessageID != "") && in.Message == "":
-		return errors.New("--steer and --message-id need a MESSAGE")
+	case (in.Steer || in.MessageID != "" || in.AttachStdin) && in.Message == "":
+		return errors.New("--steer, --message-id and --attach - need a MESSAGE")
 	case (in.Stop || in.Steer || len(in.Answers) > 0) && in.Thread == newThread:
 		return errors.New("--stop, --steer and --answer need --thread")
 	case strings.TrimSpace(in.System) == "":
@@ -100,7 +101,7 @@ func readInput(env *cli.Env, args []string, in *input) (err error) {
 	case in.Thread == newThread:
 		in.Thread = runs.NewID("chat")
 	}
-	in.Attached, err = env.ReadAttachments(in.Attach)
+	in.Attached, err = env.ReadAttachments(slices.DeleteFunc(in.Attach, func(name string) bool { return name == "-" }))
 	return err
 }
 
@@ -149,6 +150,12 @@ func again(env *cli.Env, in input, args ...string) string {
 }
 
 func run(ctx context.Context, env *cli.Env, in input) (out output, err error) {
+	var piped pipe
+	if in.Message != "" {
+		if err := piped.attach(ctx, env, &in); err != nil {
+			return out, err
+		}
+	}
 	terminal, transcript, err := open(ctx, env, in)
 	if err != nil {
 		return out, err
@@ -163,7 +170,8 @@ func run(ctx context.Context, env *cli.Env, in input) (out output, err error) {
 	case len(in.Answers) > 0:
 		turn, err = answer(ctx, terminal, transcript, in.Answers)
 	default:
-		message := thread.Message{ID: in.MessageID, Text: in.Attached.Text + in.Message, Files: in.Attached.Files, Steer: in.Steer}
+		message := converse.Message(in.Message, in.Attached)
+		message.ID, message.Steer = in.MessageID, in.Steer
 		if message.ID, err = terminal.Thread.Post(ctx, message); errors.Is(err, runs.ErrDiverged) {
 			return out, cli.Usagef("--message-id: thread %s has another message with the id %s", in.Thread, in.MessageID)
 		} else if errors.Is(err, agent.ErrInvalid) {
@@ -177,7 +185,7 @@ func run(ctx context.Context, env *cli.Env, in input) (out output, err error) {
 			env.Notef("%s\n  To answer and go on: %s", cli.DescribePause(pause), again(env, in, "--answer", pause.ID+"=yes"))
 		}
 	}
-	if turn == nil && errors.Is(err, runs.ErrDiverged) {
+	if turn == nil && converse.HoldsUp(err) {
 		env.Notef("To end the reply that cannot go on: %s", again(env, in, "--stop"))
 	}
 	if out.Thread = in.Thread; turn != nil {
@@ -185,11 +193,13 @@ func run(ctx context.Context, env *cli.Env, in input) (out output, err error) {
 		if turn.Stopped {
 			env.Notef("The reply was stopped.")
 		}
-		if turn.Number == 1 {
+		if errors.Is(err, runs.ErrBudget) && len(turn.Messages) == 1 {
+			env.Notef("The message got no reply, and is left out of the conversation. Send it again with a higher limit.")
+		} else if turn.Number == 1 {
 			env.Notef("To go on: %s", terminal.Again)
 		}
 	}
-	return out, err
+	return out, errors.Join(err, piped.missed())
 }
 
 // answer returns the last of the turns that the answers let finish.

@@ -52,17 +52,22 @@ func TestEachCommandGoesOnWithTheThread(t *testing.T) {
 	user.Stdin = "\uFEFFc\r\n\r\nd\x1b\r\n"
 	assert.Equal(t, "heard a,b,c\nheard a,b,c,d\\u001b\n", user.Run(Program(), "--thread", "t").Exits(0).Stdout)
 
+	user.Stdin = ""
 	user.Write(map[string]string{"notes.txt": "private notes"})
 	var out output
 	user.Run(Program(), "--json", "--attach", "notes.txt", "new").Exits(0).Decode(&out)
 	assert.Equal(t, 1, out.Turn)
 	assert.Contains(t, out.Text, "private notes")
+	listed, err := user.Runs().Load(t.Context(), out.Thread)
+	require.NoError(t, err)
+	assert.Equal(t, "new", listed.Progress, "the thread's title")
 
 	user.Run(Program(), "--export", "reply.txt", "x").Exits(0)
 	assert.Equal(t, "heard x", user.Read("reply.txt"))
 	assert.Equal(t, "a\r\nb\\u000dc\\u001b[2J\n", user.Run(Program(), "split").Exits(0).Stdout)
 
-	user.Run(Program(), "--thread", "t", "--max-tokens", "5", "e").Exits(cli.ExitLimit)
+	assert.Contains(t, user.Run(Program(), "--thread", "u", "--max-tokens", "5", "e").Exits(cli.ExitLimit).Stderr, "Send it again")
+	assert.Equal(t, "heard f\n", user.Run(Program(), "--thread", "u", "f").Exits(0).Stdout)
 	assert.Contains(t, user.Run(Program(), "--thread", "t", "--stop").Exits(0).Stderr, "No reply")
 	for _, args := range [][]string{
 		{" "}, {"--json"}, {"--thread", "", "a"}, {"--thread", "../t", "a"}, {"--steer"}, {"--stop", "a"},
@@ -94,7 +99,10 @@ func TestCtrlCKeepsTheTextSoFar(t *testing.T) {
 			self, err := os.Executable()
 			require.NoError(t, err)
 			child := exec.CommandContext(t.Context(), self, args...)
-			child.Dir, child.Stdin, child.Env = user.Dir, strings.NewReader("long\nnext\n"), []string{"BE_THE_PROGRAM=1"}
+			child.Dir, child.Env = user.Dir, []string{"BE_THE_PROGRAM=1"}
+			if mode == "interactive" {
+				child.Stdin = strings.NewReader("long\nnext\n")
+			}
 			for name, value := range user.Env {
 				child.Env = append(child.Env, name+"="+value)
 			}

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/tenon-go/tenon/agent/thread"
@@ -22,6 +23,8 @@ type Terminal struct {
 	Again string
 	// Help, if set, says what can be typed.
 	Help string
+	// IsCommand, if set, picks out the lines that no model is sent, so that attachments wait for the next.
+	IsCommand func(text string) bool
 	// Filter, if set, returns a function that gives the part of each delta to show. The text of each turn is
 	// then shown when it ends.
 	Filter func() func(thread.Delta) string
@@ -57,9 +60,22 @@ func (t *Terminal) Open(ctx context.Context, job string) (*thread.Transcript, er
 	return transcript, nil
 }
 
-// Loop sends each line of standard input, until that ends. first has the files for the first message, and its
-// text unless that is to be read. Ctrl-C stops a reply, and at the prompt ends the program.
-func (t *Terminal) Loop(ctx context.Context, first thread.Message, preamble string) (err error) {
+// Message puts what was typed before the attachments, since its first line is what a list shows of the thread.
+func Message(typed string, attached cli.Attachments) thread.Message {
+	return thread.Message{Text: strings.TrimSpace(typed + "\n\n" + attached.Text), Files: attached.Files}
+}
+
+// Split takes the text of a [Message] apart again.
+func Split(text string) (typed, attached string) {
+	if at := strings.Index(text, "\n\nThe user attached "); at >= 0 {
+		return text[:at], text[at+len("\n\n"):]
+	}
+	return text, ""
+}
+
+// Loop sends first, unless it is empty, and then each line of standard input until that ends. The attachments go
+// with the first message. Ctrl-C stops a reply, and at the prompt ends the program.
+func (t *Terminal) Loop(ctx context.Context, first string, attached cli.Attachments) (err error) {
 	t.Env.Notef("Thread %s. Ctrl-C stops a reply, and Ctrl-D leaves. To come back: %s", t.Thread.ID, t.Again)
 	if t.Help != "" {
 		t.Env.Notef("%s", t.Help)
@@ -72,19 +88,17 @@ func (t *Terminal) Loop(ctx context.Context, first thread.Message, preamble stri
 	if err := t.catchUp(ctx); err != nil {
 		return err
 	}
-	for message := first; ; message, preamble = (thread.Message{}), "" {
-		for message.Text == "" {
-			var err error
-			if message.Text, err = t.Env.ReadLine(ctx, "> "); errors.Is(err, io.EOF) {
+	for typed := first; ; typed = "" {
+		for typed == "" {
+			if typed, err = t.Env.ReadLine(ctx, "> "); errors.Is(err, io.EOF) {
 				return nil
 			} else if err != nil {
 				return err
 			}
 		}
-		if strings.HasPrefix(message.Text, "/") { // A command stays in front.
-			message.Text = strings.TrimSpace(message.Text + "\n\n" + preamble)
-		} else {
-			message.Text = preamble + message.Text
+		message := thread.Message{Text: typed}
+		if t.IsCommand == nil || !t.IsCommand(typed) {
+			message, attached = Message(typed, attached), cli.Attachments{}
 		}
 		if err := t.converse(ctx, message); err != nil {
 			return err
@@ -101,7 +115,8 @@ func (t *Terminal) catchUp(ctx context.Context) error {
 		return err
 	}
 	for _, message := range transcript.Waiting {
-		t.Env.Notef("Still to be answered: %.200s", message.Text)
+		typed, _ := Split(message.Text)
+		t.Env.Notef("Still to be answered: %.200s", typed)
 		if err := t.converse(ctx, message); err != nil {
 			return err
 		}
@@ -131,7 +146,7 @@ func (t *Terminal) converse(ctx context.Context, message thread.Message) (err er
 			turn, err = t.exchange(ctx, ctx, message, true)
 		}
 	}
-	if turn == nil && errors.Is(err, runs.ErrDiverged) { // It would hold up the thread for good.
+	if turn == nil && HoldsUp(err) {
 		t.Env.Notef("The unfinished reply cannot go on, so it is ended: %v", err)
 		if turn, err = t.Thread.Stop(ctx); turn != nil && turn.ID != message.ID {
 			return t.converse(ctx, message)
@@ -148,6 +163,11 @@ func (t *Terminal) converse(ctx context.Context, message thread.Message) (err er
 	return nil
 }
 
+// HoldsUp reports whether err is that of a reply which holds up its thread until it is stopped.
+func HoldsUp(err error) bool {
+	return errors.Is(err, runs.ErrDiverged) || errors.Is(err, runs.ErrRepeat)
+}
+
 // Send has one turn, for a program that then exits. An interrupt stops the reply, and keeps its text so far.
 func (t *Terminal) Send(ctx context.Context, message thread.Message) (*thread.Turn, error) {
 	message = withID(message)
@@ -157,8 +177,14 @@ func (t *Terminal) Send(ctx context.Context, message thread.Message) (*thread.Tu
 	}
 	ctx = context.WithoutCancel(ctx)
 	transcript, loadErr := t.Thread.Load(ctx)
-	if loadErr != nil || len(transcript.Waiting) == 0 || transcript.Waiting[0].ID != message.ID {
-		return nil, err // The reply under way is someone else's.
+	if loadErr != nil {
+		return nil, err
+	}
+	if at := slices.IndexFunc(transcript.Waiting, func(m thread.Message) bool { return m.ID == message.ID }); at != 0 {
+		if at > 0 { // The reply under way is someone else's.
+			t.Env.Notef("Your message stays in the queue, so do not send it again. To have it answered: %s", t.Again)
+		}
+		return nil, err
 	}
 	turn, stopErr := t.Thread.Stop(ctx)
 	return turn, errors.Join(err, stopErr)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tenon-go/tenon/agent/edit"
 	"github.com/tenon-go/tenon/agent/thread"
@@ -14,22 +15,39 @@ import (
 	"github.com/tenon-go/tenon/workflow/cli"
 )
 
-// load returns the result of an earlier run of edit, which flag has named.
+// load returns the result of an earlier run of edit, which flag has named, or for --undo that of a conversation's turn.
 func load(ctx context.Context, env *cli.Env, flag, id string) (out output, err error) {
-	earlier, err := env.Runs.Load(ctx, id)
+	runID, _, isTurn := strings.Cut(id, ":")
+	earlier, err := env.Runs.Load(ctx, runID)
 	switch {
 	case err != nil:
 		return out, fmt.Errorf("%w: %s %s: %w", runs.ErrInvalid, flag, id, err)
-	case earlier.Name == thread.RunName || earlier.Name == recordName && flag != "--undo":
-		return out, fmt.Errorf("%w: %s belongs to a conversation; go on with -i --thread %s, where /undo takes back a change",
-			runs.ErrInvalid, id, cmp.Or(earlier.Labels["thread"], id))
-	case earlier.Name != "edit" && earlier.Name != recordName || earlier.Status != runs.Done:
+	case earlier.Name == thread.RunName && isTurn && flag == "--undo":
+		return loadTurn(ctx, &thread.Thread{Runs: env.Runs, ID: runID}, id)
+	case earlier.Name == thread.RunName:
+		return out, fmt.Errorf("%w: %s belongs to a conversation; go on with -i --thread %s, where /undo takes back a change", runs.ErrInvalid, id, runID)
+	case isTurn:
+		return out, fmt.Errorf("%w: %s %s: %s is a run, and has no turns", runs.ErrInvalid, flag, id, runID)
+	case earlier.Name != "edit" || earlier.Status != runs.Done:
 		return out, fmt.Errorf("%w: %s needs a finished run of edit, and %s is a run of %s that is %s", runs.ErrInvalid, flag, id, earlier.Name, earlier.Status)
 	}
 	if err = json.Unmarshal(earlier.Output, &out); err == nil && out.Guards == nil {
 		err = json.Unmarshal(earlier.Input, &out.Guards)
 	}
 	return out, err
+}
+
+// loadTurn returns an empty result unless the turn has a record.
+func loadTurn(ctx context.Context, conversation *thread.Thread, id string) (output, error) {
+	transcript, err := conversation.Load(ctx)
+	if err != nil {
+		return output{}, err
+	}
+	records, err := recordsOf(transcript.Turns)
+	if at := slices.IndexFunc(records, func(r record) bool { return r.ID == id }); at >= 0 {
+		return output{Result: records[at].Result}, nil
+	}
+	return output{}, err
 }
 
 // conversation returns what a follow-up starts from. Its own flags replace the check, and add to the protections.

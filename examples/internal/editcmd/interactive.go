@@ -12,6 +12,7 @@ import (
 	"github.com/tenon-go/tenon/agent/edit"
 	"github.com/tenon-go/tenon/agent/thread"
 	"github.com/tenon-go/tenon/examples/internal/converse"
+	"github.com/tenon-go/tenon/internal/clip"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
@@ -21,6 +22,8 @@ import (
 const (
 	commandHelp   = "Type an instruction, /ask QUESTION, /undo or /commit."
 	stoppedNotice = "The user stopped their last instruction. Go on with it only if the next one asks you to."
+	// maxBriefBytes bounds what the model is told of an earlier reply, once the history no longer fits its window.
+	maxBriefBytes = 4 << 10
 )
 
 // command matches /ask with its question, and any other word alone after a slash. An instruction may begin with a path.
@@ -38,13 +41,12 @@ type collaborator struct {
 	paused *progress
 }
 
-// start is what a turn begins with.
+// start is what a turn begins with, apart from State.History and State.Brief, which grow and are in the thread.
 type start struct {
 	State edit.State `json:"state"`
 	Paths []string   `json:"paths,omitempty"`
-	// Turns counts those that State covers, and Message is the id of the one that follows.
-	Turns   int    `json:"turns,omitempty"`
-	Message string `json:"message,omitempty"`
+	// Turns counts those that State covers.
+	Turns int `json:"turns,omitempty"`
 }
 
 // progress is how far a turn has come.
@@ -52,6 +54,7 @@ type progress struct {
 	run     string
 	from    start
 	state   edit.State
+	record  *record
 	verdict string
 }
 
@@ -74,11 +77,13 @@ func interact(ctx context.Context, env *cli.Env, in input) error {
 		ws:     ws, dryRun: in.DryRun || ws.Cloned(), commit: in.Commit, next: start{Paths: in.Paths},
 	}
 	c.thread = &thread.Thread{Runs: env.Runs, ID: in.Thread, Agent: c}
-	terminal := &converse.Terminal{Env: env, Thread: c.thread, Again: env.NextCommand(in.conversationFlags()...), Help: commandHelp, Filter: newProseFilter}
+	terminal := &converse.Terminal{
+		Env: env, Thread: c.thread, Again: env.NextCommand(in.conversationFlags()...), Help: commandHelp, IsCommand: needsNoModel, Filter: newProseFilter,
+	}
 	if _, err := terminal.Open(ctx, "edit"); err != nil {
 		return err
 	}
-	return terminal.Loop(ws.WithSecrets(ctx), thread.Message{Text: strings.TrimSpace(in.Instruction), Files: in.Attached.Files}, in.Attached.Text)
+	return terminal.Loop(ws.WithSecrets(ctx), strings.TrimSpace(in.Instruction), in.Attached)
 }
 
 // conversationFlags are those that go on with the thread under the same check and protections.
@@ -104,39 +109,61 @@ func (in input) conversationFlags() []string {
 	return flags
 }
 
-// begin falls back on the transcript if another process has had a turn.
-func (c *collaborator) begin(ctx context.Context) (start, error) {
-	transcript, err := c.thread.Load(ctx)
-	if err != nil {
-		return start{}, err
-	}
-	from := c.next
-	if from.Turns != len(transcript.Turns) {
-		from.State, from.Turns = recall(transcript.Turns), len(transcript.Turns)
-	}
-	from.Message = transcript.Waiting[0].ID
-	return from, nil
+// begin returns what this process knows or, if another has had a turn since, what the transcript says.
+func (c *collaborator) begin(ctx context.Context, turns []*thread.Turn) (start, error) {
+	brief := briefOf(turns)
+	from, err := runs.Do(ctx, runs.Call{Name: "start", Effect: runs.Idempotent}, func(context.Context) (start, error) {
+		from := c.next
+		if from.Turns != len(turns) {
+			from.State, from.Turns = edit.State{Outcome: lastOutcome(turns)}, len(turns)
+			if len(brief) > 0 {
+				from.State.Outcome = "Your copy is a new one of the user's files. They may have changed, and have none of your work that was not applied.\n" + from.State.Outcome
+			}
+		}
+		return from, nil
+	})
+	from.State.Brief = brief
+	return from, err
 }
 
-func recall(turns []*thread.Turn) (state edit.State) {
-	for _, turn := range turns {
-		name, _ := parseCommand(turn.Messages[0].Text())
-		switch {
+func commandOf(turn *thread.Turn) string {
+	typed, _ := converse.Split(turn.Messages[0].Text())
+	name, _ := parseCommand(typed)
+	return name
+}
+
+func lastOutcome(turns []*thread.Turn) string {
+	for _, turn := range slices.Backward(turns) {
+		switch name := commandOf(turn); {
 		case turn.Stopped:
-			state.Outcome = stoppedNotice
+			return stoppedNotice
 		case turn.Error != nil || name == "ask":
-			state.Outcome = ""
+			return ""
 		case name == "" || name == "undo":
-			state.Outcome = "The user was last told this: " + turn.Text()
-		}
-		if turn.Text() != "" && !turn.Stopped && (name == "" || name == "ask") {
-			state.Brief = append(state.Brief, turn.Messages...)
+			return "The user was last told this: " + turn.Text()
 		}
 	}
-	if len(state.Brief) > 0 {
-		state.Outcome = "Your copy is a new one of the user's files. They may have changed, and have none of your work that was not applied.\n" + state.Outcome
+	return ""
+}
+
+// briefOf returns each instruction or question that was answered, with what the user was told.
+func briefOf(turns []*thread.Turn) (brief []provider.Message) {
+	for _, turn := range turns {
+		if name := commandOf(turn); turn.Text() == "" || turn.Stopped || name != "" && name != "ask" {
+			continue
+		}
+		var told string
+		for _, message := range turn.Messages[1:] {
+			told = strings.TrimSpace(told + "\n" + message.Text())
+		}
+		brief = append(brief, turn.Messages[0], provider.TextMessage(provider.RoleAssistant, clip.Noted(told, maxBriefBytes)))
 	}
-	return state
+	return slices.Clip(brief)
+}
+
+func needsNoModel(text string) bool {
+	name, _ := parseCommand(text)
+	return name != "" && name != "ask"
 }
 
 // parseCommand returns no name for an instruction.
@@ -153,22 +180,27 @@ func parseCommand(text string) (name, question string) {
 	}
 }
 
-// Run implements agent.Agent. The thread's transcript gets the instruction and the verdict, and its history the whole work.
+// Run implements agent.Agent. The thread's transcript gets the instruction, the record and the verdict, and its history the whole work.
 func (c *collaborator) Run(ctx context.Context, req agent.Request) (*agent.Result, error) {
 	if p := c.paused; ctx.Err() != nil && p != nil && p.run == runs.ID(ctx) {
 		return c.end(ctx, req, p, ctx.Err())
 	}
-	from, err := runs.Do(ctx, runs.Call{Name: "start", Effect: runs.Idempotent}, c.begin)
+	transcript, err := c.thread.Load(context.WithoutCancel(ctx)) // A turn that is being stopped still goes over its steps.
+	if err != nil {
+		return nil, err
+	}
+	from, err := c.begin(ctx, transcript.Turns)
 	if err != nil {
 		return nil, err
 	}
 	from.State.History = req.History
 	p := &progress{run: runs.ID(ctx), from: from, state: from.State}
 	session := c.editor.Continue(c.ws, from.State)
-	session.Attach("", req.Files...)
-	switch name, question := parseCommand(req.Prompt); name {
+	typed, attached := converse.Split(req.Prompt)
+	session.Attach(attached, req.Files...)
+	switch name, question := parseCommand(typed); name {
 	case "":
-		err = c.change(ctx, session, req.Prompt, p)
+		err = c.change(ctx, session, typed, p)
 	case "ask":
 		var result *edit.Result
 		if result, err = session.Ask(ctx, question, from.Paths...); err == nil {
@@ -176,9 +208,9 @@ func (c *collaborator) Run(ctx context.Context, req agent.Request) (*agent.Resul
 		}
 		p.state = session.State()
 	case "undo":
-		err = c.undo(ctx, p)
+		err = c.undo(ctx, transcript.Turns, p)
 	case "commit":
-		err = c.commitAll(ctx, p)
+		err = c.commitAll(ctx, transcript.Turns, p)
 	default:
 		p.verdict = commandHelp
 	}
@@ -188,12 +220,16 @@ func (c *collaborator) Run(ctx context.Context, req agent.Request) (*agent.Resul
 // end returns the turn to the thread, and keeps what the next one starts from.
 func (c *collaborator) end(ctx context.Context, req agent.Request, p *progress, err error) (*agent.Result, error) {
 	next := start{State: p.state, Turns: p.from.Turns + 1}
-	res := &agent.Result{Text: p.verdict, Messages: append(slices.Clip(req.History), provider.UserMessage(req.Prompt, req.Files...)), History: p.state.History}
+	res := &agent.Result{
+		Text: p.verdict, Messages: append(slices.Clip(req.History), provider.UserMessage(req.Prompt, req.Files...)),
+		History: append([]provider.Message{}, p.state.History...), // For nil, the thread would take Messages.
+	}
 	replied := len(p.state.Brief) > len(p.from.State.Brief)
 	if !replied {
 		next.Paths = p.from.Paths
 	}
-	name, _ := parseCommand(req.Prompt)
+	typed, _ := converse.Split(req.Prompt)
+	name, _ := parseCommand(typed)
 	switch stopped := err != nil && ctx.Err() != nil; {
 	case name != "": // A command leaves the model no work to go on with.
 	case stopped && replied: // Or the next change would bring along what the user had stopped.
@@ -206,10 +242,14 @@ func (c *collaborator) end(ctx context.Context, req agent.Request, p *progress, 
 	if !replied && err != nil && name != "undo" && name != "commit" {
 		res.History = res.Messages
 	}
+	if p.record != nil {
+		messages, recordErr := p.record.messages()
+		res.Messages, err = slices.Concat(res.Messages, messages), cmp.Or(err, recordErr)
+	}
 	if p.verdict != "" {
 		res.Messages = append(slices.Clip(res.Messages), provider.TextMessage(provider.RoleAssistant, p.verdict))
 	}
-	if next.State.History = nil; errors.Is(err, runs.ErrPaused) {
+	if next.State.History, next.State.Brief = nil, nil; errors.Is(err, runs.ErrPaused) {
 		c.paused = p
 	} else {
 		c.next, c.paused = next, nil
@@ -239,6 +279,7 @@ func (c *collaborator) change(ctx context.Context, session *edit.Session, instru
 
 // offer shows a change with what its check found, and applies it if the user agrees.
 func (c *collaborator) offer(ctx context.Context, result *edit.Result, instruction string, p *progress) error {
+	p.record = &record{Result: *result, ID: c.recordID(p)}
 	decision, err := runs.Await[runs.Decision](ctx, runs.Question{Name: "apply", Text: "Apply this change?", Detail: result.Terminal()})
 	switch {
 	case err != nil:
@@ -255,9 +296,8 @@ func (c *collaborator) offer(ctx context.Context, result *edit.Result, instructi
 	if _, err := c.ws.ApplyDiff(ctx, result.Diff); err != nil {
 		return err
 	}
-	made := record{Result: *result}
-	made.Status, made.Summary = edit.Applied, cmp.Or(strings.TrimSpace(result.Summary), instruction)
+	p.record.Status, p.record.Summary = edit.Applied, cmp.Or(strings.TrimSpace(result.Summary), instruction)
 	p.state = p.state.AfterApplying(result.Diff)
-	p.verdict = "Changed " + strings.Join(result.Paths(), ", ") + ". To take it back: /undo, or later --undo " + recordID(p.from.Message)
-	return c.keep(ctx, made, p)
+	p.verdict = "Changed " + strings.Join(result.Paths(), ", ") + ". To take it back: /undo, or later --undo " + p.record.ID
+	return c.commitIfAsked(ctx, p)
 }

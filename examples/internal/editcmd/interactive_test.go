@@ -3,6 +3,8 @@ package editcmd
 import (
 	"bytes"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -13,8 +15,10 @@ import (
 
 	"github.com/tenon-go/tenon/agent/thread"
 	"github.com/tenon-go/tenon/examples/internal/chatcmd"
+	"github.com/tenon-go/tenon/examples/internal/explaincmd"
 	"github.com/tenon-go/tenon/internal/testkit/clitest"
 	"github.com/tenon-go/tenon/internal/testkit/imitation"
+	"github.com/tenon-go/tenon/runs/viewer"
 	"github.com/tenon-go/tenon/tool/shell"
 	"github.com/tenon-go/tenon/workflow/cli"
 )
@@ -153,9 +157,10 @@ func TestAConversationUndoesAndCommits(t *testing.T) {
 	assert.Regexp(t, `"Add b" was not committed.*\nCommitted "Add a"`, talk(user, "/commit\n").Exits(0).Stdout)
 	assert.Equal(t, "Add a\n", log())
 
-	id := regexp.MustCompile(`--undo (\w+)`).FindStringSubmatch(talk(user, "Five.\ny\n").Exits(0).Stdout)
+	id := regexp.MustCompile(`--undo (\S+)`).FindStringSubmatch(talk(user, "Five.\ny\n").Exits(0).Stdout)
 	require.NotNil(t, id)
 	assert.Contains(t, user.Run(Program(), "--continue", id[1], "More.").Exits(2).Stderr, "-i --thread t")
+	user.Run(Program(), "--undo", "t:1").Exits(2)
 	user.Run(Program(), "--undo", id[1]).Exits(0)
 	talk(user, "/commit\nSix.\ny\n/undo\n/commit\n", "--commit").Exits(0)
 	assert.Equal(t, "Undo \"Add d\"\nAdd d\nAdd a\n", log())
@@ -193,4 +198,53 @@ func TestAfterAConflictTheChangeIsMadeOnTop(t *testing.T) {
 	assert.Contains(t, talk(user, "Use 81.\nAgain.\nyes\n").Exits(0).Stdout, "your own work is in the way")
 	assert.Contains(t, lastPrompt(model, 1), "not applied")
 	assert.Equal(t, "port = 81\r\nmine = 1\r\n", user.Read("conf"))
+}
+
+// viewed returns the words of a page of the viewer.
+func viewed(t *testing.T, user *clitest.User, query string) string {
+	page := httptest.NewRecorder()
+	viewer.New(user.Runs(), viewer.Options{}).ServeHTTP(page, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/"+query, nil))
+	tags := regexp.MustCompile(`(?s)<style>.*?</style>|<dialog.*|<[^>]*>`)
+	return strings.Join(strings.Fields(tags.ReplaceAllString(page.Body.String(), " ")), " ")
+}
+
+func TestTheThreadAloneHasEachDiffAndItsEvidence(t *testing.T) {
+	user := newUser(t)
+	user.Serve(imitation.InOrder(answer("80", "82"), answer("80", "81"), answer("81", "83")))
+	user.Stdin = "Use 82.\nno\nUse 81.\nyes\nUse 83.\n"
+	user.Run(Program(), "-i", "--thread", "t", "--check", "grep 8 conf").Exits(cli.ExitPaused)
+	assert.Regexp(t, `Turn 1 .* Evidence Command .*grep 8 conf.* Change not applied .*port = 82.* Turn 2 .* Evidence .* Change applied .*port = 81.* Changed conf`,
+		viewed(t, user, "?run=t"))
+
+	states, err := user.Runs().List(t.Context())
+	require.NoError(t, err)
+	require.Len(t, states, 2, "the thread and its open reply")
+	journal, err := user.Runs().Store.Read(t.Context(), states[0].ID)
+	require.NoError(t, err)
+	assert.Contains(t, string(journal), "Use 83.")
+	assert.NotContains(t, string(journal), "Use 82.", "a reply's run does not grow with the thread")
+}
+
+func TestTheListShowsWhatWasAskedAndNotWhatWasAttached(t *testing.T) {
+	user := newUser(t)
+	user.Write(map[string]string{"ticket.txt": "From the ticket."})
+	model := user.Serve(func(imitation.Request) imitation.Reply { return explained("") })
+	talk(user, "Conversing?\nyes\n", "--attach", "ticket.txt", "--dry-run")
+	user.Run(Program(), "--attach", "ticket.txt", "--ask", "Editing?")
+	user.Run(explaincmd.Program(), "--attach", "ticket.txt", "Explaining?")
+	for _, question := range []string{"Conversing", "Editing", "Explaining"} {
+		list := viewed(t, user, "?q="+question)
+		assert.Contains(t, list, question+"?")
+		assert.NotContains(t, list, "attached")
+	}
+	assert.Regexp(t, `(?s)^The user attached.*From the ticket.*Instruction: Conversing\?\s*$`, lastPrompt(model, 0))
+}
+
+func TestAttachmentsWaitForTheFirstInstruction(t *testing.T) {
+	user := newUser(t)
+	user.Write(map[string]string{"ticket.txt": "From the ticket."})
+	model := user.Serve(imitation.InOrder(explained("")))
+	assert.Contains(t, talk(user, "/undo\nDo it.\nyes\n", "--attach", "ticket.txt").Exits(0).Stdout, "no change to undo")
+	assert.Contains(t, lastPrompt(model, 0), "From the ticket.")
+	assert.NotContains(t, model.Requests()[0].Body, "/undo")
 }

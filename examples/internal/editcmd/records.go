@@ -10,14 +10,17 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent/edit"
+	"github.com/tenon-go/tenon/agent/thread"
+	"github.com/tenon-go/tenon/internal/plainjson"
+	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/runs"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
-// recordName is that of the run which keeps a record, since a thread deletes the run of each reply.
-const recordName = "edit-turn"
+// recordTool names the call in a turn whose result has the record as its data.
+const recordTool = "change"
 
-// A record is what a turn of a conversation did to the repository. --undo reads it as it does an output.
+// A record is what a turn of a conversation offered, or did to the repository.
 type record struct {
 	edit.Result
 	ID string `json:"id"`
@@ -26,45 +29,59 @@ type record struct {
 	Committed []string `json:"committed,omitempty"`
 }
 
-func recordID(message string) string { return "edit_" + message }
+// recordID is the thread and the turn, with a colon that no run's id has.
+func (c *collaborator) recordID(p *progress) string {
+	return fmt.Sprint(c.thread.ID, ":", p.from.Turns+1)
+}
 
 func (r record) subject() string {
 	line, _, _ := strings.Cut(r.Summary, "\n")
 	return fmt.Sprintf(`"%.100s"`, line)
 }
 
-// keep stores a record, after it has committed its change if --commit asks for that.
-func (c *collaborator) keep(ctx context.Context, r record, p *progress) error {
-	if r.ID = recordID(p.from.Message); c.commit && !r.Empty() {
-		if err := c.commitOne(ctx, r, &r, p); err != nil {
-			return err
-		}
-	}
-	opts := runs.Options{Name: recordName, ID: r.ID, Repository: c.ws.Source(), Labels: map[string]string{"thread": c.thread.ID}}
-	_, err := runs.Execute(ctx, c.thread.Runs, opts, input{Instruction: r.Summary}, func(context.Context, input) (record, error) { return r, nil })
-	return err
-}
-
-// records returns those of the earlier turns, the latest first.
-func (c *collaborator) records(ctx context.Context) (records []record, err error) {
-	transcript, err := c.thread.Load(ctx)
-	if err != nil {
+// messages keep the record in its turn, so that it is shown, repaired and deleted with the thread.
+func (r record) messages() ([]provider.Message, error) {
+	data, err := plainjson.Encode(r)
+	files, filesErr := plainjson.Encode(map[string][]string{"files": append([]string{}, r.Paths()...)})
+	if err := errors.Join(err, filesErr); err != nil {
 		return nil, err
 	}
-	for _, turn := range slices.Backward(transcript.Turns) {
-		var r record
-		run, err := c.thread.Runs.Load(ctx, recordID(turn.ID))
-		if errors.Is(err, runs.ErrNotFound) || err == nil && run.Status != runs.Done {
-			continue
-		} else if err != nil {
-			return nil, err
+	_, turn, _ := strings.Cut(r.ID, ":")
+	call := &provider.ToolCall{ID: recordTool + "_" + turn, Name: recordTool, Arguments: string(files)}
+	said := []provider.Part{{Call: call}}
+	if strings.TrimSpace(r.Summary) != "" {
+		said = slices.Insert(said, 0, provider.Part{Text: r.Summary})
+	}
+	result := &provider.ToolResult{CallID: call.ID, Name: recordTool, Text: string(r.Status), Data: data}
+	return []provider.Message{{Role: provider.RoleAssistant, Parts: said}, {Role: provider.RoleTool, Parts: []provider.Part{{Result: result}}}}, nil
+}
+
+// recordsOf returns those of the turns that did something, the latest first.
+func recordsOf(turns []*thread.Turn) (records []record, err error) {
+	for _, turn := range slices.Backward(turns) {
+		for _, message := range turn.Messages {
+			for _, result := range message.Results() {
+				if result.Name != recordTool || result.Data == nil {
+					continue
+				}
+				var r record
+				if err := json.Unmarshal(result.Data, &r); err != nil {
+					return nil, fmt.Errorf("turn %d: %w", turn.Number, err)
+				} else if r.Status != edit.Proposed {
+					records = append(records, r)
+				}
+			}
 		}
-		if err := json.Unmarshal(run.Output, &r); err != nil {
-			return nil, fmt.Errorf("run %s: %w", run.ID, err)
-		}
-		records = append(records, r)
 	}
 	return records, nil
+}
+
+// commitIfAsked commits the change of this turn under --commit.
+func (c *collaborator) commitIfAsked(ctx context.Context, p *progress) error {
+	if !c.commit || p.record.Empty() {
+		return nil
+	}
+	return c.commitOne(ctx, *p.record, p)
 }
 
 // hashOf returns "" for a file that does not exist, as a workspace.Version has it.
@@ -79,8 +96,8 @@ func (c *collaborator) hashOf(name string) string {
 }
 
 // lastChange returns the latest change that has not been taken back, here or in any other way.
-func (c *collaborator) lastChange(ctx context.Context) (record, error) {
-	records, err := c.records(ctx)
+func (c *collaborator) lastChange(turns []*thread.Turn) (record, error) {
+	records, err := recordsOf(turns)
 	stands := func(change workspace.Change) bool {
 		return change.Before.Hash == change.After.Hash || c.hashOf(change.Path) != change.Before.Hash
 	}
@@ -93,12 +110,12 @@ func (c *collaborator) lastChange(ctx context.Context) (record, error) {
 	return record{}, err
 }
 
-func (c *collaborator) undo(ctx context.Context, p *progress) error {
+func (c *collaborator) undo(ctx context.Context, turns []*thread.Turn, p *progress) error {
 	ctx, err := c.ws.Join(context.WithoutCancel(ctx))
 	if err != nil {
 		return err
 	}
-	last, err := runs.Do(ctx, runs.Call{Name: "last-change", Effect: runs.Idempotent}, c.lastChange)
+	last, err := runs.Do(ctx, runs.Call{Name: "last-change", Effect: runs.Idempotent}, func(context.Context) (record, error) { return c.lastChange(turns) })
 	if err != nil {
 		return err
 	} else if last.ID == "" {
@@ -111,7 +128,8 @@ func (c *collaborator) undo(ctx context.Context, p *progress) error {
 	}
 	p.verdict = "Undid " + last.subject() + " in " + strings.Join(undone.Paths(), ", ") + "."
 	p.state.Outcome = strings.TrimSpace(p.state.Outcome + " The user has since undone " + last.subject() + ".")
-	return c.keep(ctx, record{Result: undoResult("Undo "+last.subject(), undone), Undid: last.ID}, p)
+	p.record = &record{Result: undoResult("Undo "+last.subject(), undone), ID: c.recordID(p), Undid: last.ID}
+	return c.commitIfAsked(ctx, p)
 }
 
 // uncommitted has the changes since the last that was committed, in order.
@@ -121,8 +139,8 @@ type uncommitted struct {
 	Edited []string `json:"edited,omitempty"`
 }
 
-func (c *collaborator) uncommitted(ctx context.Context) (u uncommitted, err error) {
-	records, err := c.records(ctx)
+func (c *collaborator) uncommitted(turns []*thread.Turn) (u uncommitted, err error) {
+	records, err := recordsOf(turns)
 	var committed []string
 	for _, r := range records {
 		committed = append(committed, r.Committed...)
@@ -154,35 +172,34 @@ func (c *collaborator) uncommitted(ctx context.Context) (u uncommitted, err erro
 	return u, err
 }
 
-func (c *collaborator) commitAll(ctx context.Context, p *progress) error {
+func (c *collaborator) commitAll(ctx context.Context, turns []*thread.Turn, p *progress) error {
 	ctx, err := c.ws.Join(context.WithoutCancel(ctx))
 	if err != nil {
 		return err
 	}
-	changes, err := runs.Do(ctx, runs.Call{Name: "uncommitted", Effect: runs.Idempotent}, c.uncommitted)
+	changes, err := runs.Do(ctx, runs.Call{Name: "uncommitted", Effect: runs.Idempotent}, func(context.Context) (uncommitted, error) { return c.uncommitted(turns) })
 	if err != nil {
 		return err
 	}
 	for _, subject := range slices.Backward(changes.Edited) {
 		p.tell("%s was not committed: its files have changed since.", subject)
 	}
-	done := record{Result: edit.Result{Status: edit.Unchanged, Outcome: runs.OutcomeNotChecked, Summary: "Commit the changes so far"}}
+	if len(changes.Standing) > 0 {
+		p.record = &record{Result: edit.Result{Status: edit.Unchanged}, ID: c.recordID(p)}
+	}
 	for _, r := range changes.Standing {
-		if err := c.commitOne(ctx, r, &done, p); err != nil {
+		if err := c.commitOne(ctx, r, p); err != nil {
 			return err
 		}
 	}
 	if p.verdict == "" {
 		p.verdict = "This conversation has no change to commit."
 	}
-	if len(done.Committed) == 0 {
-		return nil
-	}
-	return c.keep(ctx, done, p)
+	return nil
 }
 
 // commitOne commits the change of r, and notes that in the record of this turn.
-func (c *collaborator) commitOne(ctx context.Context, r record, turn *record, p *progress) error {
+func (c *collaborator) commitOne(ctx context.Context, r record, p *progress) error {
 	switch commit, err := c.ws.CommitDiff(ctx, r.Diff, r.Summary); {
 	case errors.Is(err, workspace.ErrNotCommitted):
 		p.tell("%s: %v.", r.subject(), err)
@@ -190,7 +207,7 @@ func (c *collaborator) commitOne(ctx context.Context, r record, turn *record, p 
 		return err
 	default:
 		p.tell("Committed %s as %.12s.", r.subject(), commit)
-		turn.Committed = append(turn.Committed, r.ID)
+		p.record.Committed = append(p.record.Committed, r.ID)
 	}
 	return nil
 }

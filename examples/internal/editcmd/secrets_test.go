@@ -78,3 +78,14 @@ func TestWhatACheckPrintsOfSecretsReachesNeitherModelNorRun(t *testing.T) {
 		return err
 	}))
 }
+
+func TestAConversationStoresNoSecretOfALineThatItChanges(t *testing.T) {
+	user := newUser(t)
+	user.Commit(user.Dir, map[string]string{"conf": "dial(canary-f&00d, 80)\n", ".env": "API_KEY='canary-f&00d'\n"})
+	user.Serve(imitation.InOrder(clitest.Say(operations)))
+	talk(user, "Use 81.\nyes\n", "--env-file", ".env").Exits(0)
+	assert.Equal(t, "dial(canary-f&00d, 81)\n", user.Read("conf"))
+	assert.NotContains(t, user.Read(".tenon/runs/t/results/turns-1.jsonl"), "canary-")
+	talk(user, "/undo\n", "--env-file", ".env").Exits(0)
+	assert.Equal(t, "dial(canary-f&00d, 80)\n", user.Read("conf"))
+}
