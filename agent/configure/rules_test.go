@@ -143,7 +143,7 @@ func TestADoubtfulRepairIsRefused(t *testing.T) {
 		{"2 in the file could be meant", "a.properties", "a=1", "a=1\n#---\na=2", none},
 		{"another form", "a.yml", "services: {a: {ports: ['81:80']}}", "services: {a: {ports: [{published: 81, target: 80}]}}", none},
 		{"another form", "a.yml", "services: {a: {ports: [{published: 81, target: 80}]}}", "services: {a: {ports: ['81:80']}}", none},
-		{"cannot stand beside value", "a.yml", "tolerations: [{key: k, operator: Exists}]", "tolerations: [{key: k, operator: Equal, value: v}]", none},
+		{"cannot stand beside value", "a.yml", "tolerations: [{key: k, operator: Exists}]", "tolerations: [{key: k, operator: Equal, value: v}]", configure.File{Keys: map[string][]string{"tolerations": {"key"}}}},
 		{"cannot stand beside uses", "a.yml", "jobs: {a: {runs-on: x}}", "jobs: {a: {uses: ./w.yml}}", none},
 		{"a name for each", "a.yml", "spec: {ports: [{name: m, port: 2}]}", "kind: Service\nspec: {ports: [{port: 1}]}", none},
 		{"cannot have a nodePort", "a.yml", "spec: {type: ClusterIP}", "kind: Service\nspec: {type: NodePort, ports: [{port: 1, nodePort: 2}]}", none},

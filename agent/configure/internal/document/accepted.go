@@ -1,8 +1,10 @@
 package document
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // rejections are what a file's own tool refuses, where more than the keys of one map decide it. Each test takes
@@ -17,6 +19,9 @@ var rejections = []struct {
 	{"an object would stand both in a List and beside it; write the template as a List", listedTwice},
 	{"two Dependabot updates would cover one directory; write the directories as the file does", overlappingUpdates},
 	{"a field of project cannot be both given and dynamic; list one under absent", staticAndDynamic},
+	{"a port would be published both on all addresses and on one; list the service's ports under exact", overlappingPorts},
+	{"a module would have two values for one mypy option; write the modules as the file does", conflictingOverrides},
+	{"a url-pattern would be mapped twice; write the patterns as the file does", mappedTwice},
 }
 
 // checkAccepted fails if a repair has given a file's tool a new reason to reject it.
@@ -96,4 +101,48 @@ func overlappingUpdates(doc *Node) bool {
 
 func staticAndDynamic(doc *Node) bool {
 	return slices.ContainsFunc(membersAt(doc, "project", "dynamic"), func(field *Node) bool { return doc.Get("project").Get(field.Value) != nil })
+}
+
+func overlappingPorts(doc *Node) bool {
+	for _, service := range membersAt(doc, "services") {
+		onAll, onOne := map[string]bool{}, map[string]bool{}
+		for _, item := range membersAt(service, "ports") {
+			address, port, fixed := binding(cmp.Or(textAt(item), shortForm(item)))
+			if !fixed || strings.Contains(address, ":") { // IPv6 has ports of its own.
+				continue
+			}
+			if onAll[port], onOne[port] = onAll[port] || address == "", onOne[port] || address != ""; onAll[port] && onOne[port] {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func conflictingOverrides(doc *Node) bool {
+	values := map[[2]string]string{}
+	for _, override := range membersAt(doc, "tool", "mypy", "overrides") {
+		if override.Get("module") == nil {
+			continue
+		}
+		modules, _ := itemsOf(override.Get("module"))
+		for _, module := range modules {
+			for _, option := range override.Members {
+				key := [2]string{module.Value, option.Key.Value}
+				if earlier, given := values[key]; given && key[1] != "module" && earlier != textAt(option) {
+					return true
+				}
+				values[key] = textAt(option)
+			}
+		}
+	}
+	return false
+}
+
+func mappedTwice(doc *Node) (found bool) {
+	mapped := map[string]bool{}
+	walk(doc, []step{{text: "web-app"}, {text: "servlet-mapping"}, {text: "url-pattern"}, {text: "*", item: true}}, func(n *Node) {
+		found, mapped[textAt(n)] = found || mapped[textAt(n)], true
+	})
+	return found
 }

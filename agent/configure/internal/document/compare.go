@@ -262,7 +262,7 @@ func (m *matcher) compareItems(have, want *Node, path string) {
 		wanted := want.Members[i]
 		c := change{path: memberPath(path, want, i), want: wanted, parent: have, index: index}
 		switch {
-		case partners[i] != noPartner && onlyKey(want, wanted):
+		case partners[i] != noPartner && onlyKey(want, wanted, have.Members[partners[i]]):
 			continue
 		case partners[i] != noPartner && have.Members[partners[i]].scalar() == wanted.scalar():
 			m.compare(have.Members[partners[i]], wanted, c.path)

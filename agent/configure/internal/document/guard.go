@@ -164,13 +164,13 @@ func namersIn(asked *Node) func(item *Node, neighbours int) []*Node {
 			marked[mark] = append(marked[mark], n)
 		}
 	}
-	// disagree reports whether two items differ in the first identity that both have.
+	// disagree reports whether an item of the file and one of the template differ in the first identity that both have.
 	disagree := func(a, b *Node) bool {
 		for _, keys := range identities {
 			complete, differ := true, false
 			for _, k := range keys {
 				x, inA := k.of(a)
-				y, inB := k.of(b)
+				y, inB := k.askedBy(b)
 				complete, differ = complete && (k.optional || inA && inB), differ || inA && inB && x != y
 			}
 			if complete && (!differ || !asked.unique) {

@@ -1,10 +1,7 @@
 package document
 
 import (
-	"cmp"
-	"path"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -14,54 +11,82 @@ import (
 type knownList struct {
 	at string
 	// keys holds identities, the best first, separated by "|". In one, "k?" counts only where both items
-	// have it, and "k=v" has the default v.
+	// have it, and "k=v" has the default v. "k=v?" has that default in the file, and a template may leave it open.
 	keys string
 	// unique says that no two items may agree in any one of the identities.
 	unique bool
 	// needed says that the file's tool rejects an item that has none of them.
 	needed bool
+	// lastCounts says that an item overrides an earlier one with the same keys.
+	lastCounts bool
+	// unsure holds keys that may be part of the identity or may be plain values. A repair does not change them.
+	unsure string
 	// scalar gives the key of an item that is a string.
 	scalar func(string) string
+	// sourced says that a string which is only a key also names the source that is mounted there.
+	sourced bool
 }
 
 var knownLists = []knownList{
 	// Kubernetes
 	{at: "**.containers **.initContainers **.ephemeralContainers", keys: "name", needed: true},
+	{at: "**.env", lastCounts: true},
+	{at: "**.envFrom", keys: "configMapRef.name prefix= | secretRef.name prefix="},
+	{at: "**.resizePolicy", keys: "resourceName"},
+	{at: "**.projected.sources", keys: "configMap.name | secret.name | serviceAccountToken.path"},
 	{at: "**.volumeMounts", keys: "mountPath"},
 	{at: "**.volumeDevices", keys: "devicePath"},
 	{at: "**.containers.ports **.initContainers.ports", keys: "name | containerPort protocol=TCP", unique: true},
 	{at: "spec.ports items.spec.ports", keys: "name | port protocol=TCP", unique: true},
+	{at: "spec.ingress.ports spec.egress.ports", keys: "port= protocol=TCP endPort="},
 	{at: "**.hostAliases", keys: "ip"},
 	{at: "**.topologySpreadConstraints", keys: "topologyKey whenUnsatisfiable?"},
-	{at: "**.tolerations", keys: "key effect? value?"},
-	{at: "**.matchExpressions", keys: "key operator?"},
+	{at: "**.tolerations", keys: "key= effect= operator=Equal? value=?"},
+	{at: "**.preferredDuringSchedulingIgnoredDuringExecution", keys: "preference | podAffinityTerm"},
+	{at: "LimitRange:spec.limits", keys: "type"},
 	{at: "status.conditions", keys: "type"},
 	{at: "**.ownerReferences", keys: "uid"},
 	{at: "**.configMap.items **.secret.items **.downwardAPI.items", keys: "path"},
 	{at: "subjects", keys: "name kind? namespace?"},
 	{at: "rules", keys: "resources apiGroups= resourceNames= | nonResourceURLs"},
-	{at: "spec.rules", keys: "name | host | http host="},
+	{at: "spec.rules", keys: "name | host | http host= | matches"},
 	{at: "**.http.paths", keys: "path pathType?"},
 	{at: "**.ingress.hosts", keys: "host"},
 	{at: "**.ingress.hosts.paths", keys: "path pathType?"},
-	{at: "spec.tls", keys: "secretName"},
-	{at: "spec.metrics", keys: "resource.name"},
+	{at: "spec.tls **.ingress.tls", keys: "secretName | hosts", unique: true},
+	{at: "spec.metrics", keys: "resource.name | containerResource.name containerResource.container? | " +
+		"pods.metric.name pods.metric.selector=? | external.metric.name external.metric.selector=? | " +
+		"object.metric.name object.metric.selector=? object.describedObject.kind? object.describedObject.name?"},
+	{at: "spec.behavior.*.policies", keys: "type periodSeconds?"},
+	// The Gateway API and the Prometheus Operator
+	{at: "spec.parentRefs", keys: "name kind=Gateway? namespace? sectionName? port?"},
+	{at: "spec.rules.filters spec.rules.backendRefs.filters", keys: "type requestMirror.backendRef.name? extensionRef.kind? extensionRef.name?"},
+	{at: "ServiceMonitor:spec.endpoints spec.podMetricsEndpoints", keys: "port path=/metrics? params=? | targetPort path=/metrics? params=?"},
 	// Compose
-	{at: "services.*.volumes", keys: "target", scalar: mountTarget},
-	{at: "services.*.ports", keys: "published protocol=tcp host_ip=", scalar: hostPort},
-	{at: "services.*.secrets services.*.configs", keys: "target | source", scalar: verbatim},
-	{at: "services.*.environment services.*.labels services.*.build.args", scalar: variableName},
+	{at: "services.*.volumes", keys: "target", scalar: mountTarget, lastCounts: true},
+	{at: "services.*.devices", keys: "target", scalar: mountTarget, sourced: true, lastCounts: true},
+	{at: "services.*.tmpfs", scalar: tmpfsTarget},
+	{at: "services.*.ports", keys: "(hostPort) | target protocol=tcp", scalar: hostPort},
+	{at: "services.*.secrets", keys: "(secretFile)", scalar: secretFile, sourced: true, lastCounts: true},
+	{at: "services.*.configs", keys: "(configFile)", scalar: configFile, sourced: true, lastCounts: true},
+	{at: "services.*.env_file", keys: "path"},
+	{at: "services.*.extra_hosts services.*.build.extra_hosts", scalar: hostName},
+	{at: "networks.*.ipam.config", keys: "subnet"},
+	{at: assignmentLists, scalar: variableName},
 	// GitHub Actions
-	{at: "jobs.*.steps runs.steps", keys: "id | name | uses with.repository= with.registry? with.path? with.name? with.script? | run"},
+	{at: "jobs.*.steps runs.steps", keys: "id | name | uses with.repository= with.registry? with.path? with.name? with.script? " +
+		"with.context? with.file? with.working-directory? | run working-directory=?"},
 	{at: "jobs.*.strategy.matrix.*", keys: "name"},
+	{at: "jobs.*.strategy.matrix.exclude", keys: "(conditions)"},
 	// Dependabot and pre-commit
 	{at: "updates", keys: "package-ecosystem directory? target-branch=", needed: true},
-	{at: "updates.ignore updates.allow", keys: "dependency-name"},
+	{at: "updates.ignore updates.allow", keys: "(conditions)"},
 	{at: "repos", keys: "repo"},
 	{at: "repos.hooks", keys: "id alias= name?", needed: true},
 	// Prometheus
 	{at: "**.scrape_configs", keys: "job_name", needed: true},
-	{at: "**.groups.rules", keys: "alert labels.severity? | record labels?"},
+	{at: "**.groups.rules", keys: "alert labels.severity? | record labels?", unsure: "labels"},
+	{at: "**.static_configs", keys: "targets", unsure: "labels"},
 	{at: "remote_write remote_read", keys: "name | url"},
 	// OpenAPI
 	{at: "paths.**.parameters", keys: "name in?"},
@@ -69,44 +94,56 @@ var knownLists = []knownList{
 	{at: "**.Statement", keys: "Sid"},
 	{at: "**.Policies", keys: "PolicyName"},
 	{at: "**.AttributeDefinitions **.KeySchema", keys: "AttributeName"},
+	{at: "Resources.*.Properties.KeySchema", keys: "AttributeName | KeyType", unique: true},
+	{at: "**.GlobalSecondaryIndexes **.LocalSecondaryIndexes", keys: "IndexName"},
+	{at: "**.BlockDeviceMappings", keys: "DeviceName"},
 	// Python
 	{at: "tool.mypy.overrides", keys: "module"},
 	{at: "project.dependencies project.optional-dependencies.* dependency-groups.* build-system.requires", scalar: requirement},
 	{at: "tool.uv.dev-dependencies repos.hooks.additional_dependencies " + iniRequirements, scalar: requirement},
 	{at: "*.setenv *.set_env", scalar: variableName},
 	// Maven and servlets
-	{at: "project.**.dependency project.**.exclusion project.**.artifactItem", keys: "artifactId groupId? classifier= type=jar", needed: true},
-	{at: "project.**.plugins.plugin", keys: "artifactId groupId?", needed: true},
-	{at: "**.extensions.extension **.annotationProcessorPaths.path", keys: "artifactId groupId?"},
-	{at: "**.executions.execution", keys: "id=default"},
-	{at: "**.resources.resource **.testResources.testResource", keys: "directory"},
+	{at: "project.**.dependency project.**.exclusion", keys: "artifactId groupId? classifier= type=jar", needed: true, lastCounts: true},
+	{at: "project.**.artifactItem", keys: "artifactId groupId? classifier= type=jar outputDirectory? destFileName?", needed: true},
+	{at: "project.**.plugins.plugin", keys: "artifactId groupId=org.apache.maven.plugins?", needed: true},
+	{at: "**.extensions.extension", keys: "artifactId groupId?"},
+	{at: "**.annotationProcessorPaths.path **.annotationProcessorPaths.annotationProcessorPath", keys: "artifactId groupId? classifier?"},
+	{at: "**.executions.execution **.reportSets.reportSet", keys: "id=default"},
+	{at: "**.repositories.repository **.pluginRepositories.pluginRepository project.developers.developer settings.mirrors.mirror", keys: "id"},
+	{at: "**.resources.resource **.testResources.testResource", keys: "directory targetPath=? includes=**?"},
 	{at: "web-app.servlet", keys: "servlet-name"},
 	{at: "web-app.filter", keys: "filter-name"},
 	{at: "web-app.servlet-mapping web-app.filter-mapping", keys: "url-pattern filter-name?"},
 	{at: "web-app.listener", keys: "listener-class"},
-	{at: "web-app.error-page", keys: "error-code | exception-type"},
+	{at: "web-app.error-page", keys: "error-code= exception-type="},
 	{at: "web-app.mime-mapping", keys: "extension"},
 	{at: "web-app.security-role", keys: "role-name"},
 	{at: "web-app.security-constraint", keys: "display-name"},
 	{at: "web-app.resource-ref web-app.env-entry", keys: "res-ref-name | env-entry-name"},
-	{at: "Server.Service.Connector", keys: "@port"},
+	{at: "Server.Service.Connector", keys: "@port @address?"},
 	{at: "**.context-param **.init-param", keys: "param-name"},
 	// MSBuild
-	{at: "Project.PropertyGroup Project.ItemGroup", keys: "@Condition= @Label?"},
+	{at: "Project.PropertyGroup", keys: "@Condition= @Label?", lastCounts: true},
+	{at: "Project.ItemGroup", keys: "@Condition= @Label?"},
 }
 
 var (
 	// attributeKeys identify an XML element wherever it stands.
-	attributeKeys = identitiesOf("@name | @id | @key | @Name | @Id | @Key | @Include | @Update | @Remove | @android:name | @ref | @resource | @file | @href | @src | @Project")
+	attributeKeys = identitiesOf("@name | @id | @key | @Name | @Id | @Key | @Include @Condition? | @Update @Condition? | @Remove @Condition? | " +
+		"@android:name | @ref | @resource | @file | @href | @src | @Project")
 	// usualKeys identify the items of any other list.
-	usualKeys = append(identitiesOf("name kind? namespace? | metadata.name kind? metadata.namespace? | id | key | Name | Id | Key"), attributeKeys...)
+	usualKeys = append(identitiesOf("name kind? namespace? | metadata.name kind? metadata.namespace? | id | key operator? effect? | Name | Id | Key"), attributeKeys...)
+	// usualUnsure is as unsure in a knownList, for the items that usualKeys identify.
+	usualUnsure = []string{"id", "key"}
+	// compoundKeys are the keys whose values are maps or lists.
+	compoundKeys = strings.Fields("labels selector params matches preference podAffinityTerm targets includes url-pattern")
 	// documentKeys identify the documents of a YAML stream.
 	documentKeys = identitiesOf("metadata.name? name? kind? apiVersion? metadata.namespace? spring.profiles=")
 )
 
 // wholeLists are command lines, and other lists in which an item's meaning depends on its position.
 const wholeLists = "**.command **.args **.entrypoint **.cmd **.argv **.arguments **.Command **.EntryPoint **.healthcheck.test " +
-	"**.source_labels **.runArgs **.args.arg **.arguments.argument"
+	"**.source_labels **.sourceLabels **.runArgs **.args.arg **.arguments.argument"
 
 // iniRequirements are lists even when they are written on one line.
 const iniRequirements = "options.install_requires options.extras_require.* *.deps"
@@ -117,10 +154,15 @@ const choices = "jobs.*.runs-on"
 // soleElements occur once, so that their name is a value like any other.
 const soleElements = "* project.organization"
 
+// repeatedElements may occur several times, though nothing in their names says so.
+const repeatedElements = "web-app.*.url-pattern web-app.filter-mapping.dispatcher web-app.**.auth-constraint.role-name " +
+	"web-app.**.web-resource-collection.url-pattern web-app.**.http-method web-app.**.http-method-omission"
+
 // Compose and GitHub Actions accept these as a list, and also as a map or as a single name.
 const (
 	nameLists       = "on jobs.*.needs services.*.depends_on services.*.networks services.*.env_file"
-	assignmentLists = "services.*.environment services.*.labels services.*.build.args services.*.sysctls"
+	assignmentLists = "services.*.environment services.*.labels services.*.annotations services.*.sysctls services.*.deploy.labels " +
+		"services.*.build.args services.*.build.labels services.*.build.additional_contexts networks.*.labels volumes.*.labels"
 )
 
 // exclusiveKeys are those of which a tool accepts one. With replaces they are two ways to give the same value.
@@ -129,10 +171,12 @@ var exclusiveKeys = []struct {
 	replaces bool
 }{
 	{"**.env[*]", "value valueFrom", true},
-	{"**.env.valueFrom", "secretKeyRef configMapKeyRef fieldRef resourceFieldRef", true},
+	{"**.env.valueFrom", "secretKeyRef configMapKeyRef fieldRef resourceFieldRef fileKeyRef", true},
 	{"**.backend.service.port", "name number", true},
 	{"**.volumes[*]", "emptyDir configMap secret persistentVolumeClaim hostPath projected downwardAPI nfs csi ephemeral image " +
-		"awsElasticBlockStore azureDisk azureFile gcePersistentDisk iscsi", false},
+		"awsElasticBlockStore azureDisk azureFile gcePersistentDisk iscsi gitRepo glusterfs rbd flexVolume cinder cephfs flocker fc " +
+		"vsphereVolume quobyte photonPersistentDisk portworxVolume scaleIO storageos", false},
+	{"spec.metrics.resource.target spec.metrics.containerResource.target", "averageUtilization averageValue", false},
 	{"**.livenessProbe **.readinessProbe **.startupProbe **.lifecycle.*", "exec httpGet tcpSocket grpc sleep", false},
 	{"spec.strategy", "type=Recreate rollingUpdate", false},
 	{"spec.updateStrategy", "type=OnDelete rollingUpdate", false},
@@ -160,72 +204,9 @@ var (
 	repeatableKeys = regexp.MustCompile(`extension$|\[\]$|^(include|replicate[-_]|binlog[-_].*db$|plugin[-_]load[-_]add$|env|exec|fetch$)`)
 	assignment     = regexp.MustCompile(`^[A-Za-z_][\w./-]*=([^=]|$)`)
 	bareFlag       = regexp.MustCompile(`^--?[A-Za-z][\w.-]*$`)
+	scopedPackage  = regexp.MustCompile(`^(@?[\w.-]+(?:/[\w.-]+)+)@[^/]*$`)
 	pythonName     = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*(?:\[.*?\])?)\s*(?:[<>=!~@(][^;]*)?(;.*)?$`)
 )
-
-// An identity is the keys that together tell an item from its neighbours.
-type identity []idKey
-
-type idKey struct {
-	name, fallback      string
-	optional, defaulted bool
-}
-
-func identitiesOf(text string) (identities []identity) {
-	for alternative := range strings.SplitSeq(text, "|") {
-		var keys identity
-		for word := range strings.FieldsSeq(alternative) {
-			var k idKey
-			word, k.optional = strings.CutSuffix(word, "?")
-			k.name, k.fallback, k.defaulted = strings.Cut(word, "=")
-			keys = append(keys, k)
-		}
-		if keys != nil {
-			identities = append(identities, keys)
-		}
-	}
-	return identities
-}
-
-// of returns the value of the key in an item, without the part that a repair may change.
-func (k idKey) of(item *Node) (value string, found bool) {
-	value = cmp.Or(textAt(item, k.name), textAt(item, strings.Split(k.name, ".")...))
-	switch k.name {
-	case "uses":
-		value, _, _ = strings.Cut(strings.ToLower(value), "@")
-	case "with.registry": // A login that names none is to Docker Hub.
-		if value == "" && textAt(item, "with", "username") != "" {
-			value = "docker.io"
-		}
-	case "labels":
-		if labels := item.Get("labels"); labels != nil && labels.Kind == Map {
-			pairs := each(labels.Members, func(n *Node) string { return n.Key.Value + "=" + textAt(n) })
-			slices.Sort(pairs)
-			value = strings.Join(pairs, ",")
-		}
-	case "http": // An Ingress rule for every host.
-		if item.Get("http") != nil {
-			value = "http"
-		}
-	case "repo":
-		value = strings.TrimSuffix(strings.TrimSuffix(value, "/"), ".git")
-	case "directory":
-		if value = cmp.Or(value, textAt(item, "directories")); value != "" {
-			value = rooted(value)
-		}
-	case "apiVersion":
-		if group, _, versioned := strings.Cut(value, "/"); group == "extensions" { // Its kinds moved to other groups.
-			value = ""
-		} else if versioned {
-			value = group
-		} else if value != "" {
-			value = "core"
-		}
-	case "spring.profiles":
-		value = profileOf(item, "")
-	}
-	return cmp.Or(value, k.fallback), value != "" || k.defaulted
-}
 
 // isObject reports whether a document is a Kubernetes object. Those of kubeadm and kind have no metadata.
 func isObject(n *Node) bool {
@@ -262,58 +243,28 @@ func scalarKey(list, item *Node) string {
 	return text
 }
 
-// shortKey returns the scalarKey that an item in Compose's long syntax would have in the short one, or "".
-func shortKey(list, item *Node) string {
-	short := cmp.Or(textAt(item, "target"), textAt(item, "source"))
-	if list.scalarKey == nil || short == "" {
-		return ""
-	} else if published := textAt(item, "published"); published != "" {
-		short = strings.TrimPrefix(textAt(item, "host_ip")+":"+published+":"+short+"/"+textAt(item, "protocol"), ":")
+// onlyKey reports whether an item names the package, variable or mount that its partner is, and says nothing of
+// its version, value or source.
+func onlyKey(list, item, partner *Node) bool {
+	if list.sourced && mountSource(partner) != item.Value {
+		return false
 	}
-	return list.scalarKey(short)
-}
-
-// onlyKey reports whether an item names a package, variable or mount and says nothing of its version, value or source.
-func onlyKey(list, item *Node) bool {
-	text, _, _ := strings.Cut(item.Value, ";")
+	text, _, _ := strings.Cut(strings.TrimPrefix(item.Value, "@"), ";")
 	return list.scalarKey != nil && item.Kind == String && !strings.ContainsAny(text, "<>=~@:")
 }
 
 func rooted(directory string) string { return "/" + strings.Trim(directory, "/") }
-
-func verbatim(item string) string { return item }
 
 func variableName(item string) string {
 	name, _, _ := strings.Cut(item, "=")
 	return strings.TrimSpace(name)
 }
 
-var interpolation = regexp.MustCompile(`\$\{[^}]*\}|^[A-Za-z]:\\`)
-
-// colonParts splits Compose's short syntax, in which a variable or a Windows drive may have a colon of its own.
-func colonParts(item string) []string {
-	return strings.Split(interpolation.ReplaceAllStringFunc(item, strings.NewReplacer(":", ";").Replace), ":")
-}
-
-func mountTarget(item string) string {
-	parts := colonParts(item)
-	return path.Clean(parts[min(1, len(parts)-1)])
-}
-
-func hostPort(item string) string {
-	parts := colonParts(item)
-	if len(parts) == 1 || parts[len(parts)-2] == "" {
-		return item
-	}
-	_, protocol, _ := strings.Cut(item, "/")
-	return strings.Join(parts[:len(parts)-1], ":") + ":/" + cmp.Or(protocol, "tcp")
-}
-
-// requirement gives a Python requirement without its versions.
+// requirement gives a Python requirement without its versions. A pre-commit hook may also ask for an npm or Go package.
 func requirement(item string) string {
 	match := pythonName.FindStringSubmatch(item)
 	if match == nil {
-		return item
+		return scopedPackage.ReplaceAllString(item, "$1")
 	}
 	return strings.NewReplacer("_", "-", ".", "-", " ", "", "'", `"`).Replace(strings.ToLower(match[1] + match[2]))
 }

@@ -28,6 +28,8 @@ type pairing struct {
 	all     []int
 	// asked counts the template's items by their keys. Keys that two of them share identify neither.
 	asked map[string]int
+	// signatures holds the keys of the file's items, once they are needed.
+	signatures []string
 }
 
 const noPartner = -1
@@ -79,7 +81,7 @@ func (p *pairing) signature(wanted *Node) string {
 // is not certain, doubt says why.
 func (p *pairing) partner(wanted *Node) (position int, doubt string) {
 	if len(p.have.Members) == 1 && len(p.want.Members) == 1 && (p.want.single || p.want.documents && sameFile(p.have.Members[0], wanted)) {
-		for _, key := range []string{"name", "id", "key"} {
+		for _, key := range []string{"name", "id", "key", "@Condition"} {
 			had, asked := textAt(p.have.Members[0], key), textAt(wanted, key)
 			if p.want.single && !p.want.sole && had != "" && asked != "" && had != asked {
 				return noPartner, fmt.Sprintf("the file's has another %s; list the path under keys to add one, or under exact to replace it", key)
@@ -104,13 +106,16 @@ func (p *pairing) partner(wanted *Node) (position int, doubt string) {
 		if candidates, doubt = p.candidates(identities, wanted); doubt != "" {
 			return noPartner, doubt
 		}
+		candidates = p.unclaimed(candidates, wanted)
 	}
-	if len(candidates) == 0 {
-		return noPartner, ""
+	if len(candidates) == 0 && len(identities) > 0 && slices.ContainsFunc(identities[0], idKey.compound) {
+		return p.holder(p.unclaimed(slices.Clone(p.all), wanted), wanted), ""
+	} else if len(candidates) == 0 {
+		return noPartner, p.sharedID(wanted)
 	} else if p.asked[p.signature(wanted)] > 1 {
 		return p.holder(candidates, wanted), ""
 	} else if len(candidates) == 1 {
-		return candidates[0], ""
+		return p.ifSure(candidates[0], wanted)
 	}
 	// Of several documents or assignments that answer to one key, each counts.
 	if p.want.documents && textAt(wanted, "kind") != "" || wanted.scalar() && assignment.MatchString(wanted.Value) && p.want.assignments {
@@ -119,13 +124,52 @@ func (p *pairing) partner(wanted *Node) (position int, doubt string) {
 		}
 	} else if position = p.holder(candidates, wanted); position != noPartner {
 		overrides := func(i int) bool { return i > position && p.contradicts(p.have.Members[i], wanted) }
-		if !p.want.documents || !slices.ContainsFunc(candidates, overrides) {
+		if !p.want.documents && !p.want.lastCounts || !slices.ContainsFunc(candidates, overrides) {
 			return position, ""
 		}
 	} else if wanted.scalar() && p.want.scalarKey == nil {
 		return noPartner, ""
 	}
 	return noPartner, fmt.Sprintf("%d in the file could be meant; say more in the template, or name the keys in the spec", len(candidates))
+}
+
+// unclaimed drops the items that have the very keys of another item of the template.
+func (p *pairing) unclaimed(positions []int, wanted *Node) []int {
+	if p.want.documents || len(p.want.Members) == 1 {
+		return positions
+	}
+	if p.signatures == nil {
+		p.signatures = each(p.have.Members, p.signature)
+	}
+	own := p.signature(wanted)
+	return slices.DeleteFunc(positions, func(i int) bool {
+		return p.signatures[i] != "" && p.signatures[i] != own && p.asked[p.signatures[i]] > 0
+	})
+}
+
+const mayBeAnother = "an item of the file differs in %s, so it may be this one or another; name the keys in the spec"
+
+// ifSure returns the position, unless its item differs from wanted in what may be a key.
+func (p *pairing) ifSure(position int, wanted *Node) (partner int, doubt string) {
+	unsure := p.want.unsure
+	if p.want.identities == nil {
+		unsure = usualUnsure
+	}
+	for _, key := range unsure {
+		if had, asked := p.have.Members[position].Get(key), wanted.Get(key); had != nil && asked != nil && p.contradicts(had, asked) {
+			return noPartner, fmt.Sprintf(mayBeAnother, key)
+		}
+	}
+	return position, ""
+}
+
+// sharedID returns a doubt if a list with no known keys has wanted's id under another name.
+func (p *pairing) sharedID(wanted *Node) (doubt string) {
+	id := identity{{name: "id"}}
+	if p.want.identities == nil && id.in(wanted) && len(p.unclaimed(p.matches(id, wanted), wanted)) > 0 {
+		return fmt.Sprintf(mayBeAnother, "name")
+	}
+	return ""
 }
 
 // sameFile reports whether the only document of a file is that of the template, whatever their names.
@@ -175,10 +219,13 @@ func (p *pairing) candidates(identities []identity, wanted *Node) (found []int, 
 	for i, keys := range identities {
 		matches := p.matches(keys, wanted)
 		if p.want.unique {
-			if len(found) > 0 && len(matches) > 0 && !slices.Equal(found, matches) {
-				return nil, fmt.Sprintf("one item has its %s and another its %s", identities[0][0].name, keys[0].name)
-			} else if len(found) == 0 {
+			if len(found) == 0 {
 				found = matches
+			} else if len(matches) > 0 {
+				found = slices.DeleteFunc(found, func(position int) bool { _, both := slices.BinarySearch(matches, position); return !both })
+				if len(found) == 0 {
+					return nil, fmt.Sprintf("one item has its %s and another its %s", identities[0][0].name, keys[0].name)
+				}
 			}
 			continue
 		}
@@ -215,10 +262,11 @@ func (p *pairing) matches(keys identity, wanted *Node) (best []int) {
 		open, agree := 0, p.have.Members[i].Kind == Map
 		for _, k := range keys {
 			had, has := k.of(p.have.Members[i])
-			asked, asks := k.of(wanted)
+			asked, asks := k.askedBy(wanted)
 			switch {
 			case has == asks || !k.optional, asks && p.want.documents && (k.name == "kind" || k.name == "name"):
 				agree = agree && has == asks && had == asked
+			case k.defaulted && had == k.fallback:
 			case given: // Without a name, the item with the fewest keys is no likelier than another.
 				open++
 			}

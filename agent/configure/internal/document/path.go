@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -176,6 +177,9 @@ func keyPath(path string, key *Node) string {
 // label matches the values that may stand in a path. A command or a URL may hold a secret.
 var label = regexp.MustCompile(`^[\pL\pN_./@* -]{1,80}$`)
 
+// shownAs gives, for a key that is worked out, the one by which a report names the item.
+var shownAs = map[string]string{"(conditions)": "dependency-name", "(hostPort)": "published", "(secretFile)": "source", "(configFile)": "source"}
+
 // memberPath names a member, as in Deployment/web:spec.containers[name=app].ports[0].
 func memberPath(path string, parent *Node, index int) string {
 	member := parent.Members[index]
@@ -198,7 +202,7 @@ func memberPath(path string, parent *Node, index int) string {
 		return fmt.Sprintf("%s[%s]", path, name)
 	}
 	for _, keys := range slices.Concat(parent.identities, usualKeys) {
-		name := keys[0].name
+		name := cmp.Or(shownAs[keys[0].name], keys[0].name)
 		if value := textAt(member, strings.Split(name, ".")...); name != "run" && label.MatchString(value) {
 			return fmt.Sprintf("%s[%s=%s]", path, name, value)
 		}

@@ -106,6 +106,8 @@ func (d *Document) plan(changes []change) (edits []edit, err error) {
 			e = d.unshare(c)
 		case c.have == nil && added[at] == nil, c.want == nil && growing[c.parent]:
 			continue
+		case c.have != nil && c.have.Key != nil && growing[c.have.parent]:
+			continue // Until the new keys are there, this value may be what identifies its item.
 		case c.have == nil:
 			e, added[at] = d.editor.insert(c.parent, c.index, added[at]), nil
 		case c.want == nil && c.have.inherited:

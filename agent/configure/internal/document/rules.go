@@ -36,10 +36,11 @@ func (r Rules) Check() error {
 type meaning struct {
 	// exact is set where the file must have this value and no more.
 	exact bool
-	// identities, unique, needed and scalarKey are as in knownList.
-	identities     []identity
-	unique, needed bool
-	scalarKey      func(string) string
+	// These are as in knownList.
+	identities                          []identity
+	unique, needed, lastCounts, sourced bool
+	unsure                              []string
+	scalarKey                           func(string) string
 	// single is set for an XML element that nothing shows to be one of a series.
 	single bool
 	// sole is set for one that is known not to be.
@@ -129,6 +130,7 @@ func (t *Template) applyKnowledge() {
 	for _, known := range knownLists {
 		t.at(known.at, func(n *Node) {
 			n.identities, n.unique, n.needed, n.scalarKey = identitiesOf(known.keys), known.unique, known.needed, known.scalar
+			n.lastCounts, n.sourced, n.unsure = known.lastCounts, known.sourced, strings.Fields(known.unsure)
 		})
 	}
 	t.at(soleElements, func(n *Node) { n.sole = true })
@@ -164,6 +166,7 @@ func (t *Template) applyKnowledge() {
 			n.makeExact() // A tuple, or the arguments of a function.
 		}
 	})
+	t.at(repeatedElements, func(n *Node) { n.single = false })
 	t.root.identities = documentKeys
 }
 
