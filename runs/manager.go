@@ -272,9 +272,13 @@ func (m *Manager) Latest(ctx context.Context, name string) (string, error) {
 	return "", fmt.Errorf("an unfinished run of %q: %w", name, ErrNotFound)
 }
 
-// Delete removes a run and all its files. It fails with [ErrBusy] while the run has an owner.
+// Delete removes a run and all its files, and with a thread the runs of its replies. It fails with [ErrBusy] while
+// one of those has an owner.
 func (m *Manager) Delete(ctx context.Context, id string) error {
 	if err := errors.Join(m.check(), CheckID(id)); err != nil {
+		return err
+	}
+	if err := m.deleteReplies(ctx, id); err != nil {
 		return err
 	}
 	return m.Store.Delete(ctx, id)

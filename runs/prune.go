@@ -57,7 +57,7 @@ func (m *Manager) prune(ctx context.Context, match func(State) (bool, error)) (d
 		due, err := match(state)
 		if due {
 			if err = ctx.Err(); err == nil {
-				err = m.Store.Delete(ctx, state.ID)
+				err = m.Delete(ctx, state.ID)
 			}
 		}
 		if err != nil && !errors.Is(err, ErrNotFound) {

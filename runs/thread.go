@@ -39,11 +39,28 @@ func (m *Manager) readThread(ctx context.Context, run *Run) (*threadHead, error)
 	} else if err != nil && !errors.Is(err, ErrCorrupt) {
 		return nil, err
 	}
-	head := new(threadHead)
-	if data = threadfile.AsWritten(data); linesum.Check(data) != nil || json.Unmarshal(data, head) != nil || head.Repairing {
+	head, ok := parseThreadHead(data)
+	if !ok || head.Repairing {
 		return nil, damagedThread(run.ID, threadfile.Head)
 	}
 	return head, nil
+}
+
+func parseThreadHead(data []byte) (head *threadHead, ok bool) {
+	data, head = threadfile.AsWritten(data), new(threadHead)
+	return head, linesum.Check(data) == nil && json.Unmarshal(data, head) == nil
+}
+
+// deleteReplies does nothing for a run that is not a thread, or one too damaged to name its replies.
+func (m *Manager) deleteReplies(ctx context.Context, id string) error {
+	data, _ := m.Store.ReadFile(ctx, id, threadfile.Head)
+	head, ok := parseThreadHead(data)
+	for number := head.Turns + 1; ok && number > 0; number-- {
+		if err := m.Store.Delete(ctx, threadfile.TurnRunID(id, head.Key, number)); err != nil && !errors.Is(err, ErrNotFound) {
+			return err
+		}
+	}
+	return nil
 }
 
 // followThread gives a thread the status and the totals that its messages have led to.

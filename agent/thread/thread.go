@@ -194,19 +194,14 @@ func (t *Thread) Answer(ctx context.Context, pauseID string, answer any) error {
 
 // Delete removes the thread and the runs of its replies. It fails with runs.ErrBusy while one is at work.
 func (t *Thread) Delete(ctx context.Context) error {
-	h, err := t.readHead(ctx)
+	_, err := t.readHead(ctx)
 	if errors.Is(err, runs.ErrCorrupt) { // Only the head says which runs are the thread's.
 		if _, err = t.Repair(ctx); err == nil {
-			h, err = t.readHead(ctx)
+			_, err = t.readHead(ctx)
 		}
 	}
 	if err != nil {
 		return err
-	}
-	for number := h.Turns + 1; number > 0; number-- {
-		if err := t.Runs.Delete(ctx, t.runID(h, number)); err != nil && !errors.Is(err, runs.ErrNotFound) {
-			return err
-		}
 	}
 	return t.Runs.Delete(ctx, t.ID)
 }

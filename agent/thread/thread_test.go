@@ -441,6 +441,16 @@ func TestAThreadIsRedactedAndDeletedAsRunsAre(t *testing.T) {
 	assert.Empty(t, readAll(t, dir))
 }
 
+func TestPruningAThreadTakesItsOpenReplyAlong(t *testing.T) {
+	dir := t.TempDir()
+	chat := approving(runs.NewFileStore(dir), new(atomic.Int32))
+	_, err := chat.Send(t.Context(), thread.Message{Text: "mail"}, nil)
+	require.ErrorIs(t, err, runs.ErrPaused)
+	_, err = chat.Runs.Prune(t.Context(), func(run runs.State) bool { return run.ID == chat.ID })
+	require.NoError(t, err)
+	assert.Empty(t, readAll(t, dir))
+}
+
 func TestDamageToTheLogIsSeen(t *testing.T) {
 	store := runs.NewFileStore(t.TempDir())
 	chat := open(store, providertest.Always(echo))
