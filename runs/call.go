@@ -143,10 +143,14 @@ func (s *callScope) begin(call *Call) error {
 			return err
 		}
 	}
-	return s.run.append(&Record{
+	record := &Record{
 		Type: RecordBegin, Position: s.position, Kind: call.Kind, Name: call.Name, Effect: call.Effect,
 		Needs: call.Needs, Hash: s.state.hash, Input: input,
-	}, call.Effect == Once)
+	}
+	if call.acts() && s.followsCancellation() {
+		record.Status = Interrupted
+	}
+	return s.run.append(record, call.Effect == Once)
 }
 
 // suspend journals that the call stopped without an outcome, if it did, and returns why.
@@ -218,6 +222,7 @@ func (s *callScope) failed(end *Record, cause error) error {
 	if end.Error == nil {
 		return nil
 	}
+	s.state.failed = true
 	err := end.Error.at(s.position, cause)
 	if s.state.effect != Once { // A guess must not repeat a side effect.
 		s.parent.caller().setLastFailure(err)

@@ -6,10 +6,12 @@ import (
 	"strings"
 )
 
+func (c *Call) acts() bool { return c.Effect == Once || c.Keyed }
+
 // mayAct stops a run before a side effect that it may have had already, unless its owner consents.
 func (s *callScope) mayAct(call *Call, past *entry) error {
 	r := s.run
-	if call.Effect != Once && !call.Keyed || r.repeatSideEffects {
+	if !call.acts() || r.repeatSideEffects {
 		return nil
 	}
 	r.mu.Lock()
@@ -29,29 +31,82 @@ func (s *callScope) mayAct(call *Call, past *entry) error {
 	return nil
 }
 
-// skipped returns the calls of earlier owners that look like this new one, and that the code has not come to.
+// skipped returns the calls of earlier owners that look like this new one, and that the code should have come to.
 // The caller holds the run's lock.
 func (s *callScope) skipped(call *Call) (calls []SideEffect) {
 	h := s.run.history
-	h.unreached = slices.DeleteFunc(h.unreached, h.accountedFor)
-	for _, e := range h.unreached {
-		was := e.begin
-		alike := was.Name == call.Name || was.Effect == Once && was.Hash == s.state.hash
-		if alike && !h.mayRunBeside(s.position, call, was.Position) {
-			calls = append(calls, SideEffect{Position: was.Position, Name: was.Name, Input: was.Input, Unknown: e.inDoubt})
+	h.unreached = slices.DeleteFunc(h.unreached, func(e *entry) bool {
+		if h.accountedFor(e) {
+			return true
 		}
-	}
+		was := e.begin
+		if !e.resembles(call.Name, call.Kind, s.state.hash) || h.mayRunBeside(s.position, call, was.Position) {
+			return false
+		}
+		if h.leftBehind(e, s.position) {
+			return true
+		}
+		calls = append(calls, SideEffect{Position: was.Position, Name: was.Name, Input: was.Input, Unknown: e.inDoubt})
+		return false
+	})
 	return calls
 }
 
-// mayHaveActed reports a call whose side effect a resume must not have again elsewhere.
+// mayHaveActed reports a call whose side effect a resume must not have again elsewhere. The journal does not say
+// which idempotent calls are keyed.
 func (e *entry) mayHaveActed() bool {
-	return (e.begin.Effect == Once || e.begin.Effect == Idempotent && e.begin.Kind == KindTool) && (e.inDoubt || e.end != nil)
+	mayBeKeyed := e.begin.Effect == Idempotent && (e.begin.Kind == KindTool || e.begin.Kind == "")
+	return (e.begin.Effect == Once || mayBeKeyed) && (e.inDoubt || e.end != nil)
+}
+
+func (e *entry) resembles(name string, kind Kind, hash string) bool {
+	if e.begin.Effect == Once {
+		return e.begin.Name == name || e.begin.Hash == hash
+	}
+	return e.begin.Name == name && (e.begin.Kind == kind || e.begin.Kind == KindTool)
+}
+
+// noteCancellation tells the caller of a scope that ends cancelled, unless a recorded failure shows that to a resume.
+func (s *scope) noteCancellation() {
+	if s.run != nil && (s.call == nil || !s.call.failed) && s.ctx.Err() != nil {
+		s.parent.caller().sawCancellation.Store(true)
+	}
+}
+
+// followsCancellation reports a call that is made although work before it or around it was cancelled.
+func (s *callScope) followsCancellation() bool {
+	for around := &s.scope; around.parent != nil; {
+		if around = around.parent.caller(); around.sawCancellation.Load() || around.ctx.Err() != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// leftBehind reports whether a call that the code has come to explains why it is at position without having come to e.
+func (h *history) leftBehind(e *entry, position string) bool {
+	for at, other := range h.calls {
+		if other.begin == nil || !other.visited || strings.HasPrefix(e.begin.Position, at+"/") {
+			continue
+		}
+		branch := h.branchBeside(at, e.begin.Position)
+		switch {
+		case other.consented && other.order > e.order && e.resembles(other.begin.Name, other.begin.Kind, other.begin.Hash):
+			return true // Someone has consented to this move.
+		case branch == "":
+			if other.order < e.order && (other.inDoubt || other.end != nil && other.ended > e.order) {
+				return true // e was a reaction to a pause or an interruption which is over.
+			}
+		case !strings.HasPrefix(position, branch+"/") && (!h.calls[branch].isStep() || other.end != nil && other.end.Error != nil):
+			return true // A recorded failure comes at once, so that the work beside it does not start.
+		}
+	}
+	return false
 }
 
 // accountedFor reports a call that the code has come to, need not come to, or has passed inside a finished call.
 func (h *history) accountedFor(e *entry) bool {
-	if e.begin == nil || e.visited || e.retry || e.aftermath || e.revisable {
+	if e.begin == nil || e.visited || e.retry || e.aftermath || e.revisable || e.begin.Status == Interrupted {
 		return true
 	}
 	for _, position := range levels(e.begin.Position) {

@@ -5,8 +5,10 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -136,4 +138,173 @@ func TestATenantThatIsNotUTF8IsFoundAndErased(t *testing.T) {
 	deleted, err := f.Erase(t.Context(), "\xff")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a"}, deleted)
+}
+
+func orElse(code, reaction body) body {
+	return func(ctx context.Context) error {
+		err := code(ctx)
+		if err != nil {
+			_ = reaction(context.WithoutCancel(ctx))
+		}
+		return err
+	}
+}
+
+func inSection(code body) body {
+	return func(ctx context.Context) error {
+		ctx, section, err := runs.Enter(ctx, "section")
+		if err != nil {
+			return err
+		}
+		defer section.Leave()
+		return code(ctx)
+	}
+}
+
+func (f *fixture) approveAll() {
+	for _, pause := range f.load().Pauses {
+		require.NoError(f, f.Answer(f.Context(), "r", pause.ID, runs.Decision{Approved: true}))
+	}
+}
+
+func TestUnchangedCodeNeedsNoConsent(t *testing.T) {
+	// Work that began beside a failure does not begin on a resume, where the failure comes at once.
+	beside := func(failing, other body) body {
+		first := true
+		return ignoring(inSection(func(ctx context.Context) error {
+			if first {
+				first, _ = false, other(ctx)
+			}
+			return failing(ctx)
+		}))
+	}
+	goroutine := func(key string, code ...body) body {
+		return func(ctx context.Context) error { return inOrder(code...)(runs.Scope(ctx, key)) }
+	}
+	for name, start := range map[string]func(f *fixture, cancel func()) body{
+		"a reaction to a pause": func(f *fixture, _ func()) body { return orElse(approve("first"), f.send("notify", "v2")) },
+		"a reaction to a cancellation": func(f *fixture, cancel func()) body {
+			cancels := func(context.Context) error { cancel(); return nil }
+			return orElse(inOrder(f.call("a", runs.Once, cancels), f.call("b", runs.Idempotent)), f.send("undo", "v2"))
+		},
+		"a reaction to the timeout of a step": func(f *fixture, _ func()) body {
+			limit := time.Duration(0)
+			return f.step("step", nil, func(ctx context.Context) error {
+				ctx, cancel := context.WithTimeout(ctx, limit)
+				defer cancel()
+				limit = time.Hour
+				return orElse(f.send("build", "v2"), f.send("undo", "v2"))(ctx)
+			})
+		},
+		"a step beside a failure": func(f *fixture, _ func()) body {
+			return beside(f.step("a", nil, fail(errBroken)), f.step("b", nil, f.send("deploy", "v1")))
+		},
+		"a goroutine beside a failure": func(f *fixture, _ func()) body {
+			return beside(goroutine("a", f.call("read", runs.Idempotent), fail(errBroken)), goroutine("b", f.send("deploy", "v1")))
+		},
+	} {
+		f := inMemory(t)
+		ctx, cancel := context.WithCancel(t.Context())
+		job := inOrder(start(f, cancel), waits, f.send("deploy", "v2"))
+		err := f.runIn(ctx, job)
+		for range 3 {
+			f.approveAll()
+			err = f.run(job)
+		}
+		assert.NoError(t, err, name)
+	}
+}
+
+func TestConsentToAMoveIsGivenOnce(t *testing.T) {
+	f := inMemory(t)
+	require.ErrorIs(t, f.run(inOrder(f.send("mail", "a"), waits)), runs.ErrPaused)
+	moved := inOrder(inSection(f.send("mail", "a")), waits, inSection(f.send("mail", "b")))
+	require.ErrorIs(t, f.run(moved), runs.ErrRepeat)
+	f.opts.RepeatSideEffects = true
+	require.ErrorIs(t, f.run(moved), runs.ErrPaused)
+	f.opts.RepeatSideEffects = false
+	f.approveAll()
+	require.NoError(t, f.run(moved))
+}
+
+func TestAMoveIsSeenWhateverElseTheRunHasDone(t *testing.T) {
+	for name, job := range map[string]func(f *fixture, place func(body) body) body{
+		"a keyed call that is no tool": func(f *fixture, place func(body) body) body {
+			return place(func(ctx context.Context) error {
+				return f.do(ctx, runs.Call{Name: "charge", Effect: runs.Idempotent, Keyed: true})
+			})
+		},
+		"a reaction to a pause that is still open": func(f *fixture, place func(body) body) body {
+			return orElse(waits, place(f.send("mail", "a")))
+		},
+		"beside a failure": func(f *fixture, place func(body) body) body {
+			return inSection(inOrder(ignoring(f.step("a", nil, fail(errBroken))), f.step("b", nil, place(f.send("mail", "a")), waits)))
+		},
+	} {
+		f := inMemory(t)
+		require.ErrorIs(t, f.run(inOrder(job(f, func(code body) body { return code }), waits)), runs.ErrPaused, name)
+		assert.ErrorIs(t, f.run(job(f, inSection)), runs.ErrRepeat, name)
+	}
+}
+
+// damage replaces the first old on a line of the journal, and takes away the state file.
+func damage(t *testing.T, dir string, line int, old, now string) {
+	lines := slices.Collect(bytes.Lines([]byte(readFile(t, dir, "journal.jsonl"))))
+	require.Contains(t, string(lines[line]), old)
+	lines[line] = bytes.Replace(lines[line], []byte(old), []byte(now), 1)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "journal.jsonl"), slices.Concat(lines...), 0o600))
+	require.NoError(t, os.Remove(filepath.Join(dir, "state.json")))
+}
+
+func TestASecondRepairKeepsEqualAttemptsOfTheFirst(t *testing.T) {
+	f, dir := onDisk(t)
+	budget := runs.Budget{Tokens: 5000} // Its ids make an attempt long enough to be stored as a repeat.
+	require.NoError(t, f.run(under(budget, under(budget, f.call("a", runs.Idempotent), f.pay(10), f.pay(10), f.pay(10)))))
+	for _, line := range []int{2, 1} {
+		damage(t, dir, line, "a/1", "b/1")
+		_, err := f.Repair(t.Context(), "r")
+		require.NoError(t, err)
+		assert.EqualValues(t, 30, f.load().Summary.Cost.USD)
+	}
+}
+
+func TestADamagedLineRaisesNoLimit(t *testing.T) {
+	f, dir := onDisk(t)
+	f.opts.Budget = runs.Budget{USD: 100, Tokens: 500}
+	require.ErrorIs(t, f.run(fail(errBroken)), errBroken)
+	f.opts.Budget.Tokens = 400
+	require.ErrorIs(t, f.run(fail(errBroken)), errBroken)
+	damage(t, dir, 2, `"usd":100`, `"usd":900`)
+	_, err := f.Repair(t.Context(), "r")
+	require.NoError(t, err)
+	assert.Equal(t, runs.Amount{USD: 100, Tokens: 400}, f.load().Limit)
+}
+
+// Lines that a kill left behind the repair record would be charged again by the next repair.
+func TestARepairReplacesTheJournalAtOnce(t *testing.T) {
+	f, dir := onDisk(t)
+	require.NoError(t, f.run(inOrder(f.call("a", runs.Idempotent), f.pay(10))))
+	damage(t, dir, 1, "a/1", "b/1")
+	damaged, other := string(f.journal()), t.TempDir()
+	require.NoError(t, os.Link(filepath.Join(dir, "journal.jsonl"), filepath.Join(other, "link")))
+	_, err := f.Repair(t.Context(), "r")
+	require.NoError(t, err)
+	assert.Equal(t, damaged, readFile(t, other, "link"))
+}
+
+func TestARunOfFormatOneIsRepairedInFormatOne(t *testing.T) {
+	job := func(f *fixture) body { return inOrder(f.pay(10), f.send("mail", "a"), f.pay(20)) }
+	whole := inMemory(t)
+	require.NoError(t, whole.run(job(whole)))
+	old := bytes.Replace(regexp.MustCompile(`,"sum":"\w+"`).ReplaceAll(whole.journal(), nil), []byte(`"version":2`), []byte(`"version":1`), 1)
+	lines := slices.Collect(bytes.Lines(old))
+	f := withJournal(t, damages(lines, 1)["unreadable"])
+	done, err := f.Repair(t.Context(), "r")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"mail/1"}, done.Forgotten)
+	require.ErrorIs(t, f.run(job(f)), runs.ErrRepeat)
+	f.opts.RepeatSideEffects = true
+	require.NoError(t, f.run(job(f)))
+	assert.EqualValues(t, 60, f.load().Summary.Cost.USD)
+	assert.NotContains(t, string(f.journal()), `"sum"`)
 }

@@ -44,7 +44,7 @@ type Call struct {
 	Effect Effect
 	Kind   Kind
 	// Keyed says that an [Idempotent] call has a side effect, and so is safe to repeat only under its [IdempotencyKey].
-	// Where that key may have changed, it needs consent as one with the effect [Once] does.
+	// If it seems to have moved, or after a repair, it needs consent as one with the effect [Once] does.
 	Keyed bool
 	// Retry marks another attempt at the previous call of this name, whose [IdempotencyKey] it shares.
 	Retry bool
@@ -67,6 +67,7 @@ type Call struct {
 type callState struct {
 	effect     Effect
 	isStep     bool
+	failed     bool
 	hash       string
 	generation int
 	started    time.Time

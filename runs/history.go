@@ -35,6 +35,8 @@ type history struct {
 	// repaired is set from a repair until a resume consents. cutOnce are the calls with the effect Once that it cut.
 	repaired bool
 	cutOnce  []SideEffect
+	// consent is that of the latest resume.
+	consent bool
 	// unreached are the side effects of earlier owners that this one may not have come to yet.
 	unreached []*entry
 }
@@ -53,6 +55,8 @@ type entry struct {
 	aftermath bool
 	// revisable is set if it followed a call that [Redo] has made again. It need not come again either.
 	revisable bool
+	// consented is set if it began in a resume that could repeat side effects.
+	consented bool
 	// generation is the number of the record that last voided it.
 	generation int
 	pauseID    string
@@ -88,7 +92,7 @@ func (h *history) apply(r *Record) error {
 	case RecordResume:
 		h.finish, h.limit, h.shared = nil, r.Limit, r.Shared
 		h.chargeLostAttempts()
-		if r.Consent {
+		if h.consent = r.Consent; r.Consent {
 			h.repaired, h.cutOnce = false, nil
 		}
 	case RecordBegin:
@@ -124,7 +128,7 @@ func (h *history) applyBegin(r *Record) error {
 		h.applyRedo(e, r)
 	}
 	e.begin, e.end, e.inDoubt, e.retry, e.aftermath = r, nil, true, false, false
-	e.model = ""
+	e.model, e.consented = "", e.consented || h.consent
 	for part := range strings.SplitSeq(r.Hash, ".") {
 		if _, known := h.inputs[part]; !known {
 			h.inputs[part] = r
@@ -178,18 +182,23 @@ func (h *history) applyFinish(r *Record) {
 }
 
 // concurrent reports whether two positions are in different goroutines or different steps.
-func (h *history) concurrent(a, b string) bool {
+func (h *history) concurrent(a, b string) bool { return h.branchBeside(a, b) != "" }
+
+// branchBeside returns the goroutine or the step in which b runs beside a, if there is one.
+func (h *history) branchBeside(a, b string) string {
 	for scope, own := range levels(a) {
 		if !strings.HasPrefix(b, scope) {
 			break
 		}
 		if other := childOf(scope, b); other != own {
 			first, second := h.calls[own], h.calls[other]
-			return isGoroutine(scope, own) && isGoroutine(scope, other) ||
-				first.isStep() && second.isStep() && first.begin.Name != second.begin.Name
+			if isGoroutine(scope, own) && isGoroutine(scope, other) || first.isStep() && second.isStep() && first.begin.Name != second.begin.Name {
+				return other
+			}
+			break
 		}
 	}
-	return false
+	return ""
 }
 
 func (h *history) charge(e *entry, spend Spend) {

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/runs/internal/runkey"
@@ -25,6 +26,8 @@ type scope struct {
 	count, first int
 	// call is set if this is the scope of a call.
 	call *callState
+	// sawCancellation is set once a call or a section inside has ended under a cancelled context.
+	sawCancellation atomic.Bool
 
 	mu       sync.Mutex
 	counters []counter
@@ -161,6 +164,7 @@ func (s *scope) leave() {
 	if s.parent == nil {
 		return
 	}
+	s.noteCancellation()
 	s.parent.mu.Lock()
 	s.parent.counter(s.name).active = false
 	s.parent.mu.Unlock()
