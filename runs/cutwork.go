@@ -20,7 +20,7 @@ type cutWork struct {
 }
 
 // A cutRecord was read from a line after the damage. It is sound if its own checksum is right. If not, its amounts
-// count only where they are higher than what is known.
+// count only where they are higher than what is known, and its limits where they are lower.
 type cutRecord struct {
 	Record
 	sound bool
@@ -40,6 +40,9 @@ func (h *history) workOf(cut []cutRecord, least Spend) (*Record, cutWork) {
 			}
 			begun[r.Position] = true
 		case RecordResume, RecordRepair:
+			if !r.sound && r.Limit != nil && record.Limit != nil {
+				r.Limit = &Amount{lowerLimit(r.Limit.USD, record.Limit.USD), lowerLimit(r.Limit.Tokens, record.Limit.Tokens)}
+			}
 			record.Limit, record.Shared = cmp.Or(r.Limit, record.Limit), r.Shared || record.Shared
 			var earlier cutWork
 			if json.Unmarshal(r.Input, &earlier) == nil {
@@ -99,6 +102,9 @@ func (h *history) settled(hold *Hold, r *cutRecord) *Hold {
 	}
 	return hold
 }
+
+// lowerLimit takes zero for no limit.
+func lowerLimit[T int | metrics.USD](a, b T) T { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 func higher(a, b Spend) Spend {
 	if b.Cost.USD > a.Cost.USD || b.Cost.USD == a.Cost.USD && b.Usage.Total() > a.Usage.Total() {

@@ -115,17 +115,17 @@ func (l *fileLease) Cut(_ context.Context, lines int, record []byte) error {
 			return err
 		}
 		syncDir(l.root.Name()) // The copy of the original must outlive a power cut too.
-		end := int64(len(firstLines(data, lines)))
-		// After a crash between these steps, what is left behind the record is damage to repair again.
-		written, err := l.journal.WriteAt(slices.Concat(record, []byte{'\n'}), end)
-		if err == nil {
-			err = l.journal.Sync()
-		}
-		if err != nil {
+		data = append(append(firstLines(data, lines), record...), '\n')
+		return publish(l.root, data, true, func(temp string) error {
+			// Windows may refuse to replace an open file. After a failure, nothing more can be appended.
+			if err := errors.Join(l.journal.Close(), l.root.Rename(temp, journalFile)); err != nil {
+				return err
+			}
+			syncDir(l.root.Name())
+			l.end, l.torn = int64(len(data)), false
+			l.journal, err = l.root.OpenFile(journalFile, os.O_RDWR, 0)
 			return err
-		}
-		l.end, l.torn = end+int64(written), false
-		return errors.Join(l.journal.Truncate(l.end), l.journal.Sync())
+		})
 	})
 }
 

@@ -153,6 +153,10 @@ func (c *lineCodec) encode(record *Record) ([]byte, error) {
 		*field, _ = texts.Fill(payload, math.MaxInt)
 		return append(append(line, *field...), '}'), nil
 	}
+	if record.Type == RecordRepair { // A later repair reads it without the records before it.
+		_, err := c.content.Add(payload, nil)
+		return c.chain.Seal(append(line, payload...)), err
+	}
 	line, packed := c.content.Pack(line, payload, func(literal []byte) []byte { return texts.Resolve(&c.scratch, literal) })
 	if record.mayStayPacked() && (len(payload) > maxKeptWhole || len(texts.List) > 0) {
 		record.setPayload(packed)

@@ -15,8 +15,8 @@ const originalPrefix = "journal.damaged-"
 
 // A Cutter is a [Lease] that can shorten its journal, which [Manager.Repair] needs.
 type Cutter interface {
-	// Cut durably puts record in place of all of the journal but its first lines. A crash must not leave
-	// those lines alone, without either the record or the rest. Append goes on from there.
+	// Cut durably puts record in place of all of the journal but its first lines. A crash must leave
+	// either the old journal or the new one. Append goes on from there.
 	Cut(ctx context.Context, lines int, record []byte) error
 }
 
