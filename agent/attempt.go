@@ -14,6 +14,9 @@ import (
 	"github.com/tenon-go/tenon/runs"
 )
 
+// maxRepeatsForLength allows a second repeat, which seldom fits a budget. Its refusal says how much would be enough.
+const maxRepeatsForLength = 2
+
 // attempt is one live call, with its retries.
 type attempt struct {
 	*caller
@@ -45,7 +48,7 @@ type attempt struct {
 }
 
 // send first leaves most of a budget untouched, so that a lost attempt does not end the run. If that cuts the
-// reply off, it asks once more with nearly all that is left.
+// reply off, it asks again with nearly all that is left.
 func (a *attempt) send(ctx context.Context) (*reply, error) {
 	a.ctx, a.askedTokens = ctx, a.req.MaxTokens
 	if err := a.checkWindow(); err != nil {
@@ -56,27 +59,34 @@ func (a *attempt) send(ctx context.Context) (*reply, error) {
 		return nil, err
 	}
 	r, err := a.call()
-	if err != nil || !a.cutByBudget() {
-		return r, err
+	last := a
+	for repeats := 0; err == nil && last.cutByBudget(); repeats++ {
+		if repeats == maxRepeatsForLength {
+			return nil, fmt.Errorf("%w: the reply was cut off at the %d tokens that were left", runs.ErrBudget, last.reservation.MaxOutput)
+		}
+		last = &attempt{
+			caller: a.caller, ctx: ctx, req: asked, askedTokens: a.askedTokens, serving: &a.info,
+			tooShort: last.reservation.MaxOutput, cutAt: last.quote.Model, failures: last.failures + 1,
+		}
+		r, err = last.repeat(a)
 	}
-	again := &attempt{
-		caller: a.caller, ctx: ctx, req: asked, askedTokens: a.askedTokens, serving: &a.info,
-		tooShort: a.reservation.MaxOutput, cutAt: a.quote.Model, failures: a.failures + 1,
+	return r, err
+}
+
+// repeat asks for the reply that was cut off in first, or in a repeat of that.
+func (a *attempt) repeat(first *attempt) (*reply, error) {
+	if err := a.reserveFirst(); err != nil {
+		return nil, fmt.Errorf("the reply was cut off at %d tokens: %w", a.tooShort, err)
 	}
-	if err := again.reserveFirst(); err != nil {
-		return nil, fmt.Errorf("the reply was cut off at %d tokens: %w", again.tooShort, err)
-	}
-	defer again.finish(nil, nil) // In case an observer panics.
-	runs.Emit(ctx, metrics.Event{
-		Kind: metrics.Retry, Name: a.serving.Model, Number: again.failures,
-		Err: fmt.Errorf("%w: it needs more than the %d tokens that the budget first allowed", ErrCutOff, again.tooShort),
+	defer a.finish(nil, nil) // In case an observer panics.
+	runs.Emit(a.ctx, metrics.Event{
+		Kind: metrics.Retry, Name: first.serving.Model, Number: a.failures,
+		Err: fmt.Errorf("%w: it needs more than the %d tokens that the budget first allowed", ErrCutOff, a.tooShort),
 	})
-	r, err = again.call()
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.serving = again.serving; err == nil && again.cutByBudget() {
-		return nil, fmt.Errorf("%w: the reply was cut off at the %d tokens that were left", runs.ErrBudget, again.reservation.MaxOutput)
-	}
+	r, err := a.call()
+	first.mu.Lock()
+	defer first.mu.Unlock()
+	first.serving = a.serving
 	return r, err
 }
 

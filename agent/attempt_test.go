@@ -146,6 +146,34 @@ func TestALoweredLimitDoesNotEndALongReplyWhileMoneyIsLeft(t *testing.T) {
 	assert.Greater(t, repeated, 100)
 }
 
+// The command line suggests a limit from these figures.
+func TestABudgetErrorSaysWhatIsEnoughForTheLongestReply(t *testing.T) {
+	for _, longest := range []int{300, 2000, 4096, 32_000} {
+		for _, input := range []metrics.USD{2, 200} {
+			for limit := metrics.USD(0.001); limit < 1; limit *= 1.3 {
+				b, m := &till{}, memoryRuns()
+				loop := loopOf(b.model("m", input, steadily(service{wants: longest})))
+				loop.Middleware = []agent.Middleware{agent.WrapModel(func(next agent.ModelFunc) agent.ModelFunc {
+					return func(ctx context.Context, req *provider.Request) (*provider.Response, error) {
+						req.MaxTokens = longest
+						return next(ctx, req)
+					}
+				})}
+				opts := runs.Options{Name: "job", ID: "r", Budget: runs.Budget{USD: limit}}
+				_, err := runs.Execute(t.Context(), m, opts, agent.Request{Prompt: "Go."}, loop.Run)
+				if err == nil {
+					continue
+				}
+				var short *runs.BudgetError
+				require.ErrorAs(t, err, &short, "under %v, sent with %v", limit, b.limits)
+				opts.Budget.USD = short.Balance.Spent.USD + short.Most.USD
+				_, err = runs.Execute(t.Context(), m, opts, agent.Request{Prompt: "Go."}, loop.Run)
+				require.NoError(t, err, "under %v, sent with %v", limit, b.limits)
+			}
+		}
+	}
+}
+
 func TestARepeatForLengthVoidsTheStreamedText(t *testing.T) {
 	var trace metrics.Trace
 	b := &till{}

@@ -58,7 +58,7 @@ func (e *codedError) Code() string  { return e.code }
 type BudgetError struct {
 	// Balance is that of the budget which was short.
 	Balance Balance
-	// Least is what the call had to reserve for the shortest reply, and Most for the longest.
+	// Least is what the call had to reserve for the shortest reply. With Most left, it can have the longest.
 	Least, Most Amount
 }
 

@@ -64,6 +64,16 @@ func (q *Quote) affordable(b Balance, output int) int {
 	return output
 }
 
+// enough returns what a budget must have left for the longest reply. A repeatable attempt may first be cut off
+// at its share, and the next one keeps something back too.
+func (q *Quote) enough() Amount {
+	if !q.Repeatable {
+		return q.spend(q.MaxInput, q.MaxOutput).amount()
+	}
+	output := min(q.MaxOutput, math.MaxInt32/2) + answerTokens
+	return q.spend(outputShares*q.MaxInput, output+output/(outputShares-1)+1).amount()
+}
+
 // share returns the highest output limit that leaves enough of b for another attempt: a larger one if b allows
 // that, or else a short one.
 func (q *Quote) share(b Balance) int {

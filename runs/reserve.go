@@ -122,7 +122,7 @@ func (res *Reservation) take(ctx context.Context, q *Quote) error {
 		}
 		lowered := q.affordable(*short, res.MaxOutput)
 		if lowered < max(least, 1) {
-			return &BudgetError{Balance: *short, Least: q.spend(q.MaxInput, least).amount(), Most: q.spend(q.MaxInput, q.MaxOutput).amount()}
+			return &BudgetError{Balance: *short, Least: q.spend(q.MaxInput, least).amount(), Most: q.enough()}
 		}
 		res.MaxOutput = lowered
 	}
