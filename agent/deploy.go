@@ -113,7 +113,7 @@ func (s *Session) placement(ctx context.Context, call *pendingCall, index int) (
 // heedRecordedQuestion keeps a denied or waiting call from running after a deploy has removed its approval.
 func (s *Session) heedRecordedQuestion(ctx context.Context, call ToolCall) error {
 	history := s.History()
-	if runs.ID(ctx) == "" || len(history) == 0 {
+	if runs.ID(ctx) == "" || len(history) == 0 || question.Approved(ctx, s, call.ID) {
 		return nil
 	}
 	index := slices.IndexFunc(history[len(history)-1].Calls(), func(c provider.ToolCall) bool { return c.ID == call.ID })

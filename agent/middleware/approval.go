@@ -88,7 +88,7 @@ func (a *approver) call(ctx context.Context, call agent.ToolCall) (tool.Result, 
 	err := approve(ctx, index, call)
 	switch {
 	case err == nil:
-		return a.nextTool(context.WithValue(ctx, approvedKey{a.session, call.ID}, true), call)
+		return a.nextTool(question.WithApproval(ctx, a.session, call.ID), call)
 	case errors.Is(err, runs.ErrPaused) && !call.Spec.ReadOnly:
 		a.askAhead(ctx, a.calls(), index)
 	}
@@ -120,15 +120,9 @@ func (a *approver) indexOf(call agent.ToolCall) int {
 	return slices.IndexFunc(a.calls(), func(c provider.ToolCall) bool { return c.ID == call.ID })
 }
 
-// approvedKey marks a call that an outer approver has had approved, so that a person is asked once.
-type approvedKey struct {
-	session *agent.Session
-	callID  string
-}
-
 // asks is true for a question that was put before a deploy changed the rule, or a denied call would then run.
 func (a *approver) asks(ctx context.Context, index int, call agent.ToolCall) bool {
-	return question.Recorded(ctx, index) || a.chosen.match(call.Spec.Name) && ctx.Value(approvedKey{a.session, call.ID}) == nil && a.needed(call)
+	return !question.Approved(ctx, a.session, call.ID) && (question.Recorded(ctx, index) || a.chosen.match(call.Spec.Name) && a.needed(call))
 }
 
 // hasRun reports a call that finished before a deploy made it need approval.

@@ -2,7 +2,9 @@ package middleware_test
 
 import (
 	"context"
+	"errors"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -113,6 +115,18 @@ func TestAChangedToolResultDivergesAndAChangedPromptFailsAReplay(t *testing.T) {
 	assert.ErrorContains(t, err, "message 3 (tool)")
 }
 
+func TestARenamedAgentDoesNotPayAgain(t *testing.T) {
+	var paid []int
+	d, model := newDurable(), pt.ByTurn(pt.Call("page", `{"n":1}`), pt.Call("pay", `{"n":5}`), pt.Call("pay", `{"n":500}`))
+	loop := newLoop(model, []tool.Tool{payTool(&paid), pageTool(0)}, middleware.ApprovalIf(above(100), "pay"))
+	_, err := d.execute(t.Context(), loop)
+	require.ErrorIs(t, err, runs.ErrPaused)
+	loop.Name = "renamed"
+	_, err = d.execute(t.Context(), loop)
+	require.ErrorIs(t, err, runs.ErrRepeat)
+	assert.Equal(t, []int{5}, paid)
+}
+
 func TestTwoApproversAskOnce(t *testing.T) {
 	var paid []int
 	d := newDurable()
@@ -125,4 +139,25 @@ func TestTwoApproversAskOnce(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []int{500}, paid)
 	d.assertReplays(t, loop, res)
+}
+
+func TestEachAttemptInsideARetryIsAskedAboutOnce(t *testing.T) {
+	attempts := 0
+	flaky := tool.New(tool.Spec{Name: "pay", Description: "Pays.", Idempotent: true}, func(context.Context, struct{}) (string, error) {
+		if attempts++; attempts == 1 {
+			return "", errors.New("offline")
+		}
+		return "paid", nil
+	})
+	d, retry := newDurable(), middleware.ToolRetry(middleware.ToolRetryOptions{FirstWait: time.Millisecond})
+	loop := newLoop(pt.ByTurn(pt.Call("pay", `{}`), pt.Say("done")), []tool.Tool{flaky}, retry, middleware.Approval("pay"), middleware.Approval("*"))
+	for range 2 {
+		_, err := d.execute(t.Context(), loop)
+		var paused *runs.PausedError
+		require.ErrorAs(t, err, &paused)
+		require.NoError(t, d.Answer(t.Context(), "run", paused.Pauses[0].ID, runs.Decision{Approved: true}))
+	}
+	res, err := d.execute(t.Context(), loop)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"paid"}, results(res))
 }

@@ -20,6 +20,22 @@ func Recorded(ctx context.Context, index int) bool {
 	return asked
 }
 
+// approvedKey holds the session too, since a sub-agent's calls may have the same ids.
+type approvedKey[Session any] struct {
+	session *Session
+	callID  string
+}
+
+// WithApproval marks a call as approved. A further recorded question about it then belongs to another attempt.
+func WithApproval[Session any](ctx context.Context, session *Session, callID string) context.Context {
+	return context.WithValue(ctx, approvedKey[Session]{session, callID}, true)
+}
+
+// Approved reports whether ctx has that mark.
+func Approved[Session any](ctx context.Context, session *Session, callID string) bool {
+	return ctx.Value(approvedKey[Session]{session, callID}) != nil
+}
+
 // Ask returns nil if the call may run, and otherwise the error that the call gives.
 func Ask(ctx context.Context, index int, call runs.ToolCall) error {
 	err := runs.Approve(ctx, runs.Question{Name: name(index), Text: "Allow this call of " + call.Name + "?", Detail: string(call.Arguments), Tool: &call})
