@@ -201,6 +201,17 @@ func TestLostAttemptsLeaveMostOfTheBudget(t *testing.T) {
 	assert.NoError(t, err)
 }
 
+func TestKeepingSomeBackLetsSmallBudgetsFinishShortReplies(t *testing.T) {
+	for _, wants := range []int{50, 200, 800} {
+		// From twice what the reply and its input may cost.
+		for limit := 2 * (0.003 + metrics.USD(wants)*10/1e6); limit < 0.2; limit *= 1.1 {
+			b := &till{}
+			_, err := runUnder(t.Context(), memoryRuns(), limit, b.model("m", 2, steadily(service{wants: wants})))
+			require.NoError(t, err, "%d tokens under %v, sent with %v", wants, limit, b.limits)
+		}
+	}
+}
+
 func TestNoSingleLossEndsARun(t *testing.T) {
 	for limit := metrics.USD(0.012); limit < 3; limit *= 1.1 {
 		for lost := 1; lost <= 2; lost++ {
