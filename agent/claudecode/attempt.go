@@ -51,7 +51,7 @@ func (a *Agent) launch(ctx context.Context, t *agent.Task, allowed allowance, un
 	events := &stream{ctx: ctx, name: cmp.Or(a.Name, Name), task: t, meter: newMeter(t, a.Model, allowed, stop)}
 	defer func() { t.Charge(events.spend(runs.Budgeted(ctx))) }()
 	tether := events.meter.tether // Or the program would go on working, and spending, with nobody to read it.
-	refused := false // An executor's wrapper may hide the error.
+	refused := false              // An executor's wrapper may hide the error.
 	if unlessTethered {
 		tether = func() error { refused = true; return errTethered }
 	}
