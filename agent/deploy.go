@@ -63,10 +63,14 @@ func recordedSettings(ctx context.Context, hash string) *settings {
 // callModel is the innermost [ModelFunc]. It notes if the reply was recorded under other settings.
 func (s *Session) callModel(ctx context.Context, req *provider.Request) (*provider.Response, error) {
 	resp, err := s.generate(ctx, req)
+	s.noteFormerSettings(ctx)
+	return resp, err
+}
+
+func (s *Session) noteFormerSettings(ctx context.Context) {
 	if call, ok := driver.Latest(ctx, "model"); ok && !strings.HasSuffix(call.Hash, s.caller.chain.settingsDigest) {
 		s.former = recordedSettings(ctx, call.Hash)
 	}
-	return resp, err
 }
 
 // formerTool is a tool as it was offered before a deploy changed or removed it. The arguments of a recorded call

@@ -214,12 +214,16 @@ func (s *Session) dropFromHistory(history []provider.Message) {
 	_ = s.Rewrite(history) // It was valid, and has only gained sentences in place of files.
 }
 
-// generate is the innermost [ModelFunc]. If a request with files from tools is rejected, it goes on without
+// generate calls the model. If a request with files from tools is rejected, it goes on without
 // them, since every later request would have them too.
 func (s *Session) generate(ctx context.Context, req *provider.Request) (*provider.Response, error) {
 	if !s.transcript.hasFiles {
 		return s.caller.generate(ctx, req)
 	}
+	return s.generateOrDropFiles(ctx, req)
+}
+
+func (s *Session) generateOrDropFiles(ctx context.Context, req *provider.Request) (*provider.Response, error) {
 	resp, err := s.generateWithFiles(ctx, req)
 	overflow := errors.Is(err, provider.ErrContextOverflow)
 	if IsFatal(ctx, err) || !overflow && !errors.Is(err, provider.ErrInvalidRequest) && !errors.Is(err, errors.ErrUnsupported) {

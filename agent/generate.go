@@ -115,8 +115,7 @@ type caller struct {
 }
 
 func (c *caller) generate(ctx context.Context, req *provider.Request) (*provider.Response, error) {
-	c.chain.follow(req)
-	a := &attempt{caller: c, req: *req, serving: &c.info}
+	a := c.newAttempt(req)
 	r, err := runs.Do(ctx, a.record(ctx, req), a.send)
 	if err != nil {
 		return nil, err
@@ -124,14 +123,22 @@ func (c *caller) generate(ctx context.Context, req *provider.Request) (*provider
 	if r == nil {
 		return nil, fmt.Errorf("%w: a model call ended with neither a reply nor an error", runs.ErrCorrupt)
 	}
-	c.last = r.circumstances
-	c.chain.measured(r.Usage)
-	c.noteServer(r)
+	c.noteReply(r)
 	return &r.Response, nil
 }
 
-// noteServer keeps what later reservations must know of the model that gave a reply.
-func (c *caller) noteServer(r *reply) {
+// newAttempt keeps its large values off the stack of a run that waits for its model.
+//
+//go:noinline
+func (c *caller) newAttempt(req *provider.Request) *attempt {
+	c.chain.follow(req)
+	return &attempt{caller: c, req: *req, serving: &c.info}
+}
+
+// noteReply keeps what later reservations must know of a reply, and of the model that gave it.
+func (c *caller) noteReply(r *reply) {
+	c.last = r.circumstances
+	c.chain.measured(r.Usage)
 	server := r.ServedBy
 	if server.Provider == "" {
 		if server.Model != "" && !slices.Contains(c.unannounced, server.Model) {
