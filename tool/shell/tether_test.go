@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,7 +19,7 @@ import (
 
 func TestATetheredCommandDiesWithItsParent(t *testing.T) {
 	if os.Getenv("TETHERED_PARENT") != "" {
-		cmd := script(t, "echo started >&3; sleep 600 & wait")
+		cmd := script(t, "echo started >&4; sleep 600 & wait")
 		cmd.Dir, cmd.Tether = "", func() error { return nil }
 		run(t, cmd)
 		return
@@ -28,9 +29,10 @@ func TestATetheredCommandDiesWithItsParent(t *testing.T) {
 	require.NoError(t, err)
 	defer read.Close()
 	parent := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-	parent.Env, parent.ExtraFiles = append(os.Environ(), "TETHERED_PARENT=1", "TMPDIR="+t.TempDir()), []*os.File{write}
+	parent.Env, parent.ExtraFiles = append(os.Environ(), "TETHERED_PARENT=1", "TMPDIR="+t.TempDir()), []*os.File{nil, write}
 	require.NoError(t, parent.Start())
 	require.NoError(t, write.Close())
+	require.NoError(t, read.SetReadDeadline(time.Now().Add(time.Minute)))
 	held := bufio.NewReader(read)
 	_, err = held.ReadString('\n')
 	require.NoError(t, err)
