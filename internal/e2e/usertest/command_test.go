@@ -19,9 +19,11 @@ func snapshotEnv(t *testing.T) []string {
 	shell(t, checkout(t), `git init -q --bare -b main "$GIT_DIR"; export GIT_WORK_TREE=.; git add -A
 		git -c user.name=test -c user.email=test@example.test commit -qm Snapshot`, "GIT_DIR="+repository)
 	proxy := strings.Fields(shell(t, ".", "go env GOMODCACHE GOPROXY"))
+	// Each snapshot is a new version, which is compiled anew, so it is not optimized.
+	flags := os.Getenv("GOFLAGS") + " -modcacherw '-gcflags=github.com/tenon-go/tenon/...=-N -l -dwarf=false'"
 	return []string{
 		"TENON_URL=file://" + filepath.ToSlash(repository), "GIT_ALLOW_PROTOCOL=file",
-		"GOMODCACHE=" + cache, "GOFLAGS=" + os.Getenv("GOFLAGS") + " -modcacherw",
+		"GOMODCACHE=" + cache, "GOFLAGS=" + flags,
 		"GOPROXY=file://" + filepath.ToSlash(proxy[0]) + "/cache/download," + proxy[1],
 	}
 }
