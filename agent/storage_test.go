@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"image"
@@ -24,6 +25,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tenon-go/tenon/agent"
+	"github.com/tenon-go/tenon/agent/middleware"
 	"github.com/tenon-go/tenon/internal/media/mediatest"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/providertest"
@@ -72,6 +74,35 @@ func TestARunStoresAHistoryAndAFileOnce(t *testing.T) {
 	response, err := store.ReadFile(t.Context(), "r", "response.md")
 	require.NoError(t, err)
 	assert.Contains(t, string(response), `"text": "A picture."`)
+}
+
+func TestARunStoresTheArgumentsOfACallOnce(t *testing.T) {
+	type args struct{ Path, Text string }
+	want, written := args{"a.go", "é<\\\"" + sourceText(1, 100_000)}, []args{}
+	write := tool.New(tool.Spec{Name: "write", Description: "Writes."}, func(_ context.Context, in args) (string, error) {
+		written = append(written, in)
+		return "done", nil
+	})
+	arguments, err := json.MarshalIndent(want, "", "\t")
+	require.NoError(t, err)
+	loop := loopOf(roomy{providertest.ByTurn(providertest.Call("write", string(arguments)), providertest.Say("Done."))}, write)
+	loop.Middleware = []agent.Middleware{middleware.Approval("write")}
+	manager, opts := memoryRuns(), runs.Options{Name: "job", ID: "r"}
+	_, err = runs.Execute(t.Context(), manager, opts, agent.Request{Prompt: "Go."}, loop.Run)
+	require.ErrorIs(t, err, runs.ErrPaused)
+	run, err := manager.Load(t.Context(), "r")
+	require.NoError(t, err)
+	assert.JSONEq(t, string(arguments), string(run.Pauses[0].Tool.Arguments))
+	require.NoError(t, manager.Answer(t.Context(), "r", run.Pauses[0].ID, runs.Decision{Approved: true}))
+	_, err = runs.Resume(t.Context(), manager, opts, loop.Run)
+	require.NoError(t, err)
+
+	journal, err := manager.Store.Read(t.Context(), "r")
+	require.NoError(t, err)
+	assert.Equal(t, strings.Count(want.Text, "step00001"), bytes.Count(journal, []byte("step00001")))
+	_, err = runs.Replay(t.Context(), journal, loop.Run)
+	require.NoError(t, err)
+	assert.Equal(t, []args{want}, written)
 }
 
 // roomy is a model that sees pictures, and whose window never fills.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -185,6 +186,43 @@ func TestAnyValueComesBackFromTheJournalAsJSONWouldGiveIt(t *testing.T) {
 		require.Equal(t, string(want), string(ends[i].Output))
 	}
 	assert.Equal(t, 1, bytes.Count(f.journal(), []byte(`\u2028`)))
+}
+
+func TestAValueThatAStringHoldsAsJSONComesBackWhateverTheString(t *testing.T) {
+	f, random := inMemory(t), rand.New(rand.NewPCG(5, 6))
+	var values []any
+	for i := range 100 {
+		value := map[string]any{"own": fmt.Sprint(longText[:100+i], "\\"), "other": randomValue(random, 3)}
+		text, _ := plainjson.Encode(value)
+		if i%2 == 0 {
+			text, _ = json.MarshalIndent(value, "", "\t")
+		}
+		values = append(values, string(text[:len(text)-i%3*random.IntN(len(text)/2)]), value)
+	}
+	for _, count := range []int{51, 101, len(values)} {
+		require.ErrorIs(t, f.run(func(ctx context.Context) error {
+			for _, value := range values[:count] {
+				require.NoError(t, echo("a", value)(ctx))
+			}
+			return errBroken
+		}), errBroken)
+	}
+	require.Regexp(t, `"repeats":\[\[\d+,\d+,\d+,-`, string(f.journal()))
+	records := slices.DeleteFunc(f.load().Records, func(r runs.Record) bool { return r.Position == "" })
+	for i, value := range values {
+		want, _ := plainjson.Encode(value)
+		require.Equal(t, []string{string(want), string(want)}, []string{string(records[2*i].Input), string(records[2*i+1].Output)})
+	}
+}
+
+func TestARepeatInsideAStringIsReadAsDocumented(t *testing.T) {
+	const start = `{"type":"start","version":2,"name":"job","input":"{\"k\":\"a\\nb\"}"`
+	const finish = `{"type":"finish","status":"done","output":[null],"repeats":[[1,1,8,%d]]`
+	assert.Equal(t, `["a\nb"]`, string(withJournal(t, sealed(start, fmt.Sprintf(finish, -9))).load().Output))
+	for _, length := range []int{-12, math.MinInt} {
+		_, err := withJournal(t, sealed(start, fmt.Sprintf(finish, length))).Load(t.Context(), "r")
+		assert.ErrorContains(t, err, "points at nothing")
+	}
 }
 
 type shouted string

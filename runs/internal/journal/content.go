@@ -20,10 +20,11 @@ const (
 
 // A Repeat says that the null at one place in a payload stands for bytes that are stored elsewhere. It holds
 // the null's offset, then the number of the record that has the bytes, their offset there and their length.
-// Offsets are into payloads as they are stored.
+// Offsets are into payloads as they are stored. The length is negative for bytes inside a string, which are unescaped.
 type Repeat [4]int
 
-type place struct{ record, offset int }
+// A place is the last three numbers of a [Repeat].
+type place struct{ record, offset, length int }
 
 // Content knows what the payloads of one journal hold. Its zero value is that of an empty journal.
 type Content struct {
@@ -39,7 +40,7 @@ func (c *Content) Add(stored []byte, repeats []Repeat) (Payload, error) {
 	c.stored = append(c.stored, stored)
 	done := 0
 	for _, repeat := range repeats {
-		at, record, offset, length := repeat[0], repeat[1], repeat[2], repeat[3]
+		at, record, offset, length := repeat[0], repeat[1], repeat[2], max(repeat[3], -repeat[3])
 		if at < done || at > len(stored)-len(standIn) || string(stored[at:at+len(standIn)]) != standIn ||
 			record < 1 || record > len(c.stored) || offset < 0 || length < 1 || offset > len(c.stored[record-1])-length {
 			return Payload{}, fmt.Errorf("the repeat %v points at nothing", repeat)
@@ -61,14 +62,15 @@ func (c *Content) Pack(line, payload []byte, resolve func(literal []byte) []byte
 	var repeats []Repeat
 	base := len(line)
 	line = copyValues(line, payload, resolve, func(out []byte, start int) []byte {
-		length, digest := len(out)-start, sha256.Sum256(out[start:])
+		digest := sha256.Sum256(out[start:])
 		first, ok := c.known[digest]
-		if !ok || c.repeated+int64(length) > maxRepeated {
-			c.known[digest] = place{len(c.stored) + 1, start - base}
+		length := int64(max(first.length, -first.length))
+		if !ok || c.repeated+length > maxRepeated {
+			c.note(digest, out[start:], len(c.stored)+1, start-base)
 			return out
 		}
-		c.repeated += int64(length)
-		repeats = append(repeats, Repeat{start - base, first.record, first.offset, length})
+		c.repeated += length
+		repeats = append(repeats, Repeat{start - base, first.record, first.offset, first.length})
 		return append(out[:start], standIn...)
 	})
 	if !bytes.Equal(line[base:], payload) {
@@ -84,10 +86,35 @@ func (c *Content) index() {
 	var scratch []byte
 	for i, stored := range c.stored {
 		scratch = copyValues(scratch[:0], stored, nil, func(out []byte, start int) []byte {
-			c.known[sha256.Sum256(out[start:])] = place{i + 1, start}
+			c.note(sha256.Sum256(out[start:]), out[start:], i+1, start)
 			return out
 		})
 	}
+}
+
+// note remembers where a value is stored. A string may hold JSON, as a model's call of a tool does, whose own
+// values are about to be recorded, so it remembers those too.
+func (c *Content) note(digest [sha256.Size]byte, value []byte, record, offset int) {
+	c.known[digest] = place{record, offset, len(value)}
+	if !bytes.HasPrefix(value, []byte(`"{`)) {
+		return
+	}
+	inside := value[1 : len(value)-1]
+	escaped, plain := 0, 0
+	// reach returns the offset in inside of an unescaped byte. The values come in order.
+	reach := func(target int) int {
+		for ; plain < target; plain, escaped = plain+1, escaped+1 {
+			if inside[escaped] == '\\' {
+				escaped++
+			}
+		}
+		return escaped
+	}
+	copyValues(make([]byte, 0, len(inside)), unescape(inside), nil, func(out []byte, start int) []byte {
+		from := reach(start)
+		c.known[sha256.Sum256(out[start:])] = place{record, offset + 1 + from, from - reach(len(out))}
+		return out
+	})
 }
 
 // copyValues appends payload to out. It calls long after each long value that has no other inside it. The

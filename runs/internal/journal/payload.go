@@ -13,12 +13,29 @@ func (p Payload) Parts(yield func([]byte) bool) {
 	done := 0
 	for _, repeat := range p.Repeats {
 		at, record, offset, length := repeat[0], repeat[1], repeat[2], repeat[3]
-		if !yield(p.Stored[done:at]) || !yield(p.sources[record-1][offset:offset+length]) {
+		source := p.sources[record-1][offset : offset+max(length, -length)]
+		if length < 0 {
+			source = unescape(source)
+		}
+		if !yield(p.Stored[done:at]) || !yield(source) {
 			return
 		}
 		done = at + len(standIn)
 	}
 	yield(p.Stored[done:])
+}
+
+// unescape takes the backslash off each escape. That restores the JSON values that a string holds, since they have
+// no control characters.
+func unescape(escaped []byte) []byte {
+	plain := make([]byte, 0, len(escaped))
+	for i := 0; i < len(escaped); i++ {
+		if escaped[i] == '\\' && i+1 < len(escaped) {
+			i++
+		}
+		plain = append(plain, escaped[i])
+	}
+	return plain
 }
 
 // Size is the length of the whole payload.
