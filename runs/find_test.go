@@ -2,6 +2,7 @@ package runs_test
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -95,6 +96,38 @@ func TestARunKeepsItsFirstTenantAndItsLabels(t *testing.T) {
 	_, err = f.Erase(t.Context(), "")
 	assert.ErrorIs(t, err, runs.ErrInvalid)
 	assert.ErrorIs(t, new(runs.Cursor).UnmarshalText([]byte("soon.r")), runs.ErrInvalid)
+}
+
+func TestEraseGoesByTheJournal(t *testing.T) {
+	store, ctx := runs.NewFileStore(t.TempDir()), t.Context()
+	f := onStore(t, store)
+	for id, c := range map[string]struct {
+		tenants                  []string
+		state, changed, becoming string
+	}{
+		"wrong":       {[]string{"acme"}, "globex", "", ""},
+		"stale":       {[]string{"", "acme"}, "", "", ""},
+		"damaged-end": {[]string{"acme"}, "globex", "finish", "Finish"},
+		"hidden":      {[]string{"acme"}, "acme", "acme", "acne"},
+		"globex":      {[]string{"globex", "acme"}, "acme", "", ""},
+		"nobodys":     {[]string{""}, "acme", "", ""},
+		"no-acme":     {[]string{"acne"}, "acne", "acne", "acme"},
+	} {
+		f.opts.ID = id
+		for _, tenant := range c.tenants {
+			require.ErrorIs(t, f.runIn(metrics.WithTenant(ctx, tenant), fail(errBroken)), errBroken)
+		}
+		state, _ := runs.ParseState(id, []byte(readFile(t, store.Dir(id), "state.json")))
+		state.Tenant = c.state
+		data, err := json.Marshal(state)
+		require.NoError(t, err)
+		journal := strings.Replace(readFile(t, store.Dir(id), "journal.jsonl"), c.changed, c.becoming, 1)
+		require.NoError(t, os.WriteFile(filepath.Join(store.Dir(id), "state.json"), data, 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(store.Dir(id), "journal.jsonl"), []byte(journal), 0o600))
+	}
+	deleted, err := f.Erase(ctx, "acme")
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []string{"wrong", "stale", "damaged-end", "hidden"}, deleted)
 }
 
 func BenchmarkPage(b *testing.B) {

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,18 +33,38 @@ func (m *Manager) Prune(ctx context.Context, match func(State) bool) ([]string, 
 	return m.prune(ctx, func(run State) (bool, error) { return match(run), nil })
 }
 
-// Erase is [Manager.Prune] for all the runs of a tenant. It also reports each run that is too damaged to say
-// whose it is. So after a nil error, the store has no run that was recorded for the tenant before the call.
+// Erase is [Manager.Prune] for all the runs whose journal names a tenant. It also reports each run that is too
+// damaged to say whose it is. So after a nil error, the store has no run that was recorded for the tenant
+// before the call.
 func (m *Manager) Erase(ctx context.Context, tenant string) ([]string, error) {
 	if tenant == "" {
 		return nil, fmt.Errorf("%w: name the tenant to erase", ErrInvalid)
 	}
 	return m.prune(ctx, func(run State) (bool, error) {
-		if run.Started.IsZero() {
-			return false, fmt.Errorf("its tenant is unknown: %w", ErrCorrupt)
-		}
-		return run.Tenant == storedTenant(tenant), nil
+		owner, err := m.tenantOf(ctx, run)
+		return owner == storedTenant(tenant), err
 	})
+}
+
+// tenantOf asks the journal, since state.json has no checksum and may be stale. That counts only if damage hides the answer.
+func (m *Manager) tenantOf(ctx context.Context, run State) (string, error) {
+	_, journal, err := readDamaged(ctx, m.Store, run.ID)
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return "", err
+	}
+	if first, _ := goodRecords(firstLine(journal)); len(first) > 0 && first[0].Tenant != "" {
+		return first[0].Tenant, nil
+	}
+	records, damage := goodRecords(exposeBlankedEnd(ctx, m.Store, run.ID, journal))
+	switch at := slices.IndexFunc(records, func(r Record) bool { return r.Tenant != "" }); {
+	case at >= 0:
+		return records[at].Tenant, nil
+	case damage == nil && len(records) > 0:
+		return "", nil
+	case run.Started.IsZero():
+		return "", fmt.Errorf("its tenant is unknown: %w", ErrCorrupt)
+	}
+	return run.Tenant, nil
 }
 
 // prune reads every run, so that what it deletes never depends on an index.

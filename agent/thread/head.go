@@ -166,7 +166,11 @@ func (t *Thread) create(ctx context.Context) error {
 			if _, err := t.readHead(ctx); !errors.Is(err, runs.ErrNotFound) {
 				return "", err
 			}
-			data, err := linesum.Line(&head{Format: format, Key: newKey(), Tenant: metrics.TenantFrom(ctx), Segment: 1})
+			run, err := manager.Load(ctx, t.ID) // Erase goes by its tenant, which a journal that was left may have set.
+			if err != nil {
+				return "", err
+			}
+			data, err := linesum.Line(&head{Format: format, Key: newKey(), Tenant: run.Tenant, Segment: 1})
 			if err != nil {
 				return "", err
 			}

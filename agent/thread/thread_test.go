@@ -521,6 +521,11 @@ func TestAThreadStaysWithItsTenant(t *testing.T) {
 	send(t, chat, "hi")
 	_, err = chat.Post(metrics.WithTenant(t.Context(), "acme"), thread.Message{Text: "Erase would miss this."})
 	require.ErrorIs(t, err, runs.ErrInvalid)
+
+	chat.ID = "half-made" // A kill left only its first record.
+	require.NoError(t, runs.Create(metrics.WithTenant(t.Context(), "globex"), chat.Runs, runs.Options{Name: thread.RunName, ID: chat.ID}, ""))
+	_, err = chat.Post(metrics.WithTenant(t.Context(), "acme"), thread.Message{Text: "Erase would miss this too."})
+	require.ErrorIs(t, err, runs.ErrInvalid)
 }
 
 func TestTheModelGetsNoMessageThatWasTurnedAwayAndNoneTwice(t *testing.T) {
