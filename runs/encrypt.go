@@ -124,7 +124,11 @@ func (s *encryptedStore) Acquire(ctx context.Context, id string) (Lease, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &encryptedLease{lease, ciphers}, nil
+	sealing := &encryptedLease{lease, ciphers}
+	if cutter, ok := lease.(Cutter); ok {
+		return encryptedCutter{sealing, cutter}, nil
+	}
+	return sealing, nil
 }
 
 func (s *encryptedStore) Read(ctx context.Context, id string) ([]byte, error) {
@@ -140,12 +144,23 @@ func (s *encryptedStore) Read(ctx context.Context, id string) ([]byte, error) {
 	return append(journal, lines[whole:]...), nil // A torn record stays one, and is warned of.
 }
 
-// salvage is Read for a repair. Each line that no key opens stays as it is, and so is no record.
-func (s *encryptedStore) salvage(ctx context.Context, id string) (stored, plain []byte, err error) {
+// SalvageFile is Read or ReadFile for a repair, a thread's too. It returns the file as it is stored, and what the
+// keys open of it. A journal keeps its number of lines: one that no key opens is no record.
+func (s *encryptedStore) SalvageFile(ctx context.Context, id, name string) (stored, plain []byte, err error) {
 	ciphers, err := s.ciphers(id)
-	if err == nil {
-		stored, err = s.Store.Read(ctx, id)
+	if err != nil {
+		return nil, nil, err
 	}
+	if name != journalFile {
+		stored, err = s.Store.ReadFile(ctx, id, name)
+		for line := range bytes.Lines(stored) {
+			if longer, ok := ciphers.open(plain, filePlace+name, line); ok {
+				plain = longer
+			}
+		}
+		return stored, plain, err
+	}
+	stored, err = s.Store.Read(ctx, id)
 	for line := range bytes.Lines(stored) {
 		if longer, ok := ciphers.open(plain, journalPlace, line); ok && bytes.HasSuffix(line, []byte("\n")) {
 			plain = append(longer, '\n')
@@ -203,6 +218,16 @@ func (s *encryptedStore) Answers(ctx context.Context, id string) (map[string][]b
 type encryptedLease struct {
 	Lease
 	ciphers runCiphers
+}
+
+// encryptedCutter is the lease of a store that can be repaired.
+type encryptedCutter struct {
+	*encryptedLease
+	cutter Cutter
+}
+
+func (l encryptedCutter) Cut(ctx context.Context, lines int, record []byte) error {
+	return l.cutter.Cut(ctx, lines, l.ciphers.seal(journalPlace, record))
 }
 
 func (l *encryptedLease) Append(ctx context.Context, record []byte, durable bool) error {

@@ -118,7 +118,7 @@ func savedState(ctx context.Context, store Store, id string) State {
 // readDamaged returns a journal as it is stored, and as text with the same number of lines.
 func readDamaged(ctx context.Context, store Store, id string) (stored, plain []byte, err error) {
 	if encrypted, ok := store.(*encryptedStore); ok {
-		return encrypted.salvage(ctx, id)
+		return encrypted.SalvageFile(ctx, id, journalFile)
 	}
 	stored, err = store.Read(ctx, id)
 	return stored, stored, err
@@ -155,9 +155,9 @@ func readCut(codec *lineCodec, lines [][]byte) (cut []cutRecord) {
 
 // cutBack cuts last, so that after a failure the damage is still seen and the repair can be made again.
 func (r *run) cutBack(ctx context.Context, lines int, record *Record, name string, original []byte) error {
-	cutter, err := cutterOf(r.lease)
-	if err != nil {
-		return err
+	cutter, ok := r.lease.(Cutter)
+	if !ok {
+		return fmt.Errorf("%w: the lease %T is no runs.Cutter", errors.ErrUnsupported, r.lease)
 	}
 	record.Time = time.Now().UTC()
 	line, err := r.lines.encode(record)
@@ -177,25 +177,11 @@ func (r *run) cutBack(ctx context.Context, lines int, record *Record, name strin
 	if err := r.lease.WriteFile(ctx, stateFile, state); err != nil {
 		return err
 	}
-	if err := cutter(ctx, lines, line); err != nil {
+	if err := cutter.Cut(ctx, lines, line); err != nil {
 		return err
 	}
 	_, _, err = (&Manager{Store: r.store}).read(ctx, r.id)
 	return err
-}
-
-// cutterOf returns the lease's [Cutter.Cut].
-func cutterOf(lease Lease) (func(context.Context, int, []byte) error, error) {
-	switch lease := lease.(type) {
-	case Cutter:
-		return lease.Cut, nil
-	case *encryptedLease:
-		cut, err := cutterOf(lease.Lease)
-		return func(ctx context.Context, lines int, record []byte) error {
-			return cut(ctx, lines, lease.ciphers.seal(journalPlace, record))
-		}, err
-	}
-	return nil, fmt.Errorf("%w: the lease %T is no runs.Cutter", errors.ErrUnsupported, lease)
 }
 
 // firstLines returns the first n whole lines of data.

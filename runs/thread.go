@@ -112,21 +112,3 @@ func (m *Manager) chargeTurns(ctx context.Context, id string, head *threadHead, 
 	}
 	return nil
 }
-
-// SalvageFile is ReadFile for a thread's repair, and Read if name is empty. It returns the file as it is stored,
-// and the pieces of it that a key opens.
-func (s *encryptedStore) SalvageFile(ctx context.Context, id, name string) (stored, plain []byte, err error) {
-	if name == "" {
-		return s.salvage(ctx, id)
-	}
-	ciphers, err := s.ciphers(id)
-	if err == nil {
-		stored, err = s.Store.ReadFile(ctx, id, name)
-	}
-	for line := range bytes.Lines(stored) {
-		if piece, ok := ciphers.open(nil, filePlace+name, line); ok {
-			plain = append(plain, piece...)
-		}
-	}
-	return stored, plain, err
-}

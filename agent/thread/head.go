@@ -247,9 +247,9 @@ func (t *Thread) saveState(ctx context.Context, lease runs.Lease, h *head, title
 
 // savedState reports false unless saveState wrote the file, and it is unchanged.
 func (t *Thread) savedState(ctx context.Context) (state runs.State, sound bool) {
-	data, err := t.readFile(ctx, stateFile)
-	sound = err == nil && linesum.Check(data) == nil && json.Unmarshal(data, &state) == nil
-	return state, sound
+	data, _ := t.readFile(ctx, stateFile)
+	state, err := parse[runs.State](data)
+	return state, err == nil
 }
 
 func (t *Thread) readState(ctx context.Context) (runs.State, error) {
@@ -268,6 +268,14 @@ func (h *head) status() runs.Status {
 		return runs.Queued
 	}
 	return runs.Done
+}
+
+// parse reads a line of a thread's files. A damaged one gives the zero value.
+func parse[T record | waitingMessage | partial | runs.State](line []byte) (value T, err error) {
+	if err = linesum.Check(line); err == nil {
+		err = json.Unmarshal(line, &value)
+	}
+	return value, err
 }
 
 func writeJSON[T *head | *waitingMessage | *runs.State](ctx context.Context, lease runs.Lease, name string, value T) error {

@@ -3,7 +3,6 @@ package thread
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -42,13 +41,6 @@ type record struct {
 	History   []pieces.Piece `json:"history,omitempty"`
 }
 
-func parseRecord(line []byte) (r record, err error) {
-	if err := linesum.Check(line); err != nil {
-		return r, err
-	}
-	return r, json.Unmarshal(line, &r)
-}
-
 // apply returns what the record makes of the history.
 func (r *record) apply(history []provider.Message) ([]provider.Message, error) {
 	if r.Turn != nil {
@@ -83,7 +75,7 @@ func (t *Thread) readRecords(ctx context.Context, h *head, number int) (records 
 	}
 	previous := 0
 	for line := range bytes.Lines(data) {
-		r, err := parseRecord(line)
+		r, err := parse[record](line)
 		if err == nil && r.Key != h.Key {
 			err = errors.New("it is of another thread")
 		} else if err == nil && r.Turn != nil {
@@ -151,7 +143,7 @@ func (t *Thread) find(ctx context.Context, h *head, id string) (record, error) {
 			}
 			seen++
 			if _, rest, _ := bytes.Cut(line, []byte(`,"id":"`)); bytes.HasPrefix(rest, []byte(id+`"`)) {
-				r, err := parseRecord(line)
+				r, err := parse[record](line)
 				if err != nil {
 					return r, t.corrupt(threadfile.Segment(number), err)
 				}

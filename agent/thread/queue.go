@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/tenon-go/tenon/agent"
-	"github.com/tenon-go/tenon/internal/linesum"
 	"github.com/tenon-go/tenon/internal/media"
 	"github.com/tenon-go/tenon/internal/threadfile"
 	"github.com/tenon-go/tenon/provider"
@@ -157,11 +156,6 @@ type waitingMessage struct {
 	Lost bool `json:"lost,omitempty"`
 }
 
-func parseMessage(data []byte) (message waitingMessage, err error) {
-	err = cmp.Or(linesum.Check(data), json.Unmarshal(data, &message))
-	return message, err
-}
-
 // readMessage gives errMovedOn if the slot has been emptied or reused since the head was read.
 func (t *Thread) readMessage(ctx context.Context, waiting entry) (waitingMessage, error) {
 	name := threadfile.Slot(waiting.Slot)
@@ -169,7 +163,7 @@ func (t *Thread) readMessage(ctx context.Context, waiting entry) (waitingMessage
 	if err != nil {
 		return waitingMessage{}, err
 	}
-	message, damage := parseMessage(data)
+	message, damage := parse[waitingMessage](data)
 	if damage == nil && message.ID == waiting.ID {
 		return message, nil
 	}

@@ -146,12 +146,9 @@ type salvager interface {
 
 // salvage returns a file of a run, or its journal, as it is stored, and what can be read of it. A missing one is empty.
 func (t *Thread) salvage(ctx context.Context, id, name string) (stored, plain []byte, err error) {
-	if name == journalFile {
-		name = ""
-	}
 	if store, ok := t.Runs.Store.(salvager); ok {
 		stored, plain, err = store.SalvageFile(ctx, id, name)
-	} else if name == "" {
+	} else if name == journalFile {
 		stored, err = t.Runs.Store.Read(ctx, id)
 		plain = stored
 	} else {

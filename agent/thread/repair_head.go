@@ -68,7 +68,7 @@ func (r *repair) rebuildQueue(ctx context.Context, names []string, answered map[
 		if err != nil {
 			return err
 		}
-		switch m, err := parseMessage(data); {
+		switch m, err := parse[waitingMessage](data); {
 		case string(bytes.TrimSpace(data)) == threadfile.EmptySlot, err == nil && answered[m.ID]:
 		case err != nil:
 			h.Queue = append(h.Queue, entry{ID: fmt.Sprintf("lost-%d-%d", h.Turns, slot), Slot: slot})

@@ -41,7 +41,7 @@ func goodRecords(segment int, data []byte) (good []salvaged) {
 		for _, end := range recordEnd.FindAllIndex(line, -1) {
 			text := line[start:end[1]]
 			text = text[max(0, bytes.Index(text, []byte(`{"`))):]
-			if r, err := parseRecord(text); err == nil {
+			if r, err := parse[record](text); err == nil {
 				good, start = append(good, salvaged{r, segment, append(slices.Clip(text), '\n')}), end[1]
 			}
 		}

@@ -104,9 +104,6 @@ func TestOneChangedByteCostsAtMostOneTurnOrMessage(t *testing.T) {
 					if bytes.IndexByte(data[at:at+2], '\n') >= 0 { // A line end, and the last bits of base64, hold no content.
 						at -= 2
 					}
-					if encrypted && name == "" { // Its first record cannot be written again.
-						at = len(data) - 20
-					}
 					data[at] ^= 1
 					where = fmt.Sprintf("encrypted %v, %q at %d: %s", encrypted, name, at, data)
 					return data

@@ -2,7 +2,6 @@ package thread
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 	"sync"
 
@@ -46,10 +45,9 @@ type partial struct {
 }
 
 // readPartial returns what was last saved of a reply, which is nothing for most, and if it is damaged.
-func (t *Thread) readPartial(ctx context.Context, runID string) (saved partial) {
-	if data, err := t.Runs.Store.ReadFile(ctx, runID, threadfile.Partial); err != nil || linesum.Check(data) != nil || json.Unmarshal(data, &saved) != nil {
-		return partial{}
-	}
+func (t *Thread) readPartial(ctx context.Context, runID string) partial {
+	data, _ := t.Runs.Store.ReadFile(ctx, runID, threadfile.Partial)
+	saved, _ := parse[partial](data)
 	return saved
 }
 
