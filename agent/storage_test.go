@@ -134,6 +134,17 @@ func largeText(results int) largeRun {
 	return largeRun{results / 16, 16, func(n int) tool.Result { return tool.Result{Text: sourceText(n, 16<<10)} }}
 }
 
+// largeJSON has results that are many small objects, as a typed tool returns them.
+func largeJSON(results int) largeRun {
+	return largeRun{results / 16, 16, func(n int) tool.Result {
+		text := []byte(`{"rows":[`)
+		for row := 0; len(text) < 16<<10; row++ {
+			text = fmt.Appendf(text, `{"path":"pkg%d/file%d.go","text":"%s"},`, n, row, strings.Repeat("some text ", 7))
+		}
+		return tool.Result{Text: string(text) + "{}]}"}
+	}}
+}
+
 func largePictures(count, side int) largeRun {
 	return largeRun{count, 1, func(n int) tool.Result {
 		noise, data := image.NewGray(image.Rect(0, 0, side, side)), bytes.NewBuffer(make([]byte, 0, side*(side+8)))
@@ -229,7 +240,7 @@ func TestALargeRunIsHeldAFewTimesAtMost(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it counts allocations, to which the race detector adds")
 	}
-	for name, run := range map[string]largeRun{"text": largeText(256), "pictures": largePictures(16, 500)} {
+	for name, run := range map[string]largeRun{"text": largeText(256), "JSON": largeJSON(256), "pictures": largePictures(16, 500)} {
 		t.Run(name, func(t *testing.T) {
 			var held, before, since float64
 			allocated := map[string]float64{}

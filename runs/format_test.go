@@ -197,7 +197,7 @@ func TestAValueThatAStringHoldsAsJSONComesBackWhateverTheString(t *testing.T) {
 		if i%2 == 0 {
 			text, _ = json.MarshalIndent(value, "", "\t")
 		}
-		values = append(values, string(text[:len(text)-i%3*random.IntN(len(text)/2)]), value)
+		values = append(values, map[string]any{"arguments": string(text[:len(text)-i%3*random.IntN(len(text)/2)])}, value)
 	}
 	for _, count := range []int{51, 101, len(values)} {
 		require.ErrorIs(t, f.run(func(ctx context.Context) error {

@@ -66,7 +66,7 @@ func (c *Content) Pack(line, payload []byte, resolve func(literal []byte) []byte
 		first, ok := c.known[digest]
 		length := int64(max(first.length, -first.length))
 		if !ok || c.repeated+length > maxRepeated {
-			c.note(digest, out[start:], len(c.stored)+1, start-base)
+			c.note(digest, out[base:], len(c.stored)+1, start-base)
 			return out
 		}
 		c.repeated += length
@@ -86,17 +86,19 @@ func (c *Content) index() {
 	var scratch []byte
 	for i, stored := range c.stored {
 		scratch = copyValues(scratch[:0], stored, nil, func(out []byte, start int) []byte {
-			c.note(sha256.Sum256(out[start:]), out[start:], i+1, start)
+			c.note(sha256.Sum256(out[start:]), out, i+1, start)
 			return out
 		})
 	}
 }
 
-// note remembers where a value is stored. A string may hold JSON, as a model's call of a tool does, whose own
-// values are about to be recorded, so it remembers those too.
-func (c *Content) note(digest [sha256.Size]byte, value []byte, record, offset int) {
+// note remembers where the value payload[offset:] is stored. A model's call of a tool has its arguments as JSON in a
+// string, and their values are about to be recorded, so it remembers those too. It looks into no other string: the
+// values in a tool's JSON result seldom come again, and noting them takes more memory than the result itself.
+func (c *Content) note(digest [sha256.Size]byte, payload []byte, record, offset int) {
+	value := payload[offset:]
 	c.known[digest] = place{record, offset, len(value)}
-	if !bytes.HasPrefix(value, []byte(`"{`)) {
+	if value[0] != '"' || !bytes.HasSuffix(payload[:offset], []byte(`"arguments":`)) {
 		return
 	}
 	inside := value[1 : len(value)-1]
