@@ -8,10 +8,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/tenon-go/tenon/internal/syntax"
 	"github.com/tenon-go/tenon/internal/textfile"
 	"github.com/tenon-go/tenon/runs"
-	"github.com/tenon-go/tenon/tool/internal/notebook"
 	"github.com/tenon-go/tenon/tool/workspace"
 )
 
@@ -20,8 +18,7 @@ var ErrSyntax = runs.NewError("broken_syntax", "the change would leave a file th
 
 // These match a path in lower case.
 var (
-	allowsComments = regexp.MustCompile(`(^|/)(\.vscode/.*|\.devcontainer/.*|\.zed/.*|([tj]sconfig|appsettings|launchsettings)[^/]*|[^/]*\.tsconfig|` +
-		`\.?(devcontainer|eslintrc|babelrc|oxlintrc|swcrc|markdownlint|cspell|deno|tslint|typedoc|turbo|nx|rush|renovate|pyrightconfig|api-extractor|language-configuration))\.json$`)
+	testDataPath = regexp.MustCompile(`(^|[/._-])((tests?|test_?data|specs?|fixtures?|corpus|golden)_*/|(invalid|broken|malformed|bad)[/._-])`)
 	templatePath = regexp.MustCompile(`(^|[/._-])(templates?|tmpl|tpl|j2|jinja2?)[/._-]|\{\{`)
 )
 
@@ -31,26 +28,35 @@ var (
 	directive   = regexp.MustCompile(`(?m)^\s*(\{\{.*\}\}|\{%.*%\}|<%.*%>)\s*$`)
 )
 
-// CheckSyntax refuses a change that turns a JSON, notebook, YAML, TOML, XML or Go file that parses into one
-// that does not. The error matches [ErrSyntax], and names each such file and the place. A file that is new, or
-// that did not parse before, is not checked: it may be a template or a test's data.
+// CheckSyntax refuses a change that leaves a structured file, such as JSON, a notebook, YAML, TOML, XML or Go,
+// that does not parse. The error matches [ErrSyntax], and names each such file and the place. A file that did not
+// parse before is not checked, and nor is a new one that looks like a template or a test's data.
 //
 // ws must have the files as they are before the change. CheckSyntax makes no journaled call.
 func CheckSyntax(ws *workspace.Workspace, diff workspace.Diff) error {
 	var problems []error
 	for _, change := range diff.Changes {
 		name := strings.ToLower(change.Path)
-		parsers := parsersOf(name)
-		if parsers == nil || !change.Before.Exists() || !change.After.Exists() || change.After.Mode&fs.ModeSymlink != 0 {
+		format := formatOf(name)
+		if format.parsers == nil || !change.After.Exists() || change.After.Mode&fs.ModeSymlink != 0 {
 			continue
 		}
 		rawBefore, rawAfter, err := ws.Contents(change)
 		if err != nil {
 			return err
 		}
-		before, after := asText(rawBefore), asText(rawAfter)
-		for _, parse := range parsers {
-			if err := parse(after); err != nil && parse(before) == nil && !isTemplate(name, before, after) {
+		origin, renamed := originOf(change, diff)
+		if renamed {
+			if rawBefore, _, err = ws.Contents(origin); err != nil {
+				return err
+			}
+		}
+		before, after, isNew := asText(rawBefore), asText(rawAfter), !change.Before.Exists() && !renamed
+		if isNew && format.loose || !change.Before.Exists() && needNotParse(name, after) {
+			continue
+		}
+		for _, parse := range format.parsers {
+			if err := parse(after); err != nil && (isNew || parse(before) == nil && !isTemplate(name, before, after)) {
 				problems = append(problems, fmt.Errorf("%w: %s: %w", ErrSyntax, printable(change.Path), err))
 				break
 			}
@@ -59,36 +65,23 @@ func CheckSyntax(ws *workspace.Workspace, diff workspace.Diff) error {
 	return errors.Join(problems...)
 }
 
-// parsersOf returns the checks for a path in lower case, the most basic first.
-func parsersOf(name string) []func(string) error {
-	switch path.Ext(name) {
-	case ".json":
-		if allowsComments.MatchString(name) {
-			return []func(string) error{syntax.JSONC}
+// originOf returns the deleted file that a new one may have been: one with its content, or else with its extension.
+func originOf(made workspace.Change, diff workspace.Diff) (origin workspace.Change, found bool) {
+	for _, gone := range diff.Changes {
+		switch {
+		case made.Before.Exists() || gone.After.Exists():
+		case gone.Before.Hash == made.After.Hash:
+			return gone, true
+		case path.Base(gone.Path) == path.Base(made.Path) || !found && path.Ext(gone.Path) == path.Ext(made.Path):
+			origin, found = gone, true
 		}
-		return []func(string) error{syntax.JSON}
-	case ".jsonc":
-		return []func(string) error{syntax.JSONC}
-	case ".ipynb":
-		return []func(string) error{syntax.JSON, parseNotebook}
-	case ".yaml", ".yml":
-		return []func(string) error{syntax.YAML}
-	case ".toml":
-		return []func(string) error{syntax.TOML}
-	case ".xml", ".xsd", ".xsl", ".xslt", ".svg", ".xaml", ".resx", ".csproj", ".fsproj", ".vbproj":
-		return []func(string) error{syntax.XML}
-	case ".go":
-		return []func(string) error{syntax.Go}
 	}
-	return nil
+	return origin, found
 }
 
-func parseNotebook(text string) error {
-	_, err := notebook.Parse(text)
-	if invalid, ok := errors.AsType[*notebook.Error](err); ok {
-		return syntax.At(text, invalid.Offset, invalid.Message)
-	}
-	return err
+// needNotParse reports whether a new file is empty, a template or a test's data.
+func needNotParse(name, text string) bool {
+	return text == "" || testDataPath.MatchString(name) || templatePath.MatchString(name) || path.Ext(name) != ".go" && placeholder.MatchString(text)
 }
 
 // isTemplate reports whether a file parsed only by luck. Go has {{ }} of its own, and code in folders named template.

@@ -57,7 +57,28 @@ func TestAChangeMustLeaveFilesThatParse(t *testing.T) {
 		{"a.xml", "<a/>", "<?xml version='1.1' encoding='UTF-16'?>\n<!DOCTYPE a [<!ENTITY b 'c'>]>\n<a>&b;</a>", ""},
 		{"a.go", "package a\n", "package a\n\nfunc f( {}\n", "line 3, column 9"},
 		{"template/a.go", "package a\n", "package a\nfunc {", "line 2, column 6"},
-		{"new.json", "", "{]", ""},
+		{"a.jsonl", "{}\n", "{}\n\n{\"a\": }\n", "line 3, column 7"},
+		{"a.jsonl", "{}\n", "{}\n[1]\n", ""},
+		{"site.webmanifest", "{}", "{]", "line 1, column 2"},
+		{"composer.lock", "{}", "{]", "line 1, column 2"},
+		{"Pipfile", "a = 1\n", "a = \n", "line 1, column 5"},
+		{"CITATION.cff", "a: 1\n", "a: b: c\n", "line 1, column 5"},
+		{".prettierrc", `{"a": 1}`, `{"a": 1 "b": 2}`, "line 1, column 9"},
+		{".prettierrc", `{"a": 1}`, "a: 2\n", ""},
+		{"Info.plist", "<a/>", "<a>&</a>", "line 1, column 4"},
+		{"Directory.Build.props", "<a/>", "<a/><b/>", "line 1, column 5"},
+		{"kernel.config", "A=y\n", "A=n\n", ""},
+		{"post.md", "---\ntitle: a\n---\nb: c: d\n", "---\ntitle: a: b\n---\n", "line 2, column 9"},
+		{"post.md", "+++\na = 1\n+++\n", "+++\na = \n+++\n", "line 2, column 5"},
+		{"rule.md", "text\n", "---\n\nNote: a: b\n\n---\n", ""},
+		{"a.csv", "a,b\n1,2\n", "a,b\n1,2,3\n", "line 2, column 1"},
+		{"a.csv", "a,b\n1,2\n", "a,b,c\n1,\"2,3\",4\n", ""},
+		{"a.tsv", "a\tb\n", "a\tb\n5\" 2\n", "line 2, column 1"},
+		{"new.json", "", "{]", "line 1, column 2"},
+		{"new.ipynb", "", `{"cells": []}`, "line 1, column 1"},
+		{"new.ipynb", "", `{"cells": [], "metadata": {}, "nbformat": 4}`, ""},
+		{".github/workflows/test.yml", "", "a: ${{ b }}\n c: d\n", "line 2, column 3"},
+		{"new.config", "", "A=y\n", ""},
 		{"testdata/bad.go", "", "func {", ""},
 		{"tests/bad.json", "", "{]", ""},
 		{"new.yaml", "", "{{- if .A }}\na: 1\n{{- end }}\n", ""},
@@ -85,6 +106,13 @@ func TestAFileThatNeverParsedCanBeRenamedAndDeleted(t *testing.T) {
 	f := setup(t, files{"a.json": "// why\n{}"})
 	require.NoError(t, f.checkSyntax(workspace.Operation{Type: workspace.OpRename, File: "a.json", To: "c.json"}))
 	require.NoError(t, f.checkSyntax(workspace.Operation{Type: workspace.OpDelete, File: "a.json"}))
+}
+
+func TestRenamedFilesAndModulesMustStillParse(t *testing.T) {
+	f := setup(t, files{"a.json": `{"a": 1}`, "go.mod": "module a\n"})
+	assert.ErrorIs(t, f.checkSyntax(workspace.Operation{Type: workspace.OpRename, File: "a.json", To: "b.json"},
+		workspace.Operation{Type: workspace.OpEdit, File: "b.json", Find: "1", Replace: "1,"}), code.ErrSyntax)
+	assert.ErrorIs(t, f.checkSyntax(workspace.Operation{Type: workspace.OpEdit, File: "go.mod", Find: "\n", Replace: "\nrequire (\n"}), code.ErrSyntax)
 }
 
 func TestTheToolsWriteNoBrokenFile(t *testing.T) {
