@@ -143,7 +143,7 @@ func (w *Workspace) runInCopy(ctx context.Context, cmd shell.Command, more shell
 	notStarted := shell.Result{ExitCode: -1}
 	if w.sandbox == nil {
 		if w.sharesDependencies() {
-			if err := w.linkDependencies(&cmd); err != nil {
+			if err := w.linkDependencies(&cmd, false); err != nil {
 				return notStarted, err
 			}
 		}
@@ -158,13 +158,10 @@ func (w *Workspace) runInCopy(ctx context.Context, cmd shell.Command, more shell
 		return notStarted, fmt.Errorf("workspace: pack git's history for commands: %w", err)
 	}
 	box, copied := *w.sandbox, &w.live.copied
-	box.Readable = slices.Concat(box.Readable, more.Readable, history)
-	if !backend.Overlays {
-		if err := w.linkDependencies(&cmd); err != nil {
-			return notStarted, err
-		}
-		box.Readable = append(box.Readable, w.pythonHookDir())
+	if err := w.linkDependencies(&cmd, backend.Overlays); err != nil {
+		return notStarted, err
 	}
+	box.Readable = slices.Concat(box.Readable, more.Readable, history, []string{w.pythonHookDir()})
 	box.Writable, box.Caches = slices.Concat(box.Writable, more.Writable), slices.Concat(box.Caches, more.Caches)
 	box.Hidden, box.Network = slices.Concat(box.Hidden, more.Hidden), box.Network || more.Network
 	box.Dir, box.Backend = copied.top, backend

@@ -24,12 +24,15 @@ func (w *Workspace) pythonHookDir() string {
 	return filepath.Join(tempdir.Beside(w.temporary), "python")
 }
 
-// linkDependencies does with links what a back end with overlays does with mounts. It gives the copy
-// the original's dependencies, and has cmd's Python import an editable install from the copy.
-func (w *Workspace) linkDependencies(cmd *shell.Command) error {
+// linkDependencies has cmd's Python import the project from the copy, however it is installed. Unless the copy
+// is mounted at the original's path with its dependencies, it also gives it links to those.
+func (w *Workspace) linkDependencies(cmd *shell.Command, mounted bool) error {
 	copied := &w.live.copied
 	copied.linking.Do(func() {
 		copied.linkErr = writeFiles(w.pythonHookDir(), map[string]string{"sitecustomize.py": pythonHook})
+		if mounted {
+			return
+		}
 		for _, name := range copied.dependencies {
 			copied.linkErr = errors.Join(copied.linkErr, copied.link(name, filepath.Base(name) == "node_modules"))
 		}
@@ -41,10 +44,14 @@ func (w *Workspace) linkDependencies(cmd *shell.Command) error {
 	if w.sandbox != nil {
 		env = slices.Concat(w.executorEnv(), w.sandbox.Pass, cmd.Env)
 	}
+	seenAt := copied.top
+	if mounted {
+		seenAt = copied.original
+	}
 	search := append([]string{w.pythonHookDir()}, filepath.SplitList(cachedir.Environ(env)["PYTHONPATH"])...)
 	cmd.Env = append(slices.Clip(cmd.Env), "PYTHONPATH="+strings.Join(search, string(filepath.ListSeparator)),
-		"TENON_ORIGINAL="+copied.original, "TENON_COPY="+copied.top)
-	if slices.ContainsFunc(copied.dependencies, func(name string) bool { return holds(filepath.Join(copied.original, name), "pyvenv.cfg") }) {
+		"TENON_ORIGINAL="+copied.original, "TENON_COPY="+seenAt)
+	if !mounted && slices.ContainsFunc(copied.dependencies, func(name string) bool { return holds(filepath.Join(copied.original, name), "pyvenv.cfg") }) {
 		cmd.Env = append(cmd.Env, "UV_NO_SYNC=1") // uv would install the copy into the user's environment.
 	}
 	return nil

@@ -62,6 +62,30 @@ sys.meta_path.append(Finder)`, "REPO", m.repo),
 	})
 }
 
+func TestToolchainPythonImportsTheCopyAndNotAnInstalledSnapshot(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, m *machine) {
+		m.withToolchains("python3")
+		m.commit(files{"src/own/__init__.py": "x = 1", "src/own/old.py": "", ".gitignore": ".venv\n"})
+		venv := filepath.Join(m.repo, ".venv")
+		site := m.host("python3 -m venv --without-pip " + venv + "; echo " + venv + "/lib/python*/site-packages")
+		write(t, site, files{
+			"own/__init__.py": "x = 2", "own/old.py": "", "own-1.dist-info/RECORD": "own/__init__.py,,\nown/old.py,,\n",
+			"own-1.dist-info/direct_url.json": `{"dir_info": {}, "url": "file://` + m.repo + `"}`,
+			"third.py":                        "x = 2", "third-1.dist-info/RECORD": "third.py,,\n",
+			"third-1.dist-info/direct_url.json": `{"dir_info": {}, "url": "file://` + m.repo + `-third"}`,
+		})
+		m.box.Env = append(m.box.Env, "PATH="+venv+"/bin:"+os.Getenv("PATH"))
+		m.judges(`python3 -c "import own, third; assert own.x == third.x"`, "src/own/__init__.py")
+		for change, want := range map[string]string{
+			"rm src/own/old.py":      "No module named 'own.old'",
+			"mv src/own src/renamed": "No module named 'own' in the project's source",
+			"mkdir a; mv src a/b":    "x is 1",
+		} {
+			assert.Contains(t, m.try(m.copy(), change+`; python3 -c "import own.old; print('x is', own.x)"`).Output, want)
+		}
+	})
+}
+
 func TestToolchainGoReadsTheModuleCache(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, m *machine) {
 		m.withToolchains("go")
