@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
 	"github.com/tenon-go/tenon/provider"
 	"github.com/tenon-go/tenon/provider/providertest"
 	"github.com/tenon-go/tenon/runs"
@@ -35,6 +36,7 @@ func TestAResumeAppliesNoPatchThatFailsOnTheTreeAsItIs(t *testing.T) {
 }
 
 func TestARepeatJudgesAnAppliedPatchAgain(t *testing.T) {
+	testenv.Program(t, "python3") // A patch whose behaviour cannot be compared is not taken.
 	files, v := scripts(t)
 	ws, manager, model := fixture.Open(t, files, nil), &runs.Manager{Store: runs.NewMemoryStore()}, twoPlans(edits())
 	job := func(ctx context.Context, _ int) (*optimize.Report, error) {

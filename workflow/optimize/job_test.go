@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tenon-go/tenon/internal/testkit/testenv"
 	"github.com/tenon-go/tenon/internal/testkit/testenv/sandboxtest"
 	"github.com/tenon-go/tenon/metrics"
 	"github.com/tenon-go/tenon/provider"
@@ -146,6 +147,7 @@ func TestWithoutABenchmarkThereAreOnlyRecommendations(t *testing.T) {
 }
 
 func TestAnOutageStopsTheJobAndTheResumePaysForNothingTwice(t *testing.T) {
+	testenv.Program(t, "python3") // A patch whose behaviour cannot be compared is not taken.
 	files, v := scripts(t)
 	ws, b := fixture.Open(t, files, nil), newBench(t)
 	job := optimize.Job{Options: optimize.Options{Verifier: v, Unmeasured: true, Apply: true}}
@@ -247,6 +249,7 @@ func TestWithNoSandboxNoModelIsCalled(t *testing.T) {
 }
 
 func TestWithOllamasDefaultWindowEveryAgentHasTools(t *testing.T) {
+	testenv.Program(t, "python3") // A patch whose behaviour cannot be compared is not taken.
 	files, v := scripts(t)
 	model := twoPlans(edits())
 	model.Model.ContextWindow = ollama.DefaultContextWindow

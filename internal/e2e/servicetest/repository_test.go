@@ -74,7 +74,7 @@ func TestOneExecutorGetsEveryCommandAndAModelHasNoShellUnasked(t *testing.T) {
 func TestASubAgentKeepsToThePolicyAndAnApprovalOutlivesTheProcess(t *testing.T) {
 	files := map[string]string{".github/ci.yml": "on: push\n", "a_test.go": "package a\n", "customers.csv": "needle,private\n", "a.go": "package a // needle\n"}
 	dir, store := repository(t, files), t.TempDir()
-	write := func(path string) pt.Reply { return pt.Call("write_file", `{"path":"`+path+`","content":"changed"}`) }
+	write := func(path string) pt.Reply { return pt.Call("write_file", `{"path":"`+path+`","content":"package a"}`) }
 	attempts := []pt.Reply{
 		write(".github/new.yml"), write("b_test.go"), write(".git/hooks/pre-commit"), pt.Call("read_file", `{"path":"customers.csv"}`), pt.Call("merge", `{}`),
 	}
