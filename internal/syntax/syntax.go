@@ -34,10 +34,27 @@ func placed(line, column int, message string) error {
 }
 
 // JSON wants one JSON value.
-func JSON(text string) error {
-	err := json.Unmarshal([]byte(text), new(json.RawMessage))
+func JSON(text string) error { return jsonFrom(text, 0) }
+
+// JSONLines wants one JSON value on each line that is not blank.
+func JSONLines(text string) error {
+	start := 0
+	for line := range strings.Lines(text) {
+		if strings.TrimSpace(line) != "" {
+			if err := jsonFrom(text[:start+len(line)], start); err != nil {
+				return err
+			}
+		}
+		start += len(line)
+	}
+	return nil
+}
+
+// jsonFrom wants one JSON value in text[start:], and places an error in the whole text.
+func jsonFrom(text string, start int) error {
+	err := json.Unmarshal([]byte(text[start:]), new(json.RawMessage))
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return At(text, int(syntax.Offset)-1, err.Error())
+		return At(text, start+int(syntax.Offset)-1, err.Error())
 	}
 	return err
 }

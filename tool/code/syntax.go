@@ -45,16 +45,20 @@ func CheckSyntax(ws *workspace.Workspace, diff workspace.Diff) error {
 		if err != nil {
 			return err
 		}
-		origin, renamed := originOf(change, diff)
-		if renamed {
-			if rawBefore, _, err = ws.Contents(origin); err != nil {
-				return err
+		after, isNew := asText(rawAfter), !change.Before.Exists()
+		if isNew {
+			origin, renamed := originOf(change, diff)
+			if needNotParse(name, after) || format.loose && !renamed {
+				continue
+			}
+			if renamed {
+				isNew = false
+				if rawBefore, _, err = ws.Contents(origin); err != nil {
+					return err
+				}
 			}
 		}
-		before, after, isNew := asText(rawBefore), asText(rawAfter), !change.Before.Exists() && !renamed
-		if isNew && format.loose || !change.Before.Exists() && needNotParse(name, after) {
-			continue
-		}
+		before := asText(rawBefore)
 		for _, parse := range format.parsers {
 			if err := parse(after); err != nil && (isNew || parse(before) == nil && !isTemplate(name, before, after)) {
 				problems = append(problems, fmt.Errorf("%w: %s: %w", ErrSyntax, printable(change.Path), err))
@@ -69,7 +73,7 @@ func CheckSyntax(ws *workspace.Workspace, diff workspace.Diff) error {
 func originOf(made workspace.Change, diff workspace.Diff) (origin workspace.Change, found bool) {
 	for _, gone := range diff.Changes {
 		switch {
-		case made.Before.Exists() || gone.After.Exists():
+		case gone.After.Exists():
 		case gone.Before.Hash == made.After.Hash:
 			return gone, true
 		case path.Base(gone.Path) == path.Base(made.Path) || !found && path.Ext(gone.Path) == path.Ext(made.Path):

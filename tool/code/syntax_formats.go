@@ -37,7 +37,7 @@ func formats() []format {
 			composer.lock pipfile.lock flake.lock deno.lock package.resolved`, parsers: []parser{syntax.JSON}},
 		{names: `.jsonc .code-workspace .code-snippets .sublime-settings .sublime-project .swcrc .jshintrc bun.lock`, parsers: []parser{syntax.JSONC}},
 		{names: `.eslintrc .prettierrc .stylelintrc .releaserc .lintstagedrc .nycrc`, parsers: []parser{parseSettings}, loose: true},
-		{names: `.jsonl .ndjson`, parsers: []parser{parseJSONLines}},
+		{names: `.jsonl .ndjson`, parsers: []parser{syntax.JSONLines}},
 		{names: `.ipynb`, parsers: []parser{syntax.JSON, parseNotebook, parseNotebookMetadata}},
 		{names: `.yaml .yml .cff .clang-format .clang-tidy .yamllint .condarc pubspec.lock pixi.lock`, parsers: []parser{syntax.YAML}},
 		{names: `.toml pipfile cargo.lock poetry.lock uv.lock pdm.lock`, parsers: []parser{syntax.TOML}},
@@ -72,19 +72,6 @@ func parseSettings(text string) error {
 		return nil
 	}
 	return syntax.JSONC(text)
-}
-
-func parseJSONLines(text string) error {
-	offset := 0
-	for line := range strings.Lines(text) {
-		if strings.TrimSpace(line) != "" {
-			if failed, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(line), new(json.RawMessage))); ok {
-				return syntax.At(text, offset+int(failed.Offset)-1, failed.Error())
-			}
-		}
-		offset += len(line)
-	}
-	return nil
 }
 
 func parseNotebook(text string) error {
