@@ -40,7 +40,7 @@ func (s *callScope) skipped(call *Call) (calls []SideEffect) {
 			return true
 		}
 		was := e.begin
-		if !e.resembles(call.Name, call.Kind, s.state.hash) || h.mayRunBeside(s.position, call, was.Position) {
+		if !e.resembles(call.Name, call.Kind, s.state.hash) || s.mayRunBeside(call, was) {
 			return false
 		}
 		if h.leftBehind(e, s.position) {
@@ -97,6 +97,7 @@ func (h *history) leftBehind(e *entry, position string) bool {
 			if other.order < e.order && (other.inDoubt || other.end != nil && other.ended > e.order) {
 				return true // e was a reaction to a pause or an interruption which is over.
 			}
+		case h.branches[branch] == branchSucceeded: // No failure beside it kept it from e.
 		case !strings.HasPrefix(position, branch+"/") && (!h.calls[branch].isStep() || other.end != nil && other.end.Error != nil):
 			return true // A recorded failure comes at once, so that the work beside it does not start.
 		}
@@ -117,15 +118,28 @@ func (h *history) accountedFor(e *entry) bool {
 	return false
 }
 
-// mayRunBeside reports whether the code may yet come to other, in a goroutine or a step beside the call at position.
-func (h *history) mayRunBeside(position string, call *Call, other string) bool {
-	for scope, own := range levels(position) {
-		if !strings.HasPrefix(other, scope) {
+// mayRunBeside reports whether the code may yet come to other, in a goroutine or a step beside this call.
+// Only Parallel says when its goroutines start and end. Across any other, only a copy of the call is taken for a move.
+func (s *callScope) mayRunBeside(call *Call, other *Record) bool {
+	h := s.run.history
+	differs := other.Name != call.Name || other.Hash != s.state.hash
+	for scope, own := range levels(s.position) {
+		if !strings.HasPrefix(other.Position, scope) {
 			break
 		}
-		if theirs := childOf(scope, other); theirs != own {
-			ownStep := h.calls[own].isStep() || own == position && call.Kind == KindStep
-			return isGoroutine(scope, own) || isGoroutine(scope, theirs) || ownStep && h.calls[theirs].isStep()
+		theirs := childOf(scope, other.Position)
+		inParallel, theirState := h.branches[own] != notABranch, h.branches[theirs]
+		switch {
+		case theirs == own:
+		case isGoroutine(scope, own) && isGoroutine(scope, theirs):
+			return differs || !inParallel || theirState != notABranch
+		case isGoroutine(scope, own):
+			return differs && !inParallel
+		case isGoroutine(scope, theirs):
+			return theirState == branchPlanned || differs && theirState == notABranch
+		default:
+			ownStep := h.calls[own].isStep() || own == s.position && call.Kind == KindStep
+			return ownStep && h.calls[theirs].isStep()
 		}
 	}
 	return false

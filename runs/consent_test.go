@@ -3,10 +3,13 @@ package runs_test
 import (
 	"bytes"
 	"context"
+	"errors"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -307,4 +310,104 @@ func TestARunOfFormatOneIsRepairedInFormatOne(t *testing.T) {
 	require.NoError(t, f.run(job(f)))
 	assert.EqualValues(t, 60, f.load().Summary.Cost.USD)
 	assert.NotContains(t, string(f.journal()), `"sum"`)
+}
+
+func inParallel(keys []string, branch func(i int) body) body {
+	return func(ctx context.Context) error {
+		return runs.Parallel(ctx, keys, 1, func(ctx context.Context, i int) error { return branch(i)(ctx) })
+	}
+}
+
+func TestAMoveAcrossGoroutinesIsNotRepeatedUnasked(t *testing.T) {
+	people, numbers := []string{"ada", "bob"}, []string{"0", "1"}
+	f := inMemory(t)
+	mail := func(i int) body { return f.send("mail", people[i]) }
+	reworded := func(i int) body { return f.send("mail", "dear "+people[i]) }
+	read := func(int) body { return f.call("read", runs.Idempotent) }
+	readAndMail := func(i int) body { return inOrder(read(i), mail(i)) }
+	loop := inOrder(mail(0), mail(1))
+	for name, change := range map[string]struct{ before, after body }{
+		"from a loop to Parallel":           {loop, inParallel(people, mail)},
+		"from a loop to Parallel, reworded": {loop, inParallel(people, reworded)},
+		"from a loop to goroutines":         {loop, together(mail(0), mail(1))},
+		"from Parallel to a loop":           {inParallel(people, mail), loop},
+		"from goroutines to a loop":         {together(mail(0), mail(1)), loop},
+		"to other keys":                     {inParallel(numbers, mail), inParallel(people, mail)},
+		"to after Parallel":                 {inParallel(people, readAndMail), inOrder(inParallel(people, read), reworded(0))},
+		"to before Parallel":                {inParallel(people, readAndMail), inOrder(loop, inParallel(people, read))},
+	} {
+		f.opts.ID = strings.NewReplacer(" ", "-", ",", "").Replace(name)
+		require.ErrorIs(t, f.run(inOrder(change.before, waits)), runs.ErrPaused, name)
+		assert.ErrorIs(t, f.run(inOrder(change.after, waits)), runs.ErrRepeat, name)
+		assert.Empty(t, f.made, name)
+		assert.ErrorIs(t, f.run(inOrder(change.before, waits)), runs.ErrPaused, name)
+	}
+}
+
+func TestEqualSideEffectsOfUnchangedBranchesNeedNoConsent(t *testing.T) {
+	keys := []string{"a", "b"}
+	for name, start := range map[string]func(build body, firstWaits func(int) body) body{
+		"Parallel":   func(_ body, firstWaits func(int) body) body { return inParallel(keys, firstWaits) },
+		"goroutines": func(_ body, firstWaits func(int) body) body { return together(firstWaits(0), firstWaits(1)) },
+		"a reaction to a branch's pause": func(build body, firstWaits func(int) body) body {
+			return orElse(inParallel(keys, firstWaits), build)
+		},
+		"a reaction in other goroutines": func(build body, firstWaits func(int) body) body {
+			return orElse(inParallel(keys, firstWaits), inParallel([]string{"c", "d"}, func(int) body { return build }))
+		},
+	} {
+		f := inMemory(t)
+		build := f.send("build", "all")
+		job := inOrder(start(build, func(i int) body { return []body{inOrder(waits, build), build}[i] }), inSection(build))
+		require.ErrorIs(t, f.run(job), runs.ErrPaused, name)
+		f.approveAll()
+		assert.NoError(t, f.run(job), name)
+		assert.Equal(t, []string{"build", "build"}, f.made, name)
+	}
+}
+
+// A resume cannot tell these two apart, so the unchanged code has to ask too.
+func TestACallThatABranchSkipsBesideAPauseNeedsConsent(t *testing.T) {
+	keys := []string{"a", "b"}
+	for _, moved := range []bool{true, false} {
+		f := inMemory(t)
+		mail := f.send("mail", "bob")
+		branches := func(a, b body) body { return inParallel(keys, func(i int) body { return []body{a, b}[i] }) }
+		before := inOrder(orElse(branches(waits, inOrder()), branches(inOrder(), mail)), mail)
+		after := before
+		if moved {
+			before, after = branches(waits, mail), inOrder(branches(waits, inOrder()), mail)
+		}
+		require.ErrorIs(t, f.run(before), runs.ErrPaused)
+		f.approveAll()
+		require.ErrorIs(t, f.run(after), runs.ErrRepeat)
+		assert.Empty(t, f.made)
+		f.opts.RepeatSideEffects = true
+		require.NoError(t, f.run(after))
+	}
+}
+
+// randomJob nests equal side effects and pauses in sequences, goroutines and sections.
+func (f *fixture) randomJob(random *rand.Rand, depth int) body {
+	if depth == 0 || random.IntN(3) == 0 {
+		return []body{f.send("mail", "ada"), f.send("mail", "bob"), waits}[random.IntN(3)]
+	}
+	parts := []body{f.randomJob(random, depth-1), f.randomJob(random, depth-1)}
+	keys := [][]string{{"a", "b"}, {"b", "c"}}[random.IntN(2)]
+	return []body{
+		inOrder(parts...), inSection(inOrder(parts...)), together(parts...), inParallel(keys, func(i int) body { return parts[i] }),
+	}[random.IntN(4)]
+}
+
+func TestRandomUnchangedJobsNeedNoConsent(t *testing.T) {
+	for seed := range uint64(100) {
+		f := inMemory(t)
+		job := inOrder(f.randomJob(rand.New(rand.NewPCG(seed, 0)), 3), waits, f.send("mail", "ada"))
+		err := f.run(job)
+		for resumes := 0; errors.Is(err, runs.ErrPaused) && resumes < 10; resumes++ {
+			f.approveAll()
+			err = f.run(job)
+		}
+		require.NoError(t, err, "seed %d", seed)
+	}
 }

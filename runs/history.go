@@ -39,6 +39,8 @@ type history struct {
 	consent bool
 	// unreached are the side effects of earlier owners that this one may not have come to yet.
 	unreached []*entry
+	// branches are the goroutines of this owner's calls of [Parallel], by position.
+	branches map[string]branchState
 }
 
 // entry is the state of one position.

@@ -19,6 +19,7 @@ func Parallel(ctx context.Context, keys []string, limit int, fn func(ctx context
 	if limit < 1 {
 		return fmt.Errorf("%w: the limit of Parallel must be at least 1, not %d", ErrInvalid, limit)
 	}
+	noteBranches(ctx, branchPlanned, keys...)
 	var (
 		mu               sync.Mutex
 		next             int
@@ -46,7 +47,10 @@ func Parallel(ctx context.Context, keys []string, limit int, fn func(ctx context
 	}
 	call := func(i int) (err error) {
 		defer Recover(&err)
-		return fn(Scope(ctx, keys[i]), i)
+		if err = fn(Scope(ctx, keys[i]), i); err == nil {
+			noteBranches(ctx, branchSucceeded, keys[i])
+		}
+		return err
 	}
 	for range min(limit, len(keys)) {
 		workers.Go(func() {
@@ -63,4 +67,32 @@ func Parallel(ctx context.Context, keys []string, limit int, fn func(ctx context
 		return pauses
 	}
 	return nil
+}
+
+// branchState lets a resume tell a side effect that a goroutine has skipped from one that it may yet come to.
+type branchState uint8
+
+const (
+	notABranch branchState = iota
+	branchPlanned
+	branchSucceeded
+)
+
+func noteBranches(ctx context.Context, state branchState, keys ...string) {
+	s := scopeOf(ctx)
+	if s == nil || s.run == nil {
+		return
+	}
+	s.run.mu.Lock()
+	defer s.run.mu.Unlock()
+	h := s.run.history
+	if len(h.unreached) == 0 {
+		return
+	}
+	if h.branches == nil {
+		h.branches = map[string]branchState{}
+	}
+	for _, key := range keys {
+		h.branches[s.keyed(key)] = state
+	}
 }

@@ -210,6 +210,8 @@ func (s *scope) numbered(name string, count int) string {
 	return s.inner(escape(name) + "/" + strconv.Itoa(count))
 }
 
+func (s *scope) keyed(key string) string { return s.inner("@" + escape(key)) }
+
 func escape(name string) string { return url.QueryEscape(name) }
 
 // Scope returns the context for one of several goroutines, so that its calls have the same positions
@@ -229,7 +231,7 @@ func Scope(ctx context.Context, key string) context.Context {
 	s := &scope{}
 	s.init(ctx, parent, key)
 	if s.run != nil {
-		s.position = parent.inner("@" + escape(key))
+		s.position = parent.keyed(key)
 	}
 	if rare.keyed == nil {
 		rare.keyed = map[string]*scope{}
